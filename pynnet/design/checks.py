@@ -1,0 +1,153 @@
+"""Messages for data that was not read or typed as its owner meant."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pynnet.design.syntax import quoted
+from pynnet.design.tables import date_error
+from pynnet.design.values import Factor, Matrix, Value, listing
+from pynnet.errors import PynnetError, suggestion
+
+_MANY_LEVELS = 10  # More numbers than this among the levels are measurements, not codes.
+_IDENTIFIER_SHARE = 0.9
+_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_WRITTEN_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d+(?:[.,'’_\s]\d+)*([eE][-+]?\d+)?\s*")
+_DECORATED_NUMBER = re.compile(r"[^\w]{0,4}\d[\d.,'’\s]*(?:[^\W\d]{0,4}|[^\w]{0,3})\s*")
+_DATE = re.compile(
+    r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[- ][A-Z][a-z]{2}[- ]\d{2,4})([ T]\d\d?:.*)?\s*"
+)
+_MISSING_MARK = re.compile(r"\W*|\W*(n\.?/?a|n\.?d|nan|null|missing)\W*|#.*[!?]", re.IGNORECASE)
+_SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas"}
+
+
+def unknown_column(name: str, columns: Sequence[str], what: str = "The data") -> PynnetError:
+    """Explain a name that is not a column."""
+    if cause := misread_file(columns, name):
+        return PynnetError(f"{what} has no column {name!r}. {cause}")
+    near = suggestion(name, columns)
+    if near and any(quoted(column) != column and repr(column) in near for column in columns):
+        near += " In a formula, put backticks round such a name."
+    return PynnetError(f"{what} has no column {name!r}.{near} It has {listing(columns, 12)}.")
+
+
+def misread_file(columns: Sequence[str], name: str = "") -> str:
+    """Name the cause, if the column names show that a file was read wrongly."""
+    if len(columns) == 1:
+        if columns[0].startswith("sep="):
+            return "The file starts with a sep= line: read it with skiprows=1 and that sep."
+        for sign, signs in _SEPARATORS.items():
+            if sign in columns[0] and name in columns[0]:
+                return (
+                    f"The whole file was read as one column, because {signs} separate its "
+                    f"values: use pandas.read_csv(..., sep={sign!r})"
+                    + (", with decimal=',' if it has decimal commas." if sign == ";" else ".")
+                )
+        if name and name in columns[0].split():
+            return r"The whole file was read as one column: use pandas.read_csv(..., sep=r'\s+')."
+    if not name:
+        return ""
+    unnamed = sum(column.startswith("Unnamed: ") for column in columns)
+    if len(columns) == 1 < len(columns[0].split()) or 2 * unnamed > len(columns):
+        return (
+            f"Its header is {listing(columns, 3)}. If a title stands above the column names, "
+            "use pandas.read_csv(..., skiprows=...)."
+        )
+    if 2 * sum(bool(_NUMBER.fullmatch(column)) for column in columns) > len(columns):
+        return (
+            f"Its columns are called {listing(columns, 4)}. If the file has no header, use "
+            "pandas.read_csv(..., names=[...])."
+        )
+    return ""
+
+
+def check_dotted(names: Sequence[str], columns: Sequence[str]) -> None:
+    """Refuse what "." would take from a misread file, such as its row numbers."""
+    if cause := misread_file(columns):
+        raise PynnetError(cause)
+    for name in names:
+        if not name or name.startswith("Unnamed: "):
+            raise PynnetError(
+                f"The column {name!r} had no name in its file, so it holds row labels or nothing. "
+                "Read row labels with pandas.read_csv(..., index_col=0), or drop or rename it."
+            )
+
+
+def check_text(name: str, factor: Factor) -> None:
+    """Refuse text that is really numbers or dates, or whose levels differ only by spaces."""
+    levels = factor.used()
+    texts = [str(level) for level in levels]
+    marks = [text for text in texts if _MISSING_MARK.fullmatch(text)]
+    rest = [text for text in texts if not _MISSING_MARK.fullmatch(text)]
+    if rest and all(_DATE.fullmatch(text) for text in rest):
+        raise PynnetError(f"{date_error(name, rest[0])} {_if_meant(name)}")
+    if cause := _why_not_numbers(rest, marks):
+        raise PynnetError(f"{name} holds numbers, but is text {cause} {_if_meant(name)}")
+    seen: dict[str, Any] = {}
+    for level, text in zip(levels, texts, strict=True):
+        if (other := seen.setdefault(text.strip(), level)) is not level:
+            raise PynnetError(
+                f"{name} has the levels {other!r} and {level!r}, which look the same. Clean it "
+                f"with data[{name!r}].astype('string').str.strip(). {_if_meant(name)}"
+            )
+
+
+def _why_not_numbers(texts: list[str], marks: list[str]) -> str:
+    written = [text for text in texts if _WRITTEN_NUMBER.fullmatch(text)]
+    if texts and len(written) == len(texts):
+        if odd := [text for text in texts if not _NUMBER.fullmatch(text)]:
+            return (
+                f"because of decimal commas, thousands separators or other signs, as in {odd[0]!r}"
+                ". Read it with pandas.read_csv(..., decimal=',') or thousands=',', or replace them."
+            )
+        if marks:
+            return (
+                f"because of {listing(marks)}. If that marks a missing value, read it with "
+                f"pandas.read_csv(..., na_values={marks[:8]!r})."
+            )
+        if len(texts) > _MANY_LEVELS or not all(_WHOLE.fullmatch(text) for text in texts):
+            return f"such as {texts[0]!r}. Convert it with pandas.to_numeric."
+    if len(texts) > _MANY_LEVELS:
+        numeric = sum(bool(_DECORATED_NUMBER.fullmatch(text)) for text in texts)
+        if numeric > _MANY_LEVELS and max(numeric, len(written)) >= 0.8 * len(texts):
+            odd = [text for text in texts if not _NUMBER.fullmatch(text)]
+            return (
+                f"because of {listing(odd, 3)}. Remove units, notes and repeated headers, or "
+                "make such values missing with pandas.to_numeric(..., errors='coerce')."
+            )
+    return ""
+
+
+def check_identifier(name: str, factor: Factor) -> None:
+    """Refuse a factor with a level for nearly every row."""
+    levels = factor.used()
+    if len(levels) >= max(_MANY_LEVELS, _IDENTIFIER_SHARE * len(factor)):
+        raise PynnetError(
+            f"{name} has {len(levels):,} levels in {len(factor):,} rows, such as "
+            f"{listing(levels[:1])}, so it looks like an identifier. Leave it out "
+            f"(y ~ . - {quoted(name)}) or make it the index. {_if_meant(name)}"
+        )
+
+
+def _if_meant(name: str) -> str:
+    return f"If you mean a factor, write factor({quoted(name)})."
+
+
+def check_finite(values: Mapping[str, Value], among: Any, index: Any) -> None:
+    """Refuse an infinite value in the rows `among`, a mask or True for all."""
+    for label, value in values.items():
+        array = value.values if isinstance(value, Matrix) else value
+        if isinstance(array, np.ndarray) and array.dtype.kind == "f":
+            infinite = np.isinf(array)
+            found = (infinite.any(axis=1) if array.ndim == 2 else infinite) & among
+            if found.any():
+                row = int(found.argmax())
+                raise PynnetError(
+                    f"{label} is infinite ({array[infinite][0]}) in {found.sum():,} of the rows, "
+                    f"first in row {row if index is None else index[row]}. Drop those rows, make "
+                    "the values missing, or use a transform that stays finite, such as log1p."
+                )
