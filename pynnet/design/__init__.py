@@ -4,6 +4,7 @@ from pynnet.design.build import make_sample, model_matrix
 from pynnet.design.design import Design
 from pynnet.design.helpers import class_ind, scale, which_is_max
 from pynnet.design.inputs import Bag, Inputs
+from pynnet.design.parts import design_from_parts
 from pynnet.design.response import Response
 from pynnet.design.sample import Sample
 from pynnet.design.terms import update_formula
@@ -15,6 +16,7 @@ __all__ = [
     "Response",
     "Sample",
     "class_ind",
+    "design_from_parts",
     "make_sample",
     "model_matrix",
     "scale",

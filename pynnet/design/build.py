@@ -11,7 +11,7 @@ from pynnet.arrays import Floats
 from pynnet.design.bags import BagTerm, Tokens, sparse_tokens
 from pynnet.design.checks import check_dotted
 from pynnet.design.frame import Coded, ModelFrame
-from pynnet.design.names import Names
+from pynnet.design.names import Names, caller_variables
 from pynnet.design.newdata import row_labels
 from pynnet.design.parser import parse
 from pynnet.design.response import Response
@@ -159,7 +159,7 @@ def model_matrix(formula: str, data: Any = None, contrasts: Any = None) -> pd.Da
 
 
 def _no_columns(length: int) -> Table:
-    return Table((), length, {}.__getitem__, named=False)
+    return Table((), length, dict[str, Any]().__getitem__, named=False)
 
 
 def _read_formula(text: str, data: Any, reserved: list[str]) -> tuple[Formula, Table]:
@@ -178,9 +178,9 @@ def _read_formula(text: str, data: Any, reserved: list[str]) -> tuple[Formula, T
 
 def _callers_rows(text: str) -> Table:
     """Without data, the first of the caller's vectors in the formula gives the rows."""
-    caller = Names(_no_columns(0)).caller
+    caller = caller_variables()
     for name in names_in(parse(text)):
-        if has_rows(values := caller.get(name)):
+        if has_rows(values := caller.get(name, 0)):
             index = values.index if isinstance(values, pd.Series | pd.DataFrame) else None
             return replace(_no_columns(len(values)), index=index, named=True)
     raise PynnetError(f"The formula {text!r} needs data: pass a data frame after it.")
@@ -207,7 +207,7 @@ def _join(x: Table, response: Any, reserved: list[str]) -> tuple[Formula, Table]
             own[j] = f"y.{own[j]}"
     sources = dict(zip(own, y.names, strict=True))
     predictors = [name for name in x.names if name not in reserved]
-    check_dotted(predictors, x.names)
+    check_dotted(predictors, ())
     left = Name(own[0]) if len(own) == 1 else call("cbind", *map(Name, own))
     return main_effects(left, tuple(predictors)), replace(
         x,

@@ -29,6 +29,12 @@ def unknown_column(name: str, columns: Sequence[str], what: str = "The data") ->
     """Explain a name that is not a column."""
     if cause := misread_file(columns, name):
         return PynnetError(f"{what} has no column {name!r}. {cause}")
+    for column in columns:
+        if column.strip() == name:
+            return PynnetError(
+                f"{what} has no column {name!r}, but has {column!r}, with spaces. Read it with "
+                "pandas.read_csv(..., skipinitialspace=True), or data.rename(columns=str.strip)."
+            )
     near = suggestion(name, columns)
     if near and any(quoted(column) != column and repr(column) in near for column in columns):
         near += " In a formula, put backticks round such a name."
@@ -85,7 +91,7 @@ def check_text(name: str, factor: Factor) -> None:
     rest = [text for text in texts if not _MISSING_MARK.fullmatch(text)]
     if rest and all(_DATE.fullmatch(text) for text in rest):
         raise PynnetError(f"{date_error(name, rest[0])} {_if_meant(name)}")
-    if cause := _why_not_numbers(rest, marks):
+    if cause := _why_not_numbers(rest, marks, len(factor)):
         raise PynnetError(f"{name} holds numbers, but is text {cause} {_if_meant(name)}")
     seen: dict[str, Any] = {}
     for level, text in zip(levels, texts, strict=True):
@@ -96,21 +102,24 @@ def check_text(name: str, factor: Factor) -> None:
             )
 
 
-def _why_not_numbers(texts: list[str], marks: list[str]) -> str:
+def _why_not_numbers(texts: list[str], marks: list[str], rows: int) -> str:
     written = [text for text in texts if _WRITTEN_NUMBER.fullmatch(text)]
     if texts and len(written) == len(texts):
         if odd := [text for text in texts if not _NUMBER.fullmatch(text)]:
             return (
                 f"because of decimal commas, thousands separators or other signs, as in {odd[0]!r}"
-                ". Read it with pandas.read_csv(..., decimal=',') or thousands=',', or replace them."
+                ". Read it with pandas.read_csv(..., decimal=',') or thousands=','."
             )
         if marks:
             return (
                 f"because of {listing(marks)}. If that marks a missing value, read it with "
                 f"pandas.read_csv(..., na_values={marks[:8]!r})."
             )
-        if len(texts) > _MANY_LEVELS or not all(_WHOLE.fullmatch(text) for text in texts):
-            return f"such as {texts[0]!r}. Convert it with pandas.to_numeric."
+        # Clean numbers are text because someone made them so, and a few, or repeated, are codes.
+        repeated = rows >= _MANY_LEVELS * len(texts) and all(map(_WHOLE.fullmatch, texts))
+        if len(texts) <= _MANY_LEVELS or repeated:
+            return ""
+        return f"such as {texts[0]!r}. Convert it with pandas.to_numeric."
     if len(texts) > _MANY_LEVELS:
         numeric = sum(bool(_DECORATED_NUMBER.fullmatch(text)) for text in texts)
         if numeric > _MANY_LEVELS and max(numeric, len(written)) >= 0.8 * len(texts):
@@ -134,7 +143,7 @@ def check_identifier(name: str, factor: Factor) -> None:
 
 
 def _if_meant(name: str) -> str:
-    return f"If you mean a factor, write factor({quoted(name)})."
+    return f"If you mean a factor, write factor({quoted(name)}) in a formula."
 
 
 def check_finite(values: Mapping[str, Value], among: Any, index: Any) -> None:

@@ -19,7 +19,7 @@ from pynnet.design.newdata import conformed, read_newdata, row_labels
 from pynnet.design.response import Response
 from pynnet.design.state import Stored
 from pynnet.design.syntax import Call, Node, names_in, walk
-from pynnet.design.tables import is_sparse
+from pynnet.design.tables import is_sparse, read_table
 from pynnet.design.terms import formula_text
 from pynnet.design.values import Value, as_factor, is_clean, missing
 from pynnet.errors import PynnetError
@@ -83,8 +83,8 @@ class Design(Stored):
 
     def _trees(self) -> list[Node | None]:
         expressions = [self.response.expression, *self.expressions.values()]
-        learnt = [*expressions, *self.bags.values()]
-        return [*(part.tree for part in learnt), *(part.recipe for part in expressions)]
+        trees = [tree for part in expressions for tree in (part.tree, part.recipe)]
+        return trees + [bag.tree for bag in self.bags.values()]
 
     def _require(self, function: str) -> None:
         if function not in self.functions:
@@ -240,7 +240,9 @@ class Design(Stored):
         """
         expression = self.response.expression
         names = names_in(expression.tree)
-        named = self.formula is not None and not isinstance(newdata, pd.Series)
+        given = read_table(newdata, "newdata")
+        has_predictors = given.named and not set(self.variables).isdisjoint(given.names)
+        named = has_predictors or (self.formula is not None and not isinstance(newdata, pd.Series))
         table = read_newdata(newdata, names, names, named)
         scope = Scope(conformed(table, names, self.prototypes), self.constants, self.functions)
         value = self.value(expression, scope, table.length, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.design import bases, factors
-from pynnet.design.checks import check_text
+from pynnet.design.checks import check_finite, check_text
 from pynnet.design.functions import FUNCTIONS, SUMMARIES, Function, cbind, elementwise
 from pynnet.design.syntax import Call, Const, Name, Node, call, r_text
 from pynnet.design.tables import has_rows, read_column
@@ -43,6 +43,7 @@ _LEARNERS: dict[str, tuple[str, Function]] = {
 _NUMPY_NAMES = {"where": "ifelse", "round": "round", "abs": "abs"} | {
     name: name for name in ("mean", "median", "sum", "min", "max", "quantile")
 }
+_NEED_FINITE = {"scale", "center", "poly", "bs", "ns", "mean", "sd", "var"}
 BUILT_IN_NAMES = frozenset({*_BUILT_IN, *_LEARNERS, "c", "cbind"})
 
 
@@ -92,6 +93,8 @@ class Scope:
         values = [part.value for part in parts]
         tree = replace(node, args=tuple(part.tree for part in parts))
         recipe = replace(node, args=tuple(part.recipe for part in parts))
+        if node.function in _NEED_FINITE:
+            check_finite(dict(zip(map(r_text, node.args), values, strict=True)), True, None)
         if node.function in _LEARNERS and node.function not in self.functions:
             function, learner = _LEARNERS[node.function]
             constants = self._run(learner, node, values, node)

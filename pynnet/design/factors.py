@@ -127,6 +127,8 @@ def learn_cut(
 def _interval_labels(edges: Any, include_lowest: bool, right: bool, digits: int) -> tuple[str, ...]:
     for precision in range(digits, max(digits, 17) + 1):
         texts = [f"{edge + 0.0:.{precision}g}".replace("inf", "Inf") for edge in edges]
+        if texts[0] == "-Inf" and texts[-1] == "Inf":
+            texts[-1] = " Inf"  # R pads the two to one width.
         if len(set(texts)) == len(texts):
             break
     labels = [f"({a},{b}]" if right else f"[{a},{b})" for a, b in pairwise(texts)]

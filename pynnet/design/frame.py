@@ -153,7 +153,7 @@ class ModelFrame:
                 "contrasts must be a name such as 'sum', or a dict such as {'g': 'sum'}, not "
                 f"{type(contrasts).__name__}."
             )
-        wanted = {}
+        wanted: dict[str, Any] = {}
         for name, contrast in contrasts.items():
             labels = [k for k in factors if k == name] or [
                 k for k in factors if names_in(self.learnt[k].tree) == (name,)

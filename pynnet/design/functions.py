@@ -154,10 +154,10 @@ def _extreme(function: Function, *args: Any, na_rm: bool = True) -> float:
     return function([_summary(function)(arg) for arg in args])
 
 
-_UFUNCS = {
-    name: getattr(np, name)
-    for name in "abs sqrt exp expm1 log2 log10 log1p sin cos tan sinh cosh tanh floor trunc sign".split()
-} | {
+_UFUNCS: dict[str, Function] = {
+    **{name: getattr(np, name) for name in ("abs", "sqrt", "floor", "trunc", "sign")},
+    **{name: getattr(np, name) for name in ("exp", "expm1", "log2", "log10", "log1p")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "tan2")},
     **{f"a{name}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
     **{"ceiling": np.ceil, "*": np.multiply, "/": np.divide, "^": np.power},
@@ -181,6 +181,7 @@ FUNCTIONS: dict[str, Function] = {
     "%in%": _among,
     ":": _sequence,
     "seq": lambda *args, **kw: _sequence(*([kw.pop("from")] if "from" in kw else []), *args, **kw),
+    "numeric": lambda length=0: (0.0,) * min(int(length), 1),  # R writes no knots as numeric(0).
     "list": lambda *args, **named: named or args,
     "log": _log,
     "round": _round,

@@ -3,7 +3,6 @@
 import math
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
 from types import ModuleType
 from typing import Any
 
@@ -18,14 +17,25 @@ from pynnet.design.tables import Table, check_rows, has_rows, read_column, read_
 from pynnet.design.values import Value
 from pynnet.errors import PynnetError, caller_frame, suggestion
 
-_CONSTANTS = {"T": True, "F": False, "pi": math.pi, "np.pi": math.pi, "np.e": math.e}
-_CONSTANTS |= {"np.inf": math.inf, "np.nan": math.nan}
+CONSTANTS = {"T": True, "F": False, "pi": math.pi, "np.pi": math.pi, "np.e": math.e}
+CONSTANTS |= {"np.inf": math.inf, "np.nan": math.nan}
+_COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
 _LONGEST_CONSTANT = 1000  # A longer vector was meant as a column.
 
 
 def is_built_in(function: str) -> bool:
     """Tell whether a formula can call `function` with no help from the caller."""
     return function in BUILT_IN_NAMES or built_in(function) is not None
+
+
+def caller_variables() -> Mapping[str, Any]:
+    """Return the variables in sight where the package was called."""
+    frame = caller_frame()[0]
+    scopes = [frame.f_locals]
+    while frame.f_code.co_name in _COMPREHENSIONS and frame.f_back is not None:
+        frame = frame.f_back
+        scopes.append(frame.f_locals)
+    return ChainMap(*scopes, frame.f_globals)
 
 
 class Names:
@@ -37,12 +47,6 @@ class Names:
         self.constants: dict[str, Any] = dict(earlier.constants) if earlier else {}
         self.functions: dict[str, Callable[..., Any]] = dict(earlier.functions) if earlier else {}
         self.scope = Scope(self.variables, self.constants, self.functions)
-
-    @cached_property
-    def caller(self) -> Mapping[str, Any]:
-        """The variables in sight where the package was called."""
-        frame = caller_frame()[0]
-        return ChainMap(frame.f_locals, frame.f_globals)
 
     def bind(self, trees: Iterable[Node], documents: Collection[str] = ()) -> Scope:
         """Find every name in `trees`. The variables in `documents` are read as texts."""
@@ -61,7 +65,7 @@ class Names:
             return
         if name in self.constants and not whole_term:
             return
-        value = self.constants.get(name, self.caller.get(name, _CONSTANTS.get(name)))
+        value = self.constants.get(name, caller_variables().get(name, CONSTANTS.get(name)))
         if has_rows(value) and not self.closed:
             fits = len(value) == self.table.length
             if fits or (whole_term and not suggestion(name, self.columns)):
@@ -91,7 +95,7 @@ class Names:
                 raise PynnetError(f"{name}() must be a term of its own, not part of another.")
             raise PynnetError(
                 f"The formula calls {name}(), which is neither built in nor a function of yours."
-                + suggestion(name, filter(str.isidentifier, BUILT_IN_NAMES))
+                + suggestion(name, [known for known in BUILT_IN_NAMES if known[0].isalpha()])
             )
         self.functions[name] = found
 
@@ -100,14 +104,16 @@ class Names:
         if name not in self.columns:
             raise unknown_column(name, self.table.names)
         absent = np.asarray(pd.isna(unwrapped(self.table.column(name))))
-        return absent.reshape(len(absent), -1).any(axis=1)
+        return np.asarray(absent.reshape(len(absent), -1).any(axis=1))
 
     def find(self, path: str) -> Any:
         """Return the caller's object, or a public attribute of one; None if there is none."""
         if path in self.functions:
             return self.functions[path]
         root, *attributes = path.split(".")
-        found = self.caller.get(root, {"str": str, "list": list}.get(root) if attributes else None)
+        found = caller_variables().get(
+            root, {"str": str, "list": list}.get(root) if attributes else None
+        )
         for attribute in attributes:
             found = None if attribute.startswith("_") else getattr(found, attribute, None)
         return None if isinstance(found, ModuleType) else found

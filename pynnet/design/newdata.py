@@ -69,7 +69,8 @@ def _conformed(name: str, column: Any, like: Value, strict: bool) -> Value:
         if isinstance(like, np.ndarray):
             if found == "numbers" or (found == "logical values" and not strict):
                 return factor.per_row(np.array(factor.levels, dtype=np.float64), np.nan)
-            check_text(name, factor) if factor.kind == "text" else None
+            if factor.kind == "text":
+                check_text(name, factor)
         elif found == _type(like) or "labels" in (found, _type(like)):
             return _extended(factor, like)
         elif like.kind == "logical" and not strict and set(factor.levels) <= {0, 1}:

@@ -9,7 +9,7 @@ from pynnet.design.syntax import BINARY, LITERALS, NAME, UNARY, Call, Const, Nam
 from pynnet.errors import PynnetError
 
 MAX_DEPTH = 100
-"""How deeply brackets and calls may nest."""
+"""How deeply brackets, calls and operators may nest."""
 
 _TOKEN = re.compile(
     rf"""(?P<space>\s+|\#.*)
@@ -43,6 +43,7 @@ def parse(text: str) -> Node:
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.position, self.depth = text, 0, 0
+        self.open_calls, self.among_terms = 0, text.lstrip().startswith("~")
         self.tokens = [
             (kind, _SPELLINGS.get(match[kind], match[kind]), match.start())
             for match in _TOKEN.finditer(text)
@@ -68,15 +69,25 @@ class _Parser:
         raise PynnetError(f"Cannot read {self.text!r}{where}. {hint}")
 
     def expression(self, tighter_than: int) -> Node:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise PynnetError(f"The formula nests more than {MAX_DEPTH} deep. Simplify it.")
+        outer = self.depth
+        self.descend()
         left = self.operand()
         while (power := BINARY.get(operator := self.peek(), 0)) > tighter_than:
             self.position += 1
+            # Only a sum of terms is walked without recursion, and so may be of any length.
+            if operator not in ("+", "-") or self.open_calls or not self.among_terms:
+                self.descend()
+            self.among_terms |= operator == "~"
             left = call(operator, left, self.expression(power - (operator == "^")))
-        self.depth -= 1
+        self.depth = outer
         return left
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise PynnetError(
+                f"An expression nests more than {MAX_DEPTH} deep. Make it a column of the data."
+            )
 
     def operand(self) -> Node:
         kind, token, _ = self.tokens[self.position]
@@ -104,6 +115,7 @@ class _Parser:
 
     def arguments(self, function: str, closing: str) -> Call:
         args, names = [], []
+        self.open_calls += 1
         while not self.accept(closing):
             kind, keyword, _ = self.tokens[self.position]
             if kind in ("name", "backticked", "text") and self.peek(1) == "=":
@@ -114,6 +126,7 @@ class _Parser:
             args.append(self.expression(0))
             if self.peek() != closing:
                 self.expect(",")
+        self.open_calls -= 1
         return Call(function, tuple(args), tuple(names))
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pynnet.design.columns import Expression
 from pynnet.design.syntax import Call, Name, Node, r_text

@@ -85,9 +85,9 @@ def read_subset(subset: Any, table: Table) -> Ints:
         raise PynnetError("subset must be true or false in each row, or be positions of rows.")
     if len(value) == table.length > 2 and np.isin(value, (0, 1)).all():
         raise PynnetError("subset holds only 0 and 1. If it is a mask, use subset == 1.")
-    if isinstance(subset, pd.Index) and table.index is not None:
-        if not table.index.equals(pd.RangeIndex(table.length)):
-            raise PynnetError("subset takes positions, not labels: use data.index.isin(labels).")
+    own_labels = table.index is not None and not table.index.equals(pd.RangeIndex(table.length))
+    if isinstance(subset, pd.Index) and own_labels:
+        raise PynnetError("subset takes positions, not labels: use data.index.isin(labels).")
     wrong = ~((value >= 0) & (value < table.length) & (value == np.round(value)))
     if wrong.any():
         raise PynnetError(
@@ -113,11 +113,10 @@ def incomplete_rows(
     if subset is not None:
         chosen = np.bincount(subset, minlength=table.length) > 0
     lost = np.logical_or.reduce(list(gaps.values()))
-    for label in flawed.keys() & frame.learnt.keys():
-        if isinstance(tree := frame.learnt[label].tree, Call):
+    for label in flawed:
+        if label in frame.learnt and isinstance(tree := frame.learnt[label].tree, Call):
             sources = {name: variables[name] for name in names_in(tree)}
-            learns = frame.learnt[label].recipe != tree
-            check_finite(sources, learns or chosen & missing(flawed[label]), table.index)
+            check_finite(sources, chosen & missing(flawed[label]), table.index)
     check_finite(flawed, chosen & ~lost, table.index)
     counts = {label: n for label, gap in gaps.items() if (n := int((gap & chosen).sum()))}
     worst = sorted(counts, key=counts.__getitem__, reverse=True)[:5]

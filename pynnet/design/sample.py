@@ -20,7 +20,7 @@ from pynnet.design.inputs import Inputs, positions
 from pynnet.design.names import Names
 from pynnet.design.rows import check_row_by_row
 from pynnet.design.state import Stored
-from pynnet.design.syntax import r_text
+from pynnet.design.syntax import quoted, r_text
 from pynnet.design.tables import Table
 from pynnet.design.terms import expand, has_dot
 from pynnet.design.values import Factor, Matrix, Value, is_clean
@@ -97,10 +97,11 @@ class Sample(Stored):
     @cached_property
     def variables(self) -> Mapping[str, Any]:
         """The raw columns that the formula uses: arrays, and a Categorical for each factor."""
-        columns = {}
+        columns, response = {}, self.design.response
+        known = {response.name: response.levels} if response.levels else {}
         for name, value in self._values.items():
             if isinstance(value, Factor):
-                levels = self.design.levels.get(name, value.levels)
+                levels = self.design.levels.get(name) or known.get(quoted(name), value.levels)
                 columns[name] = value.with_levels(levels).categorical()
             else:
                 columns[name] = value.values if isinstance(value, Matrix) else value

@@ -60,7 +60,9 @@ def read_table(data: Any, what: str = "data") -> Table:
 
     frame = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(frame, nw.Series):
-        frame = frame.alias(frame.name or "x1").to_frame()
+        if not frame.name:
+            return Table(("x1",), len(data), lambda _: data, named=False)
+        frame = frame.to_frame()
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, nw.DataFrame):
@@ -169,7 +171,7 @@ def unwrapped(column: Any) -> Any:
         return np.asarray(column)
     if series.dtype.is_numeric():
         return series.to_numpy()
-    if series.dtype == nw.Enum:
+    if isinstance(series.dtype, nw.Enum):
         return pd.Categorical(series.to_list(), series.dtype.categories)
     # Other categoricals list their levels as first met, which is no order of the user's.
     return objects(series.to_list())

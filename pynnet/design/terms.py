@@ -143,7 +143,7 @@ class _Expansion:
     def terms(self, node: Node, adding: bool) -> _Terms:
         match node:
             case Name("."):
-                return [t for n in self.dot for t in self.single_or_terms(n, adding)]
+                return self.dotted(adding)
             case Const(0 | 1):
                 self.intercept = adding == bool(node.value)
                 return []
@@ -170,8 +170,10 @@ class _Expansion:
                 )
         return self.leaf(node)
 
-    def single_or_terms(self, node: Node, adding: bool) -> _Terms:
-        return self.leaf(node) if isinstance(node, Name) else self.terms(node, adding)
+    def dotted(self, adding: bool) -> _Terms:
+        # A column may itself be called ".", so a name is not expanded again.
+        each = (self.leaf(n) if isinstance(n, Name) else self.terms(n, adding) for n in self.dot)
+        return [term for terms in each for term in terms]
 
     def sum(self, node: Node, adding: bool) -> _Terms:
         steps = []  # A loop, because a sum of thousands of terms is too deep for recursion.

@@ -198,7 +198,7 @@ def missing(value: Value, or_infinite: bool = False) -> Bools:
     if isinstance(value, Factor):
         return value.codes < 0
     if isinstance(value, Matrix):
-        return missing(value.values, or_infinite).any(axis=1)
+        return np.asarray(missing(value.values, or_infinite).any(axis=1))
     return ~np.isfinite(value) if or_infinite and value.dtype != object else pd.isna(value)
 
 
