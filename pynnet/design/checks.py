@@ -1,6 +1,7 @@
 """Messages for data that was not read or typed as its owner meant."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -43,9 +44,9 @@ def unknown_column(name: str, columns: Sequence[str], what: str = "The data") ->
 
 def misread_file(columns: Sequence[str], name: str = "") -> str:
     """Name the cause, if the column names show that a file was read wrongly."""
+    if columns and columns[0].startswith("sep="):
+        return "The file starts with a sep= line: read it with skiprows=1 and that sep."
     if len(columns) == 1:
-        if columns[0].startswith("sep="):
-            return "The file starts with a sep= line: read it with skiprows=1 and that sep."
         for sign, signs in _SEPARATORS.items():
             if sign in columns[0] and name in columns[0]:
                 return (
@@ -55,15 +56,13 @@ def misread_file(columns: Sequence[str], name: str = "") -> str:
                 )
         if name and name in columns[0].split():
             return r"The whole file was read as one column: use pandas.read_csv(..., sep=r'\s+')."
-    if not name:
-        return ""
     unnamed = sum(column.startswith("Unnamed: ") for column in columns)
-    if len(columns) == 1 < len(columns[0].split()) or 2 * unnamed > len(columns):
+    if 2 * unnamed > len(columns) or (name and len(columns) == 1 < len(columns[0].split())):
         return (
-            f"Its header is {listing(columns, 3)}. If a title stands above the column names, "
+            f"Its header is {listing(columns, 3)}. If other lines stand above the column names, "
             "use pandas.read_csv(..., skiprows=...)."
         )
-    if 2 * sum(bool(_NUMBER.fullmatch(column)) for column in columns) > len(columns):
+    if name and 2 * sum(bool(_NUMBER.fullmatch(column)) for column in columns) > len(columns):
         return (
             f"Its columns are called {listing(columns, 4)}. If the file has no header, use "
             "pandas.read_csv(..., names=[...])."
@@ -78,36 +77,61 @@ def check_dotted(names: Sequence[str], columns: Sequence[str]) -> None:
     for name in names:
         if not name or name.startswith("Unnamed: "):
             raise PynnetError(
-                f"The column {name!r} had no name in its file, so it holds row labels or nothing. "
-                "Read row labels with pandas.read_csv(..., index_col=0), or drop or rename it."
+                f"The column {name!r} had no name in its file. If it holds row labels, use "
+                "pandas.read_csv(..., index_col=0). If the lines end in a separator, drop it. If "
+                "other lines stand above the column names, use skiprows."
             )
 
 
 def check_text(name: str, factor: Factor) -> None:
-    """Refuse text that is really numbers or dates, or whose levels differ only by spaces."""
-    levels = factor.used()
-    texts = [str(level) for level in levels]
+    """Refuse text that is really numbers or dates."""
+    texts = [str(level) for level in factor.used()]
     marks = [text for text in texts if _MISSING_MARK.fullmatch(text)]
     rest = [text for text in texts if not _MISSING_MARK.fullmatch(text)]
     if rest and all(_DATE.fullmatch(text) for text in rest):
         raise PynnetError(f"{date_error(name, rest[0])} {_if_meant(name)}")
     if cause := _why_not_numbers(rest, marks, len(factor)):
         raise PynnetError(f"{name} holds numbers, but is text {cause} {_if_meant(name)}")
+
+
+def _check_spelling(name: str, factor: Factor) -> None:
+    """Refuse levels that are one label typed in two ways, or a missing value read as a label."""
     seen: dict[str, Any] = {}
-    for level, text in zip(levels, texts, strict=True):
-        if (other := seen.setdefault(text.strip(), level)) is not level:
+    for level in factor.used():
+        key = _spelling(str(level))
+        if str(level).strip() == "NA":
             raise PynnetError(
-                f"{name} has the levels {other!r} and {level!r}, which look the same. Clean it "
-                f"with data[{name!r}].astype('string').str.strip(). {_if_meant(name)}"
+                f"{name} has the level {level!r}. If that marks a missing value, read it as one: "
+                f"na_values in pandas, null_values in polars. {_if_meant(name)}"
             )
+        if (other := seen.setdefault(key, level)) is not level:
+            raise PynnetError(
+                f"{name} has the levels {other!r} and {level!r}, which look the same. Make them "
+                f"one, as with .replace({level!r}, {other!r}). {_if_meant(name)}"
+            )
+
+
+def _spelling(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text).strip().strip("\0\u200b\ufeff")
+    word = text.strip(".*")
+    # Case tells apart short codes and mixed ones, such as the genotypes AA and aa, or hid and hId.
+    is_word = len(word) > 2 and word in (
+        word.lower(),
+        word.upper(),
+        word.title(),
+        word.capitalize(),
+    )
+    return word.lower() if is_word else text
 
 
 def _why_not_numbers(texts: list[str], marks: list[str], rows: int) -> str:
     written = [text for text in texts if _WRITTEN_NUMBER.fullmatch(text)]
     if texts and len(written) == len(texts):
+        if odd := [text for text in texts if "−" in text or re.search(r"(?![0-9])\d", text)]:
+            return f"because {odd[0]!r} has a minus sign or digit that is not ASCII. Replace those."
         if odd := [text for text in texts if not _NUMBER.fullmatch(text)]:
             return (
-                f"because of decimal commas, thousands separators or other signs, as in {odd[0]!r}"
+                f"because of decimal commas or thousands separators, as in {odd[0]!r}"
                 ". Read it with pandas.read_csv(..., decimal=',') or thousands=','."
             )
         if marks:
@@ -131,8 +155,16 @@ def _why_not_numbers(texts: list[str], marks: list[str], rows: int) -> str:
     return ""
 
 
-def check_identifier(name: str, factor: Factor) -> None:
-    """Refuse a factor with a level for nearly every row."""
+def check_factor(name: str, factor: Factor) -> None:
+    """Refuse a column that would become a factor which its owner cannot have meant."""
+    if factor.kind == "text":
+        check_text(name, factor)
+    _check_identifier(name, factor)
+    if factor.kind == "text":
+        _check_spelling(name, factor)
+
+
+def _check_identifier(name: str, factor: Factor) -> None:
     levels = factor.used()
     if len(levels) >= max(_MANY_LEVELS, _IDENTIFIER_SHARE * len(factor)):
         raise PynnetError(

@@ -129,8 +129,12 @@ def fill(blocks: Sequence[Block], value_of: Callable[[str], Any], length: int) -
     for block in blocks:
         if block.variable() is not None:
             x[:, block.start] = value_of(block.label)
-        else:
-            _fill_block(x, block, value_of)
+            continue
+        try:
+            with np.errstate(over="raise"):
+                _fill_block(x, block, value_of)
+        except FloatingPointError as error:
+            raise PynnetError(f"{block.label} overflows. Rescale its variables.") from error
     return x
 
 

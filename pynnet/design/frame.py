@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pynnet.design.bags import BAG_FUNCTIONS, BagTerm, Tokens, learn_bag, text_argument
-from pynnet.design.checks import check_identifier, check_text
+from pynnet.design.checks import check_factor
 from pynnet.design.columns import Expression, fill, indicators, lay_out, total_offset
 from pynnet.design.contrasts import make_contrast
 from pynnet.design.design import Design
@@ -180,9 +180,7 @@ class ModelFrame:
         if self.earlier and isinstance(tree, Name):
             levels = self.earlier.levels.get(tree.name, levels)
         elif isinstance(tree, Name) and value.kind in ("text", "categorical"):
-            if value.kind == "text":
-                check_text(tree.name, value)
-            check_identifier(tree.name, value)
+            check_factor(tree.name, value)
         if not is_predictor:
             return replace(expression, levels=levels)
         if len(levels) < 2:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ def read_newdata(newdata: Any, wanted: Sequence[str], order: Sequence[str], name
     if isinstance(newdata, pd.Series) and wanted and all(name in newdata.index for name in wanted):
         row = read_table(newdata.to_dict(), "newdata")  # one row of a frame
         return replace(row, index=pd.Index([0 if newdata.name is None else newdata.name]))
-    table = read_table(newdata, "newdata")
+    table = read_table([newdata] if isinstance(newdata, Real) else newdata, "newdata")
     if table.named:
         present = set(table.names)
         absent = [name for name in wanted if name not in present]

@@ -53,6 +53,9 @@ class _Parser:
     def peek(self, ahead: int = 0) -> str:
         return self.tokens[self.position + ahead][1]
 
+    def operator(self) -> str:
+        return {"and": "&", "or": "|"}.get(self.peek(), self.peek())
+
     def accept(self, symbol: str) -> bool:
         found = self.peek() == symbol
         self.position += found
@@ -72,7 +75,7 @@ class _Parser:
         outer = self.depth
         self.descend()
         left = self.operand()
-        while (power := BINARY.get(operator := self.peek(), 0)) > tighter_than:
+        while (power := BINARY.get(operator := self.operator(), 0)) > tighter_than:
             self.position += 1
             # Only a sum of terms is walked without recursion, and so may be of any length.
             if operator not in ("+", "-") or self.open_calls or not self.among_terms:

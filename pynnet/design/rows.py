@@ -12,7 +12,7 @@ from pynnet.design.evaluate import Scope, column_value
 from pynnet.design.frame import ModelFrame
 from pynnet.design.names import Names
 from pynnet.design.parser import parse
-from pynnet.design.syntax import Call, Const, Name, names_in, walk
+from pynnet.design.syntax import Call, Const, Name, names_in, quoted, walk
 from pynnet.design.tables import Table, check_rows, has_rows, read_column, unwrapped
 from pynnet.design.values import Factor, Matrix, Value, is_clean, listing, missing, numbers
 from pynnet.errors import PynnetError, warn
@@ -106,7 +106,7 @@ def incomplete_rows(
     gaps = {label: missing(value) for label, value in flawed.items()}
     for name in frame.formula.removed:
         if name not in variables:
-            gaps[name] = frame.names.missing(name)
+            gaps[quoted(name)] = frame.names.missing(name)
     if not gaps:
         return None
     chosen = np.ones(table.length, dtype=bool)
@@ -131,6 +131,12 @@ def incomplete_rows(
             f"No rows are left: all {chosen.sum():,} have a missing value, in {causes}. "
             "Drop such columns from the data and the formula, or fill them in."
         )
+    for name in frame.formula.dotted + frame.formula.removed:
+        if 2 * (count := counts.get(quoted(name), 0)) > chosen.sum():
+            warn(
+                f"{name} is missing in {count:,} of the {chosen.sum():,} rows, which are left out. "
+                "To keep them, drop that column from the data."
+            )
     for label in counts:
         if label in frame.learnt:
             _warn_if_undefined(frame, label, gaps[label] & chosen)

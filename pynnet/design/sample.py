@@ -193,13 +193,9 @@ class Sample(Stored):
         tokens = {label: self.tokens[label] for label in kept} | coded.tokens
         bags = tuple(bag for bag in self.inputs.bags if bag.name in kept) + coded.inputs.bags
         order = old.array_order or old.variables
-        design = replace(
-            coded.design,
-            formula=text,
-            bags=kept | coded.design.bags,
-            array_order=order if set(coded.design.variables) <= set(order) else None,
-            named=old.named,
-        )
+        design = replace(coded.design, formula=text, bags=kept | coded.design.bags, named=old.named)
+        if set(design.variables) <= set(order):
+            design = replace(design, array_order=order)
         inputs = replace(coded.inputs, index=self.inputs.index, bags=bags)
         changes = {"y": coded.y, "other_variables": coded.other_variables, "tokens": tokens}
         return replace(self, design=design, inputs=inputs, **changes)

@@ -124,7 +124,7 @@ def _encode_index(index: pd.Index) -> dict[str, Any]:
         return _tagged("categories", index.codes, index.categories, index.ordered, index.name)
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         zone = getattr(index, "tz", None)
-        times = index.values
+        times = (index.tz_convert(None) if zone else index).to_numpy()
         return _tagged(
             "times", times.view(np.int64), times.dtype.name, zone and str(zone), index.name
         )

@@ -100,7 +100,7 @@ def test_weights_type_follows_the_weights_and_the_response(data):
 def test_subset_by_mask_positions_or_text(data):
     limit = 5
     rows = np.flatnonzero(data["x"] > limit)
-    for subset in "x > limit", data["x"] > limit, rows, list(rows):
+    for subset in "x > limit", "x > 5 and k > 0", data["x"] > limit, rows, list(rows):
         assert list(make_sample("y ~ x", data, subset=subset).index) == list(rows)
 
 
@@ -195,7 +195,7 @@ def test_the_callers_names_are_captured(data):
         return (x - limit).clip(lower=0)
 
     sample = make_sample("y ~ I(x^power) + above(x, mean(x)) + extra + bs(x, knots=knots)", data)
-    power, knots[0] = 3, 4
+    power, knots[0] = power + 1, 4
     x = sample.design.inputs(data.assign(extra=extra).iloc[:5]).x
     assert_allclose(x, sample.inputs.x[:5])
     assert_allclose(x[:, :2].T, [data["x"][:5] ** 2, above(data["x"], data["x"].mean())[:5]])
@@ -221,6 +221,17 @@ def test_rows_lost_to_a_transform_are_reported(data):
     with pytest.warns(PynnetWarning, match=r"log\(y\) is undefined"):
         assert len(make_sample("x ~ log(y)", data)) == (data["y"] > 0).sum()
     assert len(make_sample("x ~ ifelse(y > 0, log(y), NA)", data)) == (data["y"] > 0).sum()
+
+
+def test_a_mostly_empty_column_taken_in_by_the_dot_is_reported(data):
+    with pytest.warns(PynnetWarning, match="note is missing in 20 of the 30 rows"):
+        make_sample("y ~ .", data.assign(note=[None, None, 1.0] * 10))
+
+
+def test_a_comprehension_sees_the_variables_around_it(data):
+    shift = 3
+    first = [model_matrix("~ I(k^d + shift)", data).iloc[1, 1] for d in (1, 2)]
+    assert first == [2 + shift, 4 + shift]
 
 
 def test_scale(data):

@@ -50,6 +50,7 @@ written <- c(
   "y ~ poly(x, 1)", "y ~ poly(x, 2)", "y ~ poly(x, degree = 4)", "y ~ poly(x, 2, raw = TRUE)",
   "y ~ poly(x, 3, raw = T)", "y ~ poly(x, z, degree = 2)", "y ~ poly(x, 2) + m", "y ~ poly(log(Sepal.Width), 2):h",
   "y ~ bs(x)", "y ~ bs(x, df = 4)", "y ~ bs(x, df = 5, intercept = TRUE)", "y ~ bs(x, knots = c(4, 6), degree = 2)",
+  "y ~ bs(pmax(k, 3), df = 5)", "y ~ bs(pmin(k, 2), df = 5)", "y ~ ns(pmax(k, 3), 3)",
   "y ~ bs(m, 4)", "y ~ bs(x, df = 3, degree = 1)", "y ~ ns(x)", "y ~ ns(x, df = 3)", "y ~ ns(x, 4, intercept = TRUE)",
   "y ~ ns(x, knots = 5)", "y ~ ns(m, 2)", "y ~ ns(x, 3, Boundary.knots = c(2, 8))", "y ~ ns(x, 2) * h",
   "y ~ scale(x)", "y ~ scale(m)", "y ~ scale(x) + m", "y ~ scale(x, scale = FALSE)", "y ~ scale(x, center = FALSE)",
