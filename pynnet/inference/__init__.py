@@ -1,0 +1,1 @@
+"""Degrees of freedom, covariances and standard errors, on arrays."""

@@ -1,0 +1,94 @@
+"""Warn, once, about a fit that should not be taken at face value."""
+
+import numpy as np
+
+from pynnet.errors import warn
+from pynnet.models.nnet_fit import NnetFit
+from pynnet.network.shape import Output
+from pynnet.optimize.state import Ending
+from pynnet.optimize.units import Units
+
+_NOTHING_EXPLAINED = 0.002  # share of the null model's loss
+_RUNAWAY = 200.0  # a weight, on standardized data
+_FLATTENING = 0.1  # share of the null loss that the penalty charges for a modest effect
+_RESCALE = "Use standardize=True, so that decay treats all variables alike."
+
+
+def diagnose(fit: NnetFit) -> None:
+    """Issue one warning that gives each symptom with its likely cause."""
+    if fit.recipe.limits.maxit == 0 or not fit.network.inputs:
+        return
+    units = Units.of(fit.network, fit.data, fit.sample.weights)
+    flattened = _flattened(fit, units)
+    found = [_no_better_than_null(fit, units, bool(flattened)), flattened]
+    found.append(_runaway(fit, units) or _unconverged(fit))
+    if any(found):
+        warn(" ".join(filter(None, found)))
+
+
+def _no_better_than_null(fit: NnetFit, units: Units, explained_elsewhere: bool) -> str:
+    if fit.deviance < (1 - _NOTHING_EXPLAINED) * fit.null_deviance:
+        return ""
+    reading = fit.network.from_inputs[0]
+    reach = np.abs(units.source_mean[reading]) + units.source_spread[reading]
+    penalty = np.sum(fit.decay * fit.wts**2)
+    if explained_elsewhere:
+        cause = ""
+    elif fit.recipe.method == "r" and reach.max() > 10:
+        cause = (
+            f" Inputs as large as {fit.coefnames[reach.argmax()]} saturate the hidden units at "
+            "R's starting weights. Use the default method, or standardize=True."
+        )
+    elif fit.output == Output.LOGISTIC and min(fit.targets.max(), 1 - fit.targets.min()) < 1e-3:
+        cause = " The response is too near the end of a logistic output's range. Use linout=True."
+    elif penalty > 1e-3 * fit.value or np.max(fit.decay) > 0.01 * fit.value:
+        cause = " The decay may be too strong for these units. Lower it, or use standardize=True."
+    elif fit.recipe.rang == 0:
+        cause = " With rang=0 the hidden units start alike and stay so."
+    else:
+        cause = " The predictors may say nothing about the response; more restarts would show."
+    return "The fit is no better than the null model." + cause
+
+
+def _flattened(fit: NnetFit, units: Units) -> str:
+    """Name the inputs for which an effect of one standard deviation costs too much decay."""
+    network, decay = fit.network, fit.recipe.decays(fit.network)
+    if not decay.any():
+        return ""
+    at = network.from_inputs
+    spread, budget = units.source_spread[at], _FLATTENING * units.null_loss * units.total_weight
+    per_square = decay[at] + decay[network.bias_of[at]] * units.source_mean[at] ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        cost = (per_square * (units.target_spread[at] / spread) ** 2).min(axis=0)
+    # A decay that would flatten standardized data too is the user's choice, not the units' doing.
+    standardized = decay[at].min(axis=0) * units.null_loss
+    flat = (cost > budget) & (cost > 100 * standardized) & (spread[0] > 0)
+    flat &= ~fit.design.indicator | (units.null_loss < 0.01)
+    if not flat.any() or fit.scaling is not None:
+        return ""
+    names = [name for name, is_flat in zip(fit.coefnames, flat, strict=True) if is_flat]
+    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    return f"In these units the decay all but removes the effect of {listed}. {_RESCALE}"
+
+
+def _runaway(fit: NnetFit, units: Units) -> str:
+    network = fit.network
+    scaled = np.abs(fit.wts) * units.source_spread / units.target_spread
+    scaled[network.biases] = 0.0
+    scaled *= fit.recipe.free(network) & (fit.recipe.decays(network) == 0)
+    if scaled.max() < _RUNAWAY or (not network.hidden and fit.output == Output.LINEAR):
+        return ""
+    return (
+        f"The weights have run away ({network.labels()[scaled.argmax()]} is {scaled.max():,.0f} "
+        "in standardized units), so predictions may jump or be wild between the data points. "
+        "Add decay, such as decay=0.01 with standardize=True."
+    )
+
+
+def _unconverged(fit: NnetFit) -> str:
+    if fit.convergence != Ending.OUT_OF_ITERATIONS:
+        return ""
+    text = f"The search had not converged at maxit={fit.recipe.limits.maxit}. Raise maxit"
+    if np.any(fit.decay) or not fit.network.hidden:
+        return text + "."
+    return text + ", or add decay: without it the weights often grow for ever."

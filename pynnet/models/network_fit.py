@@ -1,0 +1,93 @@
+"""What the fits of `nnet`, `multinom`, `mlp` and `avnnet` share: a network and its weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.design import Inputs, Sample
+from pynnet.models.fit import Fit
+from pynnet.models.outputs import offsets_of, targets_of
+from pynnet.models.scaling import Scaling
+from pynnet.network.evaluate import predict
+from pynnet.network.shape import Network
+from pynnet.network.sheet import Data, make_data
+from pynnet.optimize.search import Solutions
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NetworkFit(Fit):
+    """A fit that is a network.
+
+    Attributes
+    ----------
+    wts : numpy.ndarray
+        The weights in R's order, read-only. They refer to standardized data if `scaling` is set.
+    network : Network
+        Its shape.
+    scaling : Scaling or None
+        The centres and scales of a standardized fit.
+    """
+
+    network: Network
+    wts: Floats
+    scaling: Scaling | None = None
+
+    def __post_init__(self) -> None:
+        self.wts.flags.writeable = False
+
+    @property
+    def n(self) -> tuple[int, ...]:
+        """The layer sizes, from inputs to outputs. The sample size is `nobs`."""
+        network = self.network
+        sparse = sum(table.entries for table in network.tables if table.dim is None)
+        return network.width + sparse, *(network.hidden or (0,)), network.outputs
+
+    @cached_property
+    def raw_wts(self) -> Floats:
+        """The weights for data in its own units, with any standardizing folded in."""
+        return self._unscaled(self.wts)
+
+    def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
+        """Return rows by output units, in the data's units; `link` skips the units' function."""
+        return self._outputs(self.raw_wts, inputs, link)
+
+    def outputs_at(self, wts: Floats, inputs: Inputs, link: bool = False) -> Floats:
+        """Return `outputs` for each of a stack of other `wts`: draws by rows by output units."""
+        return self._outputs(self._unscaled(wts), inputs, link)
+
+    def refit(self, weights: Floats, seed: int) -> Solutions:
+        """Fit the same rows again under each row of case `weights`, one after another.
+
+        The design and scaling stay. The result's ``wts`` is a stack for `outputs_at`. `seed` is
+        for fits that draw random numbers while they train.
+        """
+        raise NotImplementedError
+
+    def _unscaled(self, wts: Floats) -> Floats:
+        return wts if self.scaling is None else self.scaling.unscaled_wts(self.network, wts)
+
+    def _outputs(self, raw_wts: Floats, inputs: Inputs, link: bool) -> Floats:
+        return predict(self.network, raw_wts, kernel_data(self.network, inputs), link)
+
+
+def kernel_data(
+    network: Network,
+    inputs: Inputs,
+    y: np.ndarray | None = None,
+    scaling: Scaling | None = None,
+) -> Data:
+    """Return rows, and their response if it is given, as the network sees them."""
+    x, offsets = inputs.x, offsets_of(inputs, network.output, network.outputs)
+    targets = None if y is None else targets_of(y, network.outputs)
+    if scaling is not None:
+        x = scaling.inputs(x)
+        targets = None if targets is None else (targets - scaling.y_centre) / scaling.y_scale
+        offsets = None if offsets is None else offsets / scaling.y_scale
+    return make_data(x, targets, offsets, [bag.matrix for bag in inputs.bags])
+
+
+def training_data(network: Network, sample: Sample, scaling: Scaling | None) -> Data:
+    """Return a sample as the network sees it."""
+    return kernel_data(network, sample.inputs, sample.y, scaling)

@@ -1,0 +1,201 @@
+"""A network with one hidden layer: the recipe that fits it, and the fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arguments import whole_number
+from pynnet.arrays import Bools, Floats
+from pynnet.design import Sample
+from pynnet.display import Part, Summary
+from pynnet.errors import PynnetError
+from pynnet.inference.freedom import effective_freedom
+from pynnet.models import nnet_text
+from pynnet.models.network_fit import NetworkFit, training_data
+from pynnet.models.outputs import count_outputs
+from pynnet.models.scaling import Scaling
+from pynnet.network.derivatives import hessian
+from pynnet.network.shape import Network, Output
+from pynnet.network.sheet import Data
+from pynnet.optimize.restarts import Limits, make_problem, run_starts
+from pynnet.optimize.search import Problem, Solutions, minimise
+from pynnet.optimize.trace import traced_starts
+from pynnet.optimize.units import Units
+from pynnet.rng import RRandom
+
+_REFIT_ITERATIONS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class NnetRecipe:
+    """The settled arguments of `nnet`."""
+
+    output: Output
+    size: int
+    seed: int
+    limits: Limits
+    restarts: int
+    skip: bool = False
+    decay: float | Floats = 0.0
+    rang: float = 0.7
+    method: str = "bfgs"
+    standardize: bool = False
+    mask: Bools | None = None
+    start: Floats | None = None  # R's Wts
+    random_start: bool = True  # if so, `start` gives only the masked weights
+    drawn: int = 0  # uniforms that the seed's stream had given before this fit
+    n_jobs: int | None = None
+
+    def network(self, sample: Sample) -> Network:
+        """Return the network's shape for a sample."""
+        hidden, outputs = (self.size,) if self.size else (), count_outputs(sample, self.output)
+        return Network(len(sample.design.columns), hidden, outputs, self.output, self.skip)
+
+    def decays(self, network: Network) -> Floats:
+        """Return each weight's decay."""
+        return np.full(network.size, self.decay)
+
+    def free(self, network: Network) -> Bools:
+        """Return which weights the search may move."""
+        return np.ones(network.size, bool) if self.mask is None else self.mask
+
+    def unlearnt(self) -> "NnetRecipe":
+        """Return this recipe with random starts, since `Wts` may have been learnt."""
+        return replace(self, random_start=True, rang=self.rang or 0.7 * (not self.random_start))
+
+    def fit(self, sample: Sample, trace: bool = False) -> "NnetFit":
+        """Fit a sample, with no checks of the arguments and no warnings."""
+        network = self.network(sample)
+        scaling = Scaling.learn(sample, network) if self.standardize else None
+        data, free = training_data(network, sample, scaling), self.free(network)
+        units = None if self.method == "r" else Units.of(network, data, sample.weights)
+        problem = make_problem(network, data, self.decays(network), free, self.limits, units)
+        starts = self._starts(network, free, units)
+        if trace:
+            found = traced_starts(problem, starts, sample.weights, int(free.sum()))
+        else:
+            found = run_starts(problem, starts, sample.weights, self.n_jobs)
+        best = int(np.argmin(np.where(np.isnan(found.value), np.inf, found.value)))
+        if not np.isfinite(found.value[best]):
+            raise PynnetError(
+                "The criterion is not finite at the starting weights. Rescale the data "
+                "(standardize=True), or start from smaller weights."
+            )
+        return NnetFit(
+            sample=sample,
+            recipe=self,
+            network=network,
+            scaling=scaling,
+            wts=found.wts[best].copy(),
+            solutions=found,
+            winner=best,
+        )
+
+    def _starts(self, network: Network, free: Bools, units: Units | None) -> Floats:
+        if self.start is not None and not self.random_start:
+            return self.start[None]
+        stream = RRandom(self.seed, self.drawn)
+        draws = stream.runif(self.restarts * network.size, -self.rang, self.rang)
+        draws = draws.reshape(self.restarts, network.size)
+        if self.start is not None:
+            draws[:, ~free] = self.start[~free]
+        if units is None:
+            return draws
+        draws[:, ~free] = draws[0, ~free]  # every start must search the same criterion
+        return units.starts(draws, free)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NnetFit(NetworkFit):
+    """What `nnet` returns. It has all that a `Fit` and a `NetworkFit` have."""
+
+    recipe: NnetRecipe
+    solutions: Solutions
+    winner: int
+
+    @property
+    def name(self) -> str:
+        """A short label, for tables of several fits."""
+        return "nnet " + "-".join(map(str, self.n))
+
+    @property
+    def value(self) -> float:
+        """The criterion at `wts`: the weighted loss plus the decay penalty."""
+        return float(self.solutions.value[self.winner])
+
+    @property
+    def convergence(self) -> int:
+        """0 if the search converged, 1 if it reached `maxit`, 2 if it was given up as poor."""
+        return int(self.solutions.convergence[self.winner])
+
+    @property
+    def seed(self) -> int:
+        """The seed that repeats this fit."""
+        return self.recipe.seed
+
+    @property
+    def decay(self) -> float | Floats:
+        """The weight decay: one number, or one for each weight."""
+        return self.recipe.decay
+
+    @property
+    def restarts(self) -> pd.DataFrame:
+        """A row for each start: its `value`, `convergence` and `iterations`."""
+        columns = {k: v for k, v in self.solutions._asdict().items() if k != "wts"}
+        return pd.DataFrame(columns).rename_axis("start")
+
+    def restart(self, k: int) -> "NnetFit":
+        """Return the fit that start `k`, counted from 0, ended at."""
+        count = len(self.solutions.value)
+        if whole_number("k", k) >= count:
+            raise PynnetError(f"There is no start {k}: they run from 0 to {count - 1}.")
+        return replace(self, wts=self.solutions.wts[int(k)].copy(), winner=int(k))
+
+    def coef(self) -> pd.Series:
+        """Return the weights, labelled ``b->h1``, ``i1->h1`` and so on."""
+        return pd.Series(self.wts, self.network.labels(), copy=True)
+
+    def summary(self) -> Summary:
+        """Describe the fit: R's summary, a key to the inputs, the fit's quality and the starts."""
+        return Summary(nnet_text.summary_parts(self))
+
+    def _parts(self) -> list[Part]:
+        return [nnet_text.printed(self)]
+
+    def hessian(self) -> pd.DataFrame:
+        """Return the exact Hessian of the criterion over all weights, decay included."""
+        labels = self.network.labels()
+        return pd.DataFrame(self._hessian, labels, labels, copy=True)
+
+    @cached_property
+    def _hessian(self) -> Floats:
+        loss = hessian(self.network, self.wts, self.data, self.sample.weights)
+        return loss + np.diag(2 * self.recipe.decays(self.network))
+
+    @cached_property
+    def edf(self) -> float:
+        """The effective degrees of freedom; without decay, the rank of the Jacobian."""
+        network, free = self.network, self.recipe.free(self.network)
+        information = hessian(network, self.wts, self.data, self.sample.weights, gauss_newton=True)
+        return effective_freedom(information[np.ix_(free, free)], self.recipe.decays(network)[free])
+
+    @property
+    def data(self) -> Data:
+        """The fitted rows as the network sees them."""
+        return training_data(self.network, self.sample, self.scaling)
+
+    def refit(self, weights: Floats, seed: int) -> Solutions:
+        """Search again from `wts` under each row of case `weights`."""
+        starts = np.broadcast_to(self.wts, (len(weights), self.wts.size))
+        return minimise(self._refit_problem, starts, weights)
+
+    @cached_property
+    def _refit_problem(self) -> Problem:
+        network, recipe, data = self.network, self.recipe, self.data
+        limits = replace(recipe.limits, maxit=_REFIT_ITERATIONS)
+        units = Units.of(network, data, self.sample.weights)
+        return make_problem(
+            network, data, recipe.decays(network), recipe.free(network), limits, units
+        )

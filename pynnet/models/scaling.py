@@ -1,0 +1,70 @@
+"""Standardized inputs and responses, and the way back to the data's own units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.design import Sample
+from pynnet.network.shape import Network, Output
+from pynnet.optimize.units import moments
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The network sees ``(x - x_centre) / x_scale``, and likewise the response."""
+
+    x_centre: Floats
+    x_scale: Floats
+    y_centre: Floats
+    y_scale: Floats
+
+    @classmethod
+    def learn(cls, sample: Sample, network: Network, minmax: bool = False) -> "Scaling":
+        """Learn z-scores, or the range, of numeric inputs, and z-scores of linear outputs."""
+        x, numeric = sample.inputs.x, ~sample.design.indicator
+        if minmax:
+            counted = (sample.weights > 0)[:, None]
+            centre = x.min(axis=0, where=counted, initial=np.inf)
+            scale = x.max(axis=0, where=counted, initial=-np.inf) - centre
+        else:
+            centre, scale = _z_scores(x, sample)
+        y_centre, y_scale = np.zeros(network.outputs), np.ones(network.outputs)
+        if network.output == Output.LINEAR:
+            y_centre, y_scale = _z_scores(sample.y, sample)
+        return cls(
+            np.where(numeric, centre, 0.0),
+            np.where(numeric & (scale > 0), scale, 1.0),
+            y_centre,
+            np.where(y_scale > 0, y_scale, 1.0),
+        )
+
+    def inputs(self, x: Floats) -> Floats:
+        """Return a scaled copy of the inputs."""
+        scaled = x - self.x_centre
+        scaled /= self.x_scale
+        return scaled
+
+    def unscaled_wts(self, network: Network, wts: Floats) -> Floats:
+        """Return weights that do on raw data what `wts`, or each row of it, do on scaled data."""
+        raw, reading = np.array(wts, order="C"), network.from_inputs
+        raw[..., reading] /= self.x_scale
+        if network.inputs:
+            biases = network.bias_of[reading[:, 0]]
+            raw[..., biases] -= (raw[..., reading] * self.x_centre).sum(axis=-1)
+        last = network.layers[-1].of(raw)
+        last *= self.y_scale[:, None]
+        last[..., 0] += self.y_centre
+        return raw
+
+
+def _z_scores(columns: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    mean, spread = moments(columns.T, sample.weights)
+    n = observations(sample)
+    return mean, spread * np.sqrt(n / (n - 1) if n > 1 else 1.0)
+
+
+def observations(sample: Sample) -> float:
+    """Return the sample size: frequency weights count as repeated rows."""
+    frequency = sample.weights_type == "frequency"
+    return float(sample.weights.sum() if frequency else np.count_nonzero(sample.weights))

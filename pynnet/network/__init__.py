@@ -1,0 +1,1 @@
+"""The network itself: its shape, its criterion and their derivatives, on arrays."""

@@ -1,0 +1,149 @@
+"""Outputs, loss and gradient of a network on a whole table, spread over threads."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+
+from pynnet.arrays import Floats, Ints, frozen
+from pynnet.jit import jit
+from pynnet.network.passes import BACKWARD, FORWARD, LOAD, LOSS, VALUE, VALUE_AND_GRADIENT, sweep
+from pynnet.network.shape import Network, Output
+from pynnet.network.sheet import ALL_ROWS, Data, Layout, block_size, layout_of, new_sheet
+from pynnet.parallel import check_interrupt, run_local, spare_threads
+
+_NO_WEIGHTS = frozen([])
+# Work is counted in multiplications. A stripe is worth a thread, and ends before Ctrl-C is missed.
+_SMALLEST_STRIPE, _LARGEST_STRIPE, _ENOUGH_STRIPES = 2_000_000, 500_000_000, 16
+
+
+def work_of(network: Network, data: Data) -> int:
+    """Estimate the multiplications in one forward pass; a unit's function counts as 15."""
+    dense = sum(layer.units * (layer.fan_in + 15) for layer in network.layers)
+    return data.n * dense + 4 * data.entries.size * network.layers[0].units
+
+
+def stripes(rows: int, work: float) -> list[tuple[int, int]]:
+    """Cut rows into ranges, by the size of the problem alone and never by the threads."""
+    count = max(min(work // _SMALLEST_STRIPE, _ENOUGH_STRIPES), work // _LARGEST_STRIPE, 1)
+    count = 1 << (int(count).bit_length() - 1)  # a power of two shares out evenly
+    return list(pairwise(sorted({rows * k // count for k in range(count + 1)})))
+
+
+def predict(network: Network, wts: Floats, data: Data, link: bool = False) -> Floats:
+    """Return the outputs, rows by outputs; with `link`, the output units' inputs.
+
+    `wts` may be a stack of weight vectors, whose leading axes lead the result's.
+    """
+    steps = FORWARD if link or network.output == Output.LINEAR else FORWARD | LOSS
+    return _read_lines(network, wts, data, steps, layout_of(network).outputs, network.outputs)
+
+
+def hidden_outputs(network: Network, wts: Floats, data: Data) -> Floats:
+    """Return the outputs of the first hidden layer, rows by units."""
+    line, units = layout_of(network).layers[0, 2:4]
+    return _read_lines(network, wts, data, FORWARD, int(line), int(units))
+
+
+def loss_and_gradient(
+    network: Network, wts: Floats, data: Data, weights: Floats
+) -> tuple[float, Floats]:
+    """Return the weighted loss, without any penalty, and its gradient."""
+    gradient = np.empty(network.size)
+    with evaluator(network, data, weights) as evaluate:
+        return evaluate(wts, gradient), gradient
+
+
+class Evaluator:
+    """The loss of fixed rows as a function of the weights.
+
+    Stripes of rows are summed in order, so the threads do not change the last digits.
+    """
+
+    def __init__(
+        self, network: Network, data: Data, weights: Floats, pool: ThreadPoolExecutor, threads: int
+    ) -> None:
+        rows = ALL_ROWS if weights.all() else frozen(np.flatnonzero(weights), np.int64)
+        count, layout = rows.size or data.n, layout_of(network)
+        self._arguments = layout, data, frozen(weights), rows
+        self._stripes = stripes(count, work_of(network, data))
+        self._pool = pool
+        self._sheets = [new_sheet(layout, data.n) for _ in self._stripes[:threads]]
+        self._losses = [0.0] * len(self._stripes)
+        self._gradients = np.empty((len(self._stripes), network.size))
+
+    def __call__(self, wts: Floats, gradient: Floats | None = None) -> float:
+        """Return the loss at `wts`, and fill `gradient` if it is given."""
+        # Threads take stripes as they become free; next() on one iterator is atomic.
+        job = np.array(wts), VALUE if gradient is None else VALUE_AND_GRADIENT
+        todo = iter(range(len(self._stripes)))
+        others = [self._pool.submit(self._work, *job, todo, sheet) for sheet in self._sheets[1:]]
+        try:
+            self._work(*job, todo, self._sheets[0])
+        finally:
+            list(todo)  # after Ctrl-C, leave the other threads nothing to take
+        for other in others:
+            other.result()
+        if gradient is not None:
+            self._gradients.sum(axis=0, out=gradient)
+        return sum(self._losses)
+
+    def _work(self, wts: Floats, steps: int, todo: Iterator[int], sheet: Floats) -> None:
+        for k in todo:
+            check_interrupt()
+            first, last = self._stripes[k]
+            gradient = self._gradients[k]
+            if steps & BACKWARD:
+                gradient.fill(0.0)
+            self._losses[k] = sweep(
+                *self._arguments, first, last, wts, gradient, sheet, steps, 0.0, 0
+            )
+
+
+@contextmanager
+def evaluator(network: Network, data: Data, weights: Floats) -> Iterator[Evaluator]:
+    """Provide an `Evaluator` with threads that last as long as the block."""
+    threads = spare_threads()
+    with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+        yield Evaluator(network, data, weights, pool, threads)
+
+
+def _read_lines(
+    network: Network, wts: Floats, data: Data, steps: int, line: int, lines: int
+) -> Floats:
+    layout, stack = layout_of(network), np.array(wts, order="C").reshape(-1, network.size)
+    out = np.empty((len(stack), lines, data.n))
+
+    def fill(stripe: tuple[int, int]) -> None:
+        sheet = new_sheet(layout, min(stripe[1] - stripe[0], 256))
+        _fill(layout, data, _NO_WEIGHTS, ALL_ROWS, *stripe, stack, sheet, steps, line, out)
+
+    list(run_local(fill, stripes(data.n, work_of(network, data) * len(stack))))
+    return out.reshape(*wts.shape[:-1], lines, data.n).swapaxes(-1, -2)
+
+
+@jit
+def _fill(
+    layout: Layout,
+    data: Data,
+    weights: Floats,
+    rows: Ints,
+    first: int,
+    last: int,
+    stack: Floats,
+    sheet: Floats,
+    steps: int,
+    line: int,
+    out: Floats,
+) -> None:
+    for start in range(first, last, block_size(sheet)):
+        end = min(start + block_size(sheet), last)
+        for k in range(stack.shape[0]):
+            wts, todo = stack[k], steps | LOAD if k == 0 else steps
+            sweep(layout, data, weights, rows, start, end, wts, wts, sheet, todo, 0.0, np.int64(0))
+            for j in range(out.shape[1]):
+                source, target = sheet[line + j], out[k, j, start:end]
+                for r in range(end - start):
+                    target[r] = source[r]

@@ -1,0 +1,87 @@
+"""The two matrix products of a pass, on lines of a sheet.
+
+Both take four lines at a time, so that each number read serves four sums. A last group of
+fewer repeats its final line.
+"""
+
+from pynnet.arrays import Floats
+from pynnet.jit import inner
+from pynnet.network.lanes import WIDTH, element, filled, load, store, total
+
+
+@inner
+def combine(
+    sheet: Floats,
+    width: int,
+    source: int,
+    sources: int,
+    target: int,
+    targets: int,
+    wts: Floats,
+    start: int,
+    target_step: int,
+    source_step: int,
+    add: bool,
+) -> None:
+    """Set each target line to a weighted sum of the source lines, or `add` that sum to it.
+
+    Source i reaches target t by ``wts[start + t * target_step + i * source_step]``.
+    """
+    t0 = 0
+    while targets - t0 >= 3:
+        t1, t2, t3 = t0 + 1, t0 + 2, min(t0 + 3, targets - 1)
+        for r in range(0, width, WIDTH):
+            a = b = c = d = filled(0.0)
+            if add:
+                a, b = load(sheet, target + t0, r), load(sheet, target + t1, r)
+                c, d = load(sheet, target + t2, r), load(sheet, target + t3, r)
+            for i in range(sources):
+                x, at = load(sheet, source + i, r), start + i * source_step
+                a += x * element(wts, at + t0 * target_step)
+                b += x * element(wts, at + t1 * target_step)
+                c += x * element(wts, at + t2 * target_step)
+                d += x * element(wts, at + t3 * target_step)
+            store(sheet, target + t0, r, a)
+            store(sheet, target + t1, r, b)
+            store(sheet, target + t2, r, c)
+            store(sheet, target + t3, r, d)
+        t0 += 4
+    for t in range(t0, targets):
+        for r in range(0, width, WIDTH):
+            a = load(sheet, target + t, r) if add else filled(0.0)
+            for i in range(sources):
+                weight = element(wts, start + t * target_step + i * source_step)
+                a += load(sheet, source + i, r) * weight
+            store(sheet, target + t, r, a)
+
+
+@inner
+def add_inner_products(
+    sheet: Floats,
+    width: int,
+    source: int,
+    sources: int,
+    target: int,
+    targets: int,
+    sums: Floats,
+    start: int,
+    target_step: int,
+) -> None:
+    """Add source line i times target line t to ``sums[start + t * target_step + i]``."""
+    for i0 in range(0, sources, 4):
+        i1, i2, i3 = min(i0 + 1, sources - 1), min(i0 + 2, sources - 1), min(i0 + 3, sources - 1)
+        for t in range(targets):
+            a = b = c = d = filled(0.0)
+            for r in range(0, width, WIDTH):
+                x = load(sheet, target + t, r)
+                a += x * load(sheet, source + i0, r)
+                b += x * load(sheet, source + i1, r)
+                c += x * load(sheet, source + i2, r)
+                d += x * load(sheet, source + i3, r)
+            at = start + t * target_step
+            sums[at + i0], sums[at + i1], sums[at + i2], sums[at + i3] = (
+                sums[at + i0] + total(a),
+                sums[at + i1] + total(b),
+                sums[at + i2] + total(c),
+                sums[at + i3] + total(d),
+            )

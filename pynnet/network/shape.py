@@ -1,0 +1,149 @@
+"""What a network is made of, and the order of its weights.
+
+One flat vector holds the weights, in R's order: layer by layer and unit by unit, each unit's
+bias and then a weight for each unit of the layer before. With `skip`, each output also has a
+weight for each input. Lookup tables, if any, come last, entry by entry.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pynnet.arrays import Floats, Ints
+
+
+class Activation(IntEnum):
+    """The function of the hidden units."""
+
+    LOGISTIC = 0
+    TANH = 1
+    RELU = 2
+
+
+class Output(IntEnum):
+    """The function of the output units together with the loss of one row."""
+
+    LINEAR = 0  # squared error
+    LOGISTIC = 1  # squared error
+    ENTROPY = 2  # logistic units, cross-entropy
+    SOFTMAX = 3  # minus the log-likelihood of the class counts
+    CENSORED = 4  # softmax units, minus the log of the possible classes' probability
+
+
+class Table(NamedTuple):
+    """Weights that a sparse row looks up: one vector for each of its `entries` columns.
+
+    With a `dim`, the looked-up vectors add up to `dim` further inputs (an embedding).
+    With none, the sparse columns are inputs themselves and feed the first layer.
+    """
+
+    entries: int
+    dim: int | None = None
+
+
+class Layer(NamedTuple):
+    """A layer's place in the weight vector."""
+
+    start: int
+    units: int
+    fan_in: int  # weights of one unit, its bias included
+
+    def of(self, wts: Floats) -> Floats:
+        """View this layer's part of `wts` (or of each row of it) as units by fan-in."""
+        part = wts[..., self.start : self.start + self.units * self.fan_in]
+        return part.reshape(*wts.shape[:-1], self.units, self.fan_in)
+
+
+@dataclass(frozen=True)
+class Network:
+    """The shape of a feed-forward network of any depth."""
+
+    inputs: int  # dense ones
+    hidden: tuple[int, ...]
+    outputs: int
+    output: Output
+    skip: bool = False  # implied where there is no hidden layer
+    activation: Activation = Activation.LOGISTIC
+    tables: tuple[Table, ...] = ()
+
+    @cached_property
+    def width(self) -> int:
+        """The number of input units: dense inputs, then embeddings."""
+        return self.inputs + sum(table.dim or 0 for table in self.tables)
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """The hidden layers, then the output layer."""
+        layers, start, sources = [], 0, self.width
+        for units in self.hidden:
+            layers.append(Layer(start, units, 1 + sources))
+            start, sources = start + units * (1 + sources), units
+        skipping = self.width if self.skip and self.hidden else 0
+        return (*layers, Layer(start, self.outputs, 1 + sources + skipping))
+
+    @cached_property
+    def lookups(self) -> tuple[Layer, ...]:
+        """Each table's place: a "unit" is one entry, and its "fan-in" the entry's vector."""
+        last = self.layers[-1]
+        places, start = [], last.start + last.units * last.fan_in
+        for table in self.tables:
+            places.append(Layer(start, table.entries, table.dim or self.layers[0].units))
+            start += table.entries * places[-1].fan_in
+        return tuple(places)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of weights."""
+        return sum(part.units * part.fan_in for part in self.layers + self.lookups)
+
+    @cached_property
+    def biases(self) -> Ints:
+        """The position of each unit's bias."""
+        return np.concatenate([k.start + k.fan_in * np.arange(k.units) for k in self.layers])
+
+    @cached_property
+    def from_inputs(self) -> Ints:
+        """Units by dense inputs: where the weights that leave the inputs are."""
+        everything = np.arange(self.size, dtype=np.float64)
+        blocks = [self.layers[0].of(everything)[:, 1:]]
+        if self.skip and self.hidden:
+            blocks.append(self.layers[-1].of(everything)[:, 1 + self.hidden[-1] :])
+        return np.concatenate(blocks)[:, : self.inputs].astype(np.int64)
+
+    @cached_property
+    def bias_of(self) -> Ints:
+        """For each weight, the position of its unit's bias; in a table, its own."""
+        own = np.arange(self.size)
+        fan_ins = np.repeat([k.fan_in for k in self.layers], [k.units for k in self.layers])
+        own[: fan_ins.sum()] = np.repeat(self.biases, fan_ins)
+        return own
+
+    def labels(self) -> list[str]:
+        """Name the weights as R does: ``b->h1``, ``i2->h1``, ``h1->o``.
+
+        Hidden units are numbered on through the layers, and sparse inputs after the input
+        units. Entry 7 of an embedding feeds input 3 through ``e7->i3``.
+        """
+        inputs = [f"i{k + 1}" for k in range(self.width)]
+        groups, count = [inputs], 0
+        for units in self.hidden:
+            groups.append([f"h{count + k + 1}" for k in range(units)])
+            count += units
+        groups.append(["o"] if self.outputs == 1 else [f"o{k + 1}" for k in range(self.outputs)])
+        labels = []
+        for sources, units_, layer in zip(groups, groups[1:], self.layers, strict=False):
+            fan = ["b", *sources, *inputs][: layer.fan_in]
+            labels += [f"{source}->{unit}" for unit in units_ for source in fan]
+        embedded, sparse = self.inputs, self.width
+        for entries, dim in self.tables:
+            if dim is None:
+                labels += [f"i{sparse + k + 1}->{u}" for k in range(entries) for u in groups[1]]
+                sparse += entries
+            else:
+                fed = inputs[embedded : embedded + dim]
+                labels += [f"e{k + 1}->{unit}" for k in range(entries) for unit in fed]
+                embedded += dim
+        return labels

@@ -1,0 +1,1 @@
+"""Searches for the weights that minimise a criterion, on arrays."""

@@ -1,0 +1,112 @@
+"""Set up a search, and run it from many starts in parallel."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from pynnet.arguments import check_memory
+from pynnet.arrays import Bools, Floats, frozen
+from pynnet.network.shape import Network
+from pynnet.network.sheet import Data
+from pynnet.optimize.search import Problem, Solutions, join, minimise
+from pynnet.optimize.state import Ending, Plan
+from pynnet.optimize.units import Units
+from pynnet.parallel import job_count, run
+
+_DENSE_WEIGHTS, _HISTORY = 1000, 20  # beyond the first, BFGS keeps only this many steps
+# Work in multiplications: to pay for a thread, and in a task between steps of a progress bar.
+_PARALLEL_WORK, _TASK_WORK = 10_000_000, 1_000_000_000
+# Where an iteration costs this much, all starts run a heat and only the best run the final.
+_RACE_WORK, _HEAT_ITERATIONS, _FINALISTS = 4_000_000, 60, 2
+
+
+@dataclass(frozen=True)
+class Limits:
+    """When a search stops."""
+
+    maxit: int
+    abstol: float = 1e-4
+    reltol: float = 1e-8
+
+
+def make_problem(
+    network: Network, data: Data, decay: Floats, free: Bools, limits: Limits, units: Units | None
+) -> Problem:
+    """Plan the default search in the data's `units`, or R's search if there are none."""
+    if units is None:
+        moving = frozen(np.flatnonzero(free), np.int64)
+        coordinates = moving, frozen(np.ones(moving.size)), frozen(np.zeros(moving.size)), moving
+        check_memory(
+            f'method="r" with {moving.size:,} weights',
+            moving.size**2,
+            'The default, method="bfgs", needs no such matrix.',
+        )
+    else:
+        coordinates = units.coordinates(decay, free)
+    limited = units is not None and coordinates[0].size > _DENSE_WEIGHTS
+    plan = Plan(
+        frozen(decay),
+        *coordinates,
+        replay_r=units is None,
+        maxit=limits.maxit,
+        abstol=limits.abstol,
+        reltol=limits.reltol,
+        unit=units.null_loss * units.total_weight / data.n if units else 1.0,
+        history=_HISTORY if limited else 0,
+    )
+    return Problem(network, data, plan)
+
+
+def run_starts(
+    problem: Problem, starts: Floats, weights: Floats, n_jobs: int | None = None
+) -> Solutions:
+    """Search from each start, in parallel."""
+    return race(problem, starts, lambda stage, batch: _in_parallel(stage, batch, weights, n_jobs))
+
+
+def race(
+    problem: Problem, starts: Floats, search: Callable[[Problem, Floats], Solutions]
+) -> Solutions:
+    """Apply `search` to the starts. On a large table, the default search gives up poor ones."""
+    plan = problem.plan
+    if (
+        plan.replay_r
+        or problem.work < _RACE_WORK
+        or len(starts) <= _FINALISTS
+        or plan.maxit <= _HEAT_ITERATIONS
+    ):
+        return search(problem, starts)
+    found = search(with_maxit(problem, _HEAT_ITERATIONS), starts)
+    found.convergence[found.convergence == Ending.OUT_OF_ITERATIONS] = Ending.GIVEN_UP
+    best = np.argsort(found.value, kind="stable")[:_FINALISTS]
+    best = best[found.convergence[best] == Ending.GIVEN_UP]
+    if best.size:
+        rest = with_maxit(problem, plan.maxit - _HEAT_ITERATIONS)
+        final = search(rest, found.wts[best])
+        found.wts[best], found.value[best], found.convergence[best] = final[:3]
+        found.iterations[best] += final.iterations
+    return found
+
+
+def with_maxit(problem: Problem, maxit: int) -> Problem:
+    """Return the same problem with another limit on iterations."""
+    return replace(problem, plan=problem.plan._replace(maxit=maxit))
+
+
+def _in_parallel(
+    problem: Problem, starts: Floats, weights: Floats, n_jobs: int | None
+) -> Solutions:
+    work = problem.work * min(problem.plan.maxit, 200) * len(starts)
+    jobs = job_count(n_jobs)
+    if n_jobs is None and work < _PARALLEL_WORK:
+        return minimise(problem, starts, weights)
+    count = min(len(starts), max(4 * jobs, work // _TASK_WORK))
+    edges = [len(starts) * k // count for k in range(count + 1)]
+    tasks = [starts[first:last] for first, last in pairwise(edges)]
+    return join(run(_search_from, (problem, weights), tasks, n_jobs, "restarts"))
+
+
+def _search_from(shared: tuple[Problem, Floats], starts: Floats) -> Solutions:
+    return minimise(shared[0], starts, shared[1])

@@ -1,0 +1,205 @@
+"""Drive searches to their end: many small ones in compiled code, a large one from Python."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pynnet.arrays import Floats, Ints, frozen
+from pynnet.jit import inner, jit
+from pynnet.network.evaluate import evaluator, stripes, work_of
+from pynnet.network.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
+from pynnet.network.shape import Network
+from pynnet.network.sheet import Data, Layout, block_size, layout_of, new_sheet, refrozen
+from pynnet.optimize.curvature import reset
+from pynnet.optimize.nash import advance_nash
+from pynnet.optimize.state import (
+    DONE,
+    NEEDS_BOTH,
+    NEEDS_GRADIENT,
+    NEEDS_VALUE,
+    Ending,
+    Plan,
+    Search,
+    copy,
+    new_search,
+    penalty,
+    read_gradient,
+)
+from pynnet.optimize.wolfe import advance_wolfe
+from pynnet.parallel import check_interrupt
+
+_CONVERGED, _OUT_OF_ITERATIONS = int(Ending.CONVERGED), int(Ending.OUT_OF_ITERATIONS)
+_FAILED = int(Ending.FAILED)
+_SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A criterion, apart from its case weights, and how to search it."""
+
+    network: Network
+    data: Data
+    plan: Plan
+
+    @property
+    def work(self) -> int:
+        """The multiplications in one iteration, roughly."""
+        free = self.plan.free.size
+        return work_of(self.network, self.data) + free * (4 * self.plan.history or free)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickle_problem, (self.network, self.data, self.plan)
+
+
+def _unpickle_problem(network: Network, data: Data, plan: Plan) -> Problem:
+    return Problem(network, refrozen(data), refrozen(plan))
+
+
+class Solutions(NamedTuple):
+    """Where each of several searches ended."""
+
+    wts: Floats
+    value: Floats
+    convergence: Ints
+    iterations: Ints
+
+
+def join(parts: list[Solutions]) -> Solutions:
+    """Put several batches of solutions end to end."""
+    return Solutions(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def minimise(
+    problem: Problem,
+    starts: Floats,
+    weights: Floats,
+    report: Callable[[int, float], None] | None = None,
+) -> Solutions:
+    """Search from each row of `starts`, one after another.
+
+    `weights` holds case weights: one vector for all starts, or a row for each. `report` is told
+    the iteration count and the criterion as each pass begins.
+    """
+    network, data, count = problem.network, problem.data, len(starts)
+    found = Solutions(np.array(starts, order="C"), np.empty(count), *np.empty((2, count), np.int64))
+    weights, search = frozen(np.atleast_2d(weights)), new_search(problem.plan)
+    if report or len(stripes(data.n, work_of(network, data))) > 1:
+        for k in range(count):
+            _step_from_python(problem, weights[k % len(weights)], search, found, k, report)
+        return found
+    layout, rows = layout_of(network), np.empty(data.n, np.int64)
+    arguments = layout, data, weights, rows, frozen(rows, np.int64), new_sheet(layout, data.n)
+    evaluations = 1 + _SLICE_WORK // problem.work
+    while not _run_slice(*arguments, problem.plan, search, found, evaluations):
+        check_interrupt()
+    return found
+
+
+def _step_from_python(
+    problem: Problem,
+    weights: Floats,
+    search: Search,
+    found: Solutions,
+    k: int,
+    report: Callable[[int, float], None] | None,
+) -> None:
+    status, reported = search.status[0], 0
+    search.trial[:] = found.wts[k]
+    status["start"], status["request"], request = k, DONE, NEEDS_BOTH
+    with evaluator(problem.network, problem.data, weights) as evaluate:
+        while request != DONE:
+            loss = evaluate(search.trial, None if request == NEEDS_VALUE else search.loss_gradient)
+            request = _advance(problem.plan, search, found, loss)
+            while report and reported < status["passes"]:
+                reported += 1
+                report(int(status["iterations"]), float(status["value"]))
+
+
+@jit
+def _run_slice(
+    layout: Layout,
+    data: Data,
+    weights: Floats,
+    row_buffer: Ints,
+    row_view: Ints,
+    sheet: Floats,
+    plan: Plan,
+    search: Search,
+    found: Solutions,
+    evaluations: int,
+) -> bool:
+    """Carry on for so many evaluations, and say whether every start is finished."""
+    status, zero = search.status[0], np.int64(0)
+    for _ in range(evaluations):
+        if status.start == found.value.size:
+            return True
+        case_weights = weights[status.start % weights.shape[0]]
+        steps = VALUE if status.request == NEEDS_VALUE else VALUE_AND_GRADIENT
+        if status.request == DONE:
+            copy(found.wts[status.start], search.trial)
+            status.rows = _list_weighted_rows(case_weights, row_buffer)
+        elif status.rows <= block_size(sheet):  # the sheet still holds the last sweep
+            steps = BACKWARD if status.request == NEEDS_GRADIENT else steps & ~LOAD
+        rows = row_view[: status.rows if status.rows < data.n else 0]
+        wts, gradient = search.trial, search.loss_gradient
+        for j in range(gradient.size):
+            gradient[j] = 0.0
+        loss = sweep(
+            layout,
+            data,
+            case_weights,
+            rows,
+            zero,
+            status.rows,
+            wts,
+            gradient,
+            sheet,
+            steps,
+            0.0,
+            zero,
+        )
+        if _advance(plan, search, found, loss) == DONE:
+            status.start += 1
+    return False
+
+
+@inner
+def _list_weighted_rows(weights: Floats, rows: Ints) -> int:
+    count = 0
+    for row in range(weights.size):
+        rows[count] = row
+        count += weights[row] != 0.0
+    return count
+
+
+@jit
+def _advance(plan: Plan, search: Search, found: Solutions, loss: float) -> int:
+    """Give the search the loss it asked for, or a new search its first; record its end."""
+    status = search.status[0]
+    value = loss + penalty(plan.decay, search.trial)
+    searching = True
+    if status.request == DONE:
+        status.request, status.value, status.tried = NEEDS_BOTH, value, value
+        status.passes = status.stalls = 0
+        searching = plan.maxit > 0 and math.isfinite(value)
+        status.iterations = searching  # as in R, the first gradient counts
+        copy(search.trial, search.wts)
+        read_gradient(plan, search)
+        copy(search.new_gradient, search.gradient)
+        reset(search)
+    if not searching:
+        status.request = DONE
+    elif plan.replay_r:
+        status.request = advance_nash(plan, search, value)
+    else:
+        status.request = advance_wolfe(plan, search, value)
+    if status.request == DONE:
+        k, cut_short = status.start, 0 < plan.maxit <= status.iterations
+        copy(search.wts, found.wts[k])
+        found.value[k], found.iterations[k] = status.value, status.iterations
+        ending = _OUT_OF_ITERATIONS if cut_short else _CONVERGED
+        found.convergence[k] = ending if math.isfinite(status.value) else _FAILED
+    return status.request

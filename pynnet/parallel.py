@@ -1,0 +1,188 @@
+"""Run many tasks at once, with results that do not depend on how many run together.
+
+joblib's configuration chooses the backend and the number of jobs. Threads are the default,
+since the kernels release the GIL. They run on a plain executor, as joblib's polling would
+take longer than a hundred small fits.
+"""
+
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from joblib.parallel import ThreadingBackend, get_active_backend
+
+from pynnet.errors import PynnetError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_PROGRESS_DELAY = 2.0  # seconds before a bar appears
+_worker = threading.local()  # `stop` is set while a thread runs one of `run`'s tasks
+
+
+def run(
+    function: Callable[[Any, Task], Result],
+    shared: Any,
+    tasks: Sequence[Task],
+    n_jobs: int | None = None,
+    label: str | None = None,
+) -> list[Result]:
+    """Return ``[function(shared, task) for task in tasks]``, computed in parallel.
+
+    `shared` travels to each worker process once. `function` must be importable. Calls made
+    inside a task run serially. With a `label`, long runs show a progress bar.
+    """
+    if _in_worker():
+        return [function(shared, task) for task in tasks]
+    backend, jobs = _backend_and_jobs(n_jobs)
+    results: Any
+    if jobs == 1 or len(tasks) <= 1:
+        results = (_alone(function, shared, task, jobs) for task in tasks)
+    elif isinstance(backend, ThreadingBackend):
+        results = _on_threads(function, shared, tasks, jobs)
+    else:
+        results = _on_backend(function, shared, tasks, jobs)
+    with closing(results):
+        return list(_with_progress(results, len(tasks), label))
+
+
+def run_local(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+    """Yield ``function(task)`` in order, using this process's threads whatever the backend."""
+    threads = spare_threads() if len(tasks) > 1 else 1
+    if threads == 1:
+        return map(function, tasks)
+    return _on_threads(lambda _, task: function(task), None, tasks, threads)
+
+
+def job_count(n_jobs: int | None) -> int:
+    """Return how many tasks `run` would have going at once."""
+    return 1 if _in_worker() else _backend_and_jobs(n_jobs)[1]
+
+
+def spare_threads() -> int:
+    """Return how many threads the current task may use for its own rows."""
+    if _in_worker():
+        return 1
+    return min(getattr(_worker, "threads", None) or job_count(None), _cores())
+
+
+def check_interrupt() -> None:
+    """End this task if its `run` was interrupted; only the main thread hears Ctrl-C."""
+    if _in_worker() and _worker.stop.is_set():
+        raise CancelledError
+
+
+class _SingleBlasThread:
+    """Holds BLAS at one thread, since its thread count changes the last digits."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._holders == 0:
+                self._limiter = _blas_controller().limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if self._holders == 0:
+                self._limiter.restore_original_limits()
+
+
+single_blas_thread = _SingleBlasThread()
+
+
+@cache
+def _blas_controller() -> Any:
+    import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so the controller finds it)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def _in_worker() -> bool:
+    return getattr(_worker, "stop", None) is not None
+
+
+def _backend_and_jobs(n_jobs: int | None) -> tuple[Any, int]:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise PynnetError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    backend, configured = get_active_backend(prefer="threads")
+    jobs = n_jobs or configured or -1
+    if isinstance(backend, ThreadingBackend):
+        return backend, jobs if jobs > 0 else max(_cores() + 1 + jobs, 1)
+    return backend, backend.effective_n_jobs(jobs)
+
+
+@contextmanager
+def _task_setting(name: str, value: object) -> Iterator[None]:
+    before = getattr(_worker, name, None)
+    setattr(_worker, name, value)
+    try:
+        yield
+    finally:
+        setattr(_worker, name, before)
+
+
+def _alone(function: Callable[..., Result], shared: Any, task: Any, jobs: int) -> Result:
+    with _task_setting("threads", min(jobs, spare_threads())):
+        return function(shared, task)
+
+
+def _as_worker(
+    function: Callable[..., Result], shared: Any, task: Any, stop: threading.Event
+) -> Result:
+    with _task_setting("stop", stop):
+        return function(shared, task)
+
+
+def _on_threads(
+    function: Callable[..., Result], shared: Any, tasks: Sequence[Any], jobs: int
+) -> Iterator[Result]:
+    stop = threading.Event()
+    # A pool for each call: a lasting one hangs in a forked child.
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            yield from pool.map(lambda task: _as_worker(function, shared, task, stop), tasks)
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def _on_backend(
+    function: Callable[..., Result], shared: Any, tasks: Sequence[Any], jobs: int
+) -> Iterator[Result]:
+    # Backends send an argument only once if it is a plain array.
+    parcel = np.frombuffer(pickle.dumps(shared, pickle.HIGHEST_PROTOCOL), np.uint8)
+    calls = (joblib.delayed(_unpack_and_run)(function, parcel, task) for task in tasks)
+    yield from joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
+
+
+def _unpack_and_run(function: Callable[..., Result], parcel: Any, task: Any) -> Result:
+    return _as_worker(function, pickle.loads(parcel), task, threading.Event())
+
+
+def _with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if label is None or total < 2 or not watched:
+        return results
+    from tqdm import tqdm
+
+    bar = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    return tqdm(results, label, total, leave=False, delay=_PROGRESS_DELAY, bar_format=bar)
