@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-Part = str | pd.DataFrame
+Part: TypeAlias = str | pd.DataFrame
 LINE_WIDTH = 80
 
 

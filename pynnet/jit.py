@@ -1,38 +1,49 @@
 """Decorators that compile the hot loops with numba."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels work in buffers that Python allocates. Without numba's reference counting they
 # compile sooner and call one another for free.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_njit = partial(
+    cast(Any, numba.njit), nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True
+)
 
 # numba checks only a function's own file, so a cached caller would keep a stale callee.
 _HERE = Path(__file__)
-_SOURCES = [_HERE, *_HERE.parent.glob("network/*.py"), *_HERE.parent.glob("optimize/*.py")]
-_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_SOURCES)))).hexdigest()[:12]
+_FILES = [_HERE, *_HERE.parent.glob("network/*.py"), *_HERE.parent.glob("optimize/*.py")]
+_SOURCES = [path.read_bytes() for path in sorted(_FILES)]
+_KERNELS = [text for text in _SOURCES if re.search(rb"pynnet\.jit|numba|IntEnum", text)]
+_DIGEST = hashlib.sha256(b"".join(_KERNELS)).hexdigest()[:12]
+
+# numba compiles a callee afresh for each literal argument. These make a literal a plain value.
+as_int: Callable[[int], int] = cast(Any, np.int64)
+as_bool: Callable[[bool], bool] = cast(Any, np.bool_)
 
 
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls, and keep it on disk for later runs."""
     function.__qualname__ += f"_{_DIGEST}"
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, _njit(function, cache=True))
     except RuntimeError:  # neither the install nor the user's cache folder is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, _njit(function))
 
 
 def inner(function: Function, **options: Any) -> Function:
     """Compile a kernel that only other kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS, **options)(function))
+    return cast(Function, _njit(function, no_cpython_wrapper=True, **options))
 
 
 def inline(function: Function) -> Function:

@@ -63,7 +63,7 @@ class Reused:
 
 
 def read_call(
-    function: Callable[..., Any], arguments: dict[str, Any], **settings: bool
+    function: Callable[..., Any], arguments: dict[str, Any], **settings: Any
 ) -> tuple[Sample, Call]:
     """Build the sample and the record from a fitting function's ``locals()``."""
     options = dict(arguments)

@@ -40,7 +40,7 @@ def check_response(sample: Sample, output: Output) -> Output:
     if output in (Output.LOGISTIC, Output.ENTROPY) and not _within_unit_range(y):
         raise PynnetError(
             f"{name} runs from {y.min():g} to {y.max():g}, but logistic outputs stay within "
-            f"[0, 1]. Use linear outputs (linout=True) for a quantity, or factor({name}) for classes."
+            f"[0, 1]. Use linout=True for a quantity, or factor({name}) for classes."
         )
     if output in SOFTMAX_OUTPUTS:
         if y.shape[1] < 2:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
-from pynnet.jit import jit
+from pynnet.jit import as_int, jit
 from pynnet.network.passes import BACKWARD, FORWARD, LOAD, LOSS, VALUE, VALUE_AND_GRADIENT, sweep
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import ALL_ROWS, Data, Layout, block_size, layout_of, new_sheet
@@ -142,7 +142,7 @@ def _fill(
         end = min(start + block_size(sheet), last)
         for k in range(stack.shape[0]):
             wts, todo = stack[k], steps | LOAD if k == 0 else steps
-            sweep(layout, data, weights, rows, start, end, wts, wts, sheet, todo, 0.0, np.int64(0))
+            sweep(layout, data, weights, rows, start, end, wts, wts, sheet, todo, 0.0, as_int(0))
             for j in range(out.shape[1]):
                 source, target = sheet[line + j], out[k, j, start:end]
                 for r in range(end - start):

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes = Any  # the Python-side name, for annotations
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers omit the typing context
 
 # Two registers' worth, which keeps both arithmetic pipes busy.
 WIDTH = 16 if binding.get_host_cpu_features().get("avx512f") else 8

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
-from pynnet.jit import any_order, inner
+from pynnet.jit import any_order, as_int, inner
 from pynnet.network.lanes import WIDTH, store
 from pynnet.network.sheet import Data, Layout, row_number
 
@@ -31,7 +31,7 @@ def look_up(
             for k in range(data.row_starts[row], data.row_starts[row + 1]):
                 _add_multiple(
                     vector,
-                    np.int64(0),
+                    as_int(0),
                     wts,
                     start + data.entries[k] * units,
                     units,
@@ -62,7 +62,7 @@ def add_lookup_gradient(
                     gradient,
                     start + data.entries[k] * units,
                     vector,
-                    np.int64(0),
+                    as_int(0),
                     units,
                     data.amounts[k],
                 )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
-from pynnet.jit import inner, jit
+from pynnet.jit import as_bool, as_int, inner, jit
 from pynnet.network.elementary import logistic, tanh
 from pynnet.network.lanes import WIDTH, if_less, load, store
 from pynnet.network.lookups import add_lookup_gradient, look_up
@@ -64,24 +64,22 @@ def _forward(
     layout: Layout, wts: Floats, sheet: Floats, width: int, offset: bool, dropout: float
 ) -> None:
     """Fill the hidden units' lines, and the outputs' lines with their inputs."""
-    depth, one = layout.layers.shape[0], np.int64(1)
+    depth, one = layout.layers.shape[0], as_int(1)
     for k in range(depth):
         source, sources, unit, units, start, fan_in = _layer(layout.layers, k)
         looked_up = k == 0 and layout.tables.shape[0] > 0
         combine(sheet, width, source, sources, unit, units, wts, start, fan_in, one, looked_up)
         if fan_in > sources:
-            skipping, add = fan_in - sources, np.bool_(True)
+            skipping, add = fan_in - sources, as_bool(True)
             combine(
                 sheet, width, one, skipping, unit, units, wts, start + sources, fan_in, one, add
             )
         if k < depth - 1:
             _activate(layout.activation, sheet, width, unit, units)
             if dropout > 0.0:
-                _merge_lines(sheet, width, unit, layout.masks + unit, units, np.bool_(True))
+                _merge_lines(sheet, width, unit, layout.masks + unit, units, as_bool(True))
     if offset:
-        _merge_lines(
-            sheet, width, layout.outputs, layout.offsets, layout.n_outputs, np.bool_(False)
-        )
+        _merge_lines(sheet, width, layout.outputs, layout.offsets, layout.n_outputs, as_bool(False))
 
 
 @inner
@@ -89,7 +87,7 @@ def _backward(
     layout: Layout, wts: Floats, sheet: Floats, width: int, gradient: Floats, dropout: float
 ) -> None:
     """Carry the outputs' deltas back, adding each layer's gradient on the way."""
-    one = np.int64(1)
+    one = as_int(1)
     for k in range(layout.layers.shape[0] - 1, -1, -1):
         source, sources, unit, units, start, fan_in = _layer(layout.layers, k)
         delta = layout.deltas + unit
@@ -98,7 +96,7 @@ def _backward(
             skipping, at = fan_in - sources, start + sources
             add_inner_products(sheet, width, one, skipping, delta, units, gradient, at, fan_in)
         fixed = 1 if k > 0 else 1 + layout.inputs  # the bias and the data need no deltas
-        below, count, add = layout.deltas + source + fixed, sources - fixed, np.bool_(False)
+        below, count, add = layout.deltas + source + fixed, sources - fixed, as_bool(False)
         combine(sheet, width, delta, units, below, count, wts, start + fixed, one, fan_in, add)
         if k > 0:
             _apply_slopes(layout, sheet, width, source + 1, count, dropout)

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
-from pynnet.jit import inner
+from pynnet.jit import as_bool, as_int, inner
 from pynnet.network.lanes import WIDTH, load, store
 from pynnet.network.shape import Network
 
@@ -101,7 +101,8 @@ def refrozen(record: Any) -> Any:
 @lru_cache(maxsize=256)
 def layout_of(network: Network) -> Layout:
     """Assign the sheet's lines."""
-    layers, line, sources = [], 0, 1 + network.width
+    layers: list[list[int]] = []
+    line, sources = 0, 1 + network.width
     for layer in network.layers:
         is_hidden = len(layers) < len(network.hidden)
         first_unit = line + sources + is_hidden
@@ -161,9 +162,9 @@ def load_block(
     layout: Layout, data: Data, weights: Floats, rows: Ints, first: int, count: int, sheet: Floats
 ) -> None:
     """Put `count` of `rows` on the sheet. Spare lanes get zeros and no weight."""
-    _copy_lines(data.x, data.by_row, rows, first, count, sheet, np.int64(1))
-    _copy_lines(data.targets, np.bool_(False), rows, first, count, sheet, layout.targets)
-    _copy_lines(data.offsets, np.bool_(False), rows, first, count, sheet, layout.offsets)
+    _copy_lines(data.x, data.by_row, rows, first, count, sheet, as_int(1))
+    _copy_lines(data.targets, as_bool(False), rows, first, count, sheet, layout.targets)
+    _copy_lines(data.offsets, as_bool(False), rows, first, count, sheet, layout.offsets)
     if weights.size:
         store(sheet, layout.case_weight, (count - 1) // WIDTH * WIDTH, 0.0)
         for r in range(count):

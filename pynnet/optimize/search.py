@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
-from pynnet.jit import inner, jit
+from pynnet.jit import as_int, inner, jit
 from pynnet.network.evaluate import evaluator, stripes, work_of
 from pynnet.network.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
 from pynnet.network.shape import Network
@@ -132,7 +132,7 @@ def _run_slice(
     evaluations: int,
 ) -> bool:
     """Carry on for so many evaluations, and say whether every start is finished."""
-    status, zero = search.status[0], np.int64(0)
+    status, zero = search.status[0], as_int(0)
     for _ in range(evaluations):
         if status.start == found.value.size:
             return True

@@ -72,7 +72,8 @@ def new_search(plan: Plan) -> Search:
     """Allocate a search."""
     m, free = plan.decay.size, plan.free.size
     shape = (2 * plan.history, free + 2) if plan.history else (free, free)
-    return Search(np.zeros(1, _STATUS), *np.empty((4, m)), *np.empty((4, free)), np.empty(shape))
+    vectors = [*np.empty((4, m)), *np.empty((4, free))]
+    return Search._make([np.zeros(1, _STATUS), *vectors, np.empty(shape)])
 
 
 @any_order

@@ -1,0 +1,1 @@
+"""Functions over fits: effects, intervals, tests, validation and comparison."""

@@ -1,0 +1,1 @@
+"""Fits that leave Python: reports, saved files and exchange with R."""
