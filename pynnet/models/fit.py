@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
-import pandas as pd
 
 from pynnet.arguments import choice
 from pynnet.arrays import Floats
@@ -13,6 +12,7 @@ from pynnet.design import Design, Inputs, Sample
 from pynnet.display import Printable, Summary
 from pynnet.errors import PynnetError
 from pynnet.models.call import Call
+from pynnet.models.labels import labelled, labelled_classes
 from pynnet.models.null import null_outputs
 from pynnet.models.outputs import (
     SOFTMAX_OUTPUTS,
@@ -23,6 +23,7 @@ from pynnet.models.outputs import (
     targets_of,
 )
 from pynnet.models.scaling import observations
+from pynnet.models.spread import Spread
 from pynnet.network.shape import Output
 
 
@@ -139,7 +140,13 @@ class Fit(Printable):
 
     # Predictions
 
-    def predict(self, newdata: Any = None, type: str = "raw") -> Any:
+    def predict(
+        self,
+        newdata: Any = None,
+        type: str = "raw",
+        interval: str | None = None,
+        level: float = 0.95,
+    ) -> Any:
         """Predict new rows, or the fitted ones.
 
         Parameters
@@ -149,22 +156,33 @@ class Fit(Printable):
         type : {"raw", "class", "probs", "link"}
             The output units; the most probable class (the first, in a tie); a probability for
             every class; or the output units' inputs.
+        interval : {"confidence", "prediction"}, optional
+            Add delta-method limits for the mean or probability, or for a new response.
+        level : float
+            The intervals' coverage.
 
         Returns
         -------
         Series, DataFrame or array
             A Series for one output and a DataFrame for several, on the index of `newdata`.
-            Arrays give arrays.
+            Arrays give arrays. With `interval`, the columns are ``fit``, ``lower`` and
+            ``upper``, each with a column per output if there are several.
         """
         choice("type", type, ("raw", "class", "probs", "link"))
+        if interval is not None:
+            return self.spread().predict(newdata, type, interval, level)
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
         values, names = self.outputs(inputs, link=type == "link"), self.output_names
         if type in ("class", "probs"):
             values, names = self.probabilities(values), self.lev or []
         if type == "class":
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
-            return self._labelled_classes(codes, inputs, newdata is None)
-        return self._labelled(values, names, inputs, newdata is None)
+            return labelled_classes(self.sample, inputs, codes)
+        return labelled(self.sample, inputs, values, names)
+
+    def spread(self) -> Spread:
+        """Return the uncertainty that is known without resampling, or say why there is none."""
+        raise PynnetError(f"The {self.name} model gives no intervals.")
 
     def probabilities(self, outputs: Floats) -> Floats:
         """Turn outputs into a probability for every class; the last axis runs over them."""
@@ -191,38 +209,13 @@ class Fit(Printable):
     @property
     def fitted_values(self) -> Any:
         """The outputs for the fitted rows, shaped like a prediction."""
-        return self._labelled(self.fitted.copy(), self.output_names, self.sample.inputs, True)
+        return labelled(self.sample, self.sample.inputs, self.fitted.copy(), self.output_names)
 
     @property
     def residuals(self) -> Any:
         """The targets less the fitted values."""
         gaps = self.targets - self.fitted
-        return self._labelled(gaps, self.output_names, self.sample.inputs, True)
-
-    def _labelled(self, values: Floats, names: Any, inputs: Inputs, own_rows: bool) -> Any:
-        index = inputs.index
-        if own_rows:
-            values, index = self.sample.pad(values)
-        elif not inputs.complete.all():
-            values[~inputs.complete] = np.nan
-        if inputs.index is None:
-            return values[:, 0] if len(names) == 1 else values
-        if len(names) == 1:
-            return pd.Series(values[:, 0], index, name=names[0], copy=False)
-        return pd.DataFrame(values, index, names, copy=False)
-
-    def _labelled_classes(self, codes: Any, inputs: Inputs, own_rows: bool) -> Any:
-        index, response = inputs.index, self.design.response
-        if own_rows:
-            padded, index = self.sample.pad(codes.astype(np.float64))
-            codes = np.nan_to_num(padded, nan=-1).astype(np.int64)
-        if response.levels is None:
-            labels = np.array([*response.columns, None], dtype=object)[codes]
-        else:
-            labels = response.labels(codes)
-        if inputs.index is None:
-            return np.asarray(labels)
-        return pd.Series(labels, index, name=response.name)
+        return labelled(self.sample, self.sample.inputs, gaps, self.output_names)
 
     # How well it fits
 

@@ -7,9 +7,14 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.design import Inputs, Sample
+from pynnet.errors import PynnetError
+from pynnet.inference.sandwich import square_root
+from pynnet.models.delta import Delta
 from pynnet.models.fit import Fit
 from pynnet.models.outputs import offsets_of, targets_of
 from pynnet.models.scaling import Scaling
+from pynnet.models.spread import Spread, error_freedom
+from pynnet.network.derivatives import jacobian
 from pynnet.network.evaluate import predict
 from pynnet.network.shape import Network
 from pynnet.network.sheet import Data, make_data
@@ -64,6 +69,35 @@ class NetworkFit(Fit):
         for fits that draw random numbers while they train.
         """
         raise NotImplementedError
+
+    def wts_covariance(self) -> Floats:
+        """Return the covariance of all of `wts`, with zeros for those that are held fixed.
+
+        A fit that supplies this has delta-method intervals for predictions, effects and slopes.
+        """
+        raise PynnetError(
+            f"The {self.name} model has no Hessian, so no delta-method intervals. "
+            "Use bootstrap(fit)."
+        )
+
+    def rival_wts(self) -> Floats:
+        """Return a stack of other minima that the data allow; they widen the intervals."""
+        return np.empty((0, self.network.size))
+
+    def spread(self) -> Spread:
+        """Return the delta method's uncertainty, or say why the fit cannot support it."""
+        return self._delta
+
+    @cached_property
+    def _delta(self) -> Delta:
+        root = square_root(self.wts_covariance())
+        return Delta(self, root, self.rival_wts(), error_freedom(self))
+
+    def link_jacobian(self, inputs: Inputs) -> Floats:
+        """Differentiate ``outputs(inputs, link=True)`` by `wts`: rows by outputs by weights."""
+        data = kernel_data(self.network, inputs, scaling=self.scaling)
+        result = jacobian(self.network, self.wts, data)
+        return result if self.scaling is None else result * self.scaling.y_scale[:, None]
 
     def _unscaled(self, wts: Floats) -> Floats:
         return wts if self.scaling is None else self.scaling.unscaled_wts(self.network, wts)
