@@ -1,0 +1,216 @@
+"""How well predictions match a response: the one definition of each score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.design import Inputs, Sample
+from pynnet.design.rows import check_weights, read_weights
+from pynnet.design.tables import Table, is_sparse, read_table
+from pynnet.display import Part, Printable, counted
+from pynnet.errors import PynnetError
+from pynnet.models.fit import Fit
+from pynnet.models.outputs import SQUARED_OUTPUTS, targets_of
+from pynnet.network.shape import Output
+
+LEAST_PROBABILITY = 1e-15
+"""The floor under a probability in a log loss: one certain mistake costs 34.5, not infinity."""
+
+LABELS = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss", "accuracy": "accuracy"}
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores one kind of response. A *tally* is the cases, then the sum behind each score."""
+
+    kind: Output
+
+    @classmethod
+    def of(cls, sample: Sample, output: Output) -> "Scorer":
+        """Return the scorer for a sample that is fitted with this output."""
+        if sample.design.response.levels is not None:
+            return cls(Output.SOFTMAX)
+        return cls(Output.LINEAR if output in SQUARED_OUTPUTS else output)
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """The scores, the main loss first."""
+        return ("rmse", "mae") if self.kind == Output.LINEAR else ("log_loss", "accuracy")
+
+    def tally(self, predicted: Floats, y: Any, weights: Floats) -> Floats:
+        """Sum over rows. `predicted`, which may be a stack, is as from `predictions`."""
+        targets = targets_of(y, predicted.shape[-1])
+        cases = targets.sum(axis=1) if self.kind == Output.SOFTMAX else np.ones(len(y))
+        rows = np.broadcast_arrays(cases, *self._by_row(predicted, targets))
+        return np.stack([(values * weights).sum(axis=-1) for values in rows], axis=-1)
+
+    def _by_row(self, predicted: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        if self.kind == Output.LINEAR:
+            gaps = np.abs(predicted - targets)
+            return np.square(gaps).mean(axis=-1), gaps.mean(axis=-1)
+        if self.kind == Output.ENTROPY:
+            loss = targets * _surprise(predicted) + (1 - targets) * _surprise(1 - predicted)
+            return loss.mean(axis=-1), np.where(predicted > 0.5, targets, 1 - targets).mean(axis=-1)
+        right = targets[np.arange(len(targets)), predicted.argmax(axis=-1)]
+        if self.kind == Output.CENSORED:
+            return _surprise((targets * predicted).sum(axis=-1)), right
+        return (targets * _surprise(predicted)).sum(axis=-1), right
+
+    def scores(self, tallies: Floats) -> Floats:
+        """Turn tallies, along the last axis, into the two scores; NaN where there is no case."""
+        with np.errstate(invalid="ignore"):
+            means = tallies[..., 1:] / tallies[..., :1]
+        if self.kind == Output.LINEAR:
+            means[..., 0] = np.sqrt(means[..., 0])
+        return means
+
+    def deviations(self, tallies: Floats) -> Floats:
+        """Return how far each fold, along the first axis, pulls the pooled scores.
+
+        For a mean over equal folds, that is the fold's score less the pooled one. Unequal folds
+        and the root in RMSE are linearised, so that the spread suits the pooled figure.
+        """
+        cases, sums = tallies[..., :1], tallies[..., 1:]
+        means = sums.sum(axis=0) / cases.sum(axis=0)
+        gaps = (sums - means * cases) / cases.mean(axis=0)
+        if self.kind == Output.LINEAR:
+            gaps[..., 0] /= 2 * np.sqrt(means[..., 0]) + 1e-300
+        return gaps
+
+
+def _surprise(probabilities: Floats) -> Floats:
+    return -np.log(np.maximum(probabilities, LEAST_PROBABILITY))
+
+
+def predictions(fit: Fit, inputs: Inputs) -> Floats:
+    """Return what is scored: a column per response or class, with NaN for incomplete rows."""
+    outputs = fit.outputs(inputs)
+    values = outputs if fit.lev is None else fit.probabilities(outputs)
+    return values if inputs.complete.all() else np.where(inputs.complete[:, None], values, np.nan)
+
+
+def as_fit(model: Any) -> Fit:
+    """Return a fit, or the winner of a tuning; refuse anything else."""
+    fit = getattr(model, "best", model)
+    if not isinstance(fit, Fit):
+        raise PynnetError(f"Give a fit, such as nnet() returns, not {type(model).__name__}.")
+    return fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(Printable):
+    """What `score` returns. Each score is an item and an attribute: ``s["rmse"]``, ``s.rmse``.
+
+    Attributes
+    ----------
+    values : dict
+        ``rmse``, ``mae`` and ``r_squared``, or ``log_loss`` and ``accuracy``.
+    """
+
+    values: dict[str, float]
+    name: str
+    heading: str
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The scores as one row."""
+        return pd.DataFrame(self.values, pd.Index([self.name], name="model"))
+
+    def __getitem__(self, name: str) -> float:
+        return self.values[name]
+
+    def __getattr__(self, name: str) -> float:
+        if name not in vars(self).get("values", ()):
+            raise AttributeError(f"These scores have no {name!r}.")
+        return self.values[name]
+
+    def _parts(self) -> list[Part]:
+        return [self.heading, self.table]
+
+
+def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) -> Scores:
+    """Score a fit's predictions: RMSE, MAE and R², or log loss and accuracy.
+
+    Several responses are averaged. R² is against the mean of the rows scored. Log loss is the
+    mean of minus the natural log of the observed class's probability, floored at 1e-15.
+
+    Parameters
+    ----------
+    fit : Fit
+    newdata : data frame, dict or array, optional
+        Rows with their response. Those with a missing value are left out and counted. By
+        default, the rows that were fitted.
+    y : array-like, optional
+        The response, where `newdata` holds only the inputs.
+    weights : str or array-like, optional
+        Case weights for `newdata`; by default the fit's weights column, if it is there.
+
+    Returns
+    -------
+    Scores
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> ozone = pn.datasets.load("ozone")
+    >>> fit = pn.nnet("O3 ~ temp", ozone[::2], size=1, decay=0.01, standardize=True, seed=1)
+    >>> pn.score(fit, ozone[1::2]).rmse < 6
+    True
+    """
+    fit = as_fit(fit)
+    if newdata is not None:
+        inputs, where = fit.design.inputs(newdata), ""
+        observed, case_weights = read_observed(fit, newdata, len(inputs), y, weights)
+    elif y is None and weights is None:
+        inputs, where = fit.sample.inputs, ", in sample"
+        observed, case_weights = fit.sample.y, fit.sample.weights
+    else:
+        raise PynnetError("y and weights belong to newdata. Give that too.")
+    kept = scorable(inputs.complete, case_weights)
+    observed, case_weights = observed[kept], case_weights[kept]
+    scorer = Scorer.of(fit.sample, fit.output)
+    tally = scorer.tally(predictions(fit, inputs)[kept], observed, case_weights)
+    values = dict(zip(scorer.names, scorer.scores(tally).tolist(), strict=True))
+    if scorer.kind == Output.LINEAR:
+        mean = np.average(observed, axis=0, weights=case_weights)
+        total = scorer.tally(mean[None], observed, case_weights)[1]
+        varies = np.ptp(observed[case_weights > 0], axis=0).any()
+        values["r_squared"] = float(1 - tally[1] / total) if varies else np.nan
+    return Scores(values, fit.name, f"Scores on {scored_text(kept, case_weights)}{where}")
+
+
+def read_observed(
+    fit: Fit, newdata: Any, length: int, y: Any = None, weights: Any = None
+) -> tuple[Any, Floats]:
+    """Return new rows' response and case weights. A weight is NaN where either is missing."""
+    bare = is_sparse(newdata) or isinstance(newdata, np.ndarray | list)
+    if y is None and bare:
+        raise PynnetError("An array holds no named response. Give it too, as in (fit, x, y).")
+    observed, complete = fit.design.observed(newdata if y is None else y)
+    if len(observed) != length:
+        raise PynnetError(f"y has {counted(len(observed), 'row')}, but newdata has {length:,}.")
+    table = Table((), length, dict[str, Any]().__getitem__) if bare else read_table(newdata)
+    if weights is None and fit.sample.weights_name in table.names:
+        weights = fit.sample.weights_name
+    values = np.ones(length) if weights is None else read_weights(weights, table)
+    present = complete & ~np.isnan(values)
+    if weights is not None and present.any():
+        check_weights(values[present], pd.RangeIndex(length)[present])
+    return observed, np.where(present, values, np.nan)
+
+
+def scorable(complete: Any, weights: Floats) -> Any:
+    """Return the rows that have a prediction, a response and a weight."""
+    kept = complete & ~np.isnan(weights)
+    if not weights[kept].any():
+        raise PynnetError("No row of newdata can be scored: each has a missing value or no weight.")
+    return kept
+
+
+def scored_text(kept: Any, weights: Floats) -> str:
+    """Say how many rows were scored and left out."""
+    text = counted(int(kept.sum()), "row" if (weights == 1).all() else "weighted row")
+    return text if kept.all() else f"{text} ({(~kept).sum():,} left out for missing values)"
