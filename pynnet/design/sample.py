@@ -89,7 +89,8 @@ class Sample(Stored):
         return self.inputs.index is not None
 
     @cached_property
-    def _values(self) -> dict[str, Value]:
+    def raw(self) -> dict[str, Value]:
+        """The variables that the formula uses, as `Design.encode` takes them."""
         in_x = {name: self.inputs.x[:, j] for name, j in self.design.plain_columns.items()}
         held = in_x | self.other_variables
         return {name: held[name] for name in self.design.prototypes}
@@ -99,7 +100,7 @@ class Sample(Stored):
         """The raw columns that the formula uses: arrays, and a Categorical for each factor."""
         columns, response = {}, self.design.response
         known = {response.name: response.levels} if response.levels else {}
-        for name, value in self._values.items():
+        for name, value in self.raw.items():
             if isinstance(value, Factor):
                 levels = self.design.levels.get(name) or known.get(quoted(name), value.levels)
                 columns[name] = value.with_levels(levels).categorical()
@@ -130,7 +131,7 @@ class Sample(Stored):
         rows = positions(rows, len(self))
         design, tokens = self.design, {k: counts[rows] for k, counts in self.tokens.items()}
         if relearn and design.learns:
-            values = {name: value[rows] for name, value in self._values.items()}
+            values = {name: value[rows] for name, value in self.raw.items()}
             scope = Scope(values, design.constants, design.functions)
             design = replace(
                 design,
@@ -163,7 +164,7 @@ class Sample(Stored):
         if design is self.design:
             return self.inputs.take(rows)
         rows = positions(rows, len(self))
-        values = {name: self._values[name][rows] for name in design.variables}
+        values = {name: self.raw[name][rows] for name in design.variables}
         tokens = {k: counts[rows] for k, counts in self.tokens.items() if k in design.bags}
         return design.encode(values, tokens, len(rows), self._labels(rows), strict=False)
 
@@ -178,8 +179,8 @@ class Sample(Stored):
         """
         old = self.design
         text = f"{old.response.name} {text}" if text.lstrip().startswith("~") else text
-        formula = expand(text, tuple(self._values) if has_dot(text) else ())
-        table = Table(tuple(self._values), len(self), self._values.__getitem__, self.index)
+        formula = expand(text, tuple(self.raw) if has_dot(text) else ())
+        table = Table(tuple(self.raw), len(self), self.raw.__getitem__, self.index)
         names = Names(table, Scope({}, old.constants, old.functions))
         frame = ModelFrame(formula, names, sparse=bool(old.bags), earlier=old)
         check_row_by_row(frame)

@@ -1,0 +1,96 @@
+"""The three ways to turn a model into a curve along one or two variables."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pynnet.analysis.variables import Rows
+from pynnet.arrays import Floats, Ints
+from pynnet.design.values import Value, as_factor
+from pynnet.models.spread import Spread
+
+Points = Mapping[str, Value]
+"""The variables that vary, each with a value for every point."""
+
+
+def at_means(spread: Spread, rows: Rows, held: Points, points: Points, level: float) -> Floats:
+    """Predict each point with the other variables `held`. A text is held at its mean vector."""
+    first = np.zeros(_count(points), np.int64)
+    inputs = rows.take(first).changed({**held, **points}).inputs()
+    if inputs.bags:
+        from scipy.sparse import csr_array
+
+        share = csr_array(rows.weights[None] / rows.weights.sum())
+        bags = [
+            bag
+            if {*held, *points} & {*rows.design.term_variables[bag.name]}
+            else replace(bag, matrix=(share @ every.matrix)[first])
+            for bag, every in zip(inputs.bags, rows.inputs().bags, strict=True)
+        ]
+        inputs = replace(inputs, bags=tuple(bags))
+    return spread.row_limits(inputs, level)
+
+
+def partial(spread: Spread, rows: Rows, points: Points, level: float) -> Floats:
+    """Average the predictions of all rows, once for each point."""
+    means = [
+        mean_prediction(spread, rows.changed({k: v[j : j + 1] for k, v in points.items()}))
+        for j in range(_count(points))
+    ]
+    return spread.limits(np.stack(means, axis=1), level)
+
+
+def accumulated(spread: Spread, rows: Rows, name: str, edges: Value, level: float) -> Floats:
+    """Add up the mean change across each step between `edges`, among the rows within it.
+
+    The curve is then moved so that its average over the rows is the average prediction.
+    """
+    count = len(edges)
+    place = _places(rows, name, edges)
+    order = np.argsort(place, kind="stable")
+    starts = np.searchsorted(place[order], np.arange(count + 1))
+    at_point = np.bincount(place[place >= 0], rows.weights[place >= 0], count)
+    discrete, overall = rows.is_discrete(name), mean_prediction(spread, rows)
+    steps = np.zeros((len(overall), count, overall.shape[1]))
+    for j in range(1, count):
+        within = rows.take(order[starts[j - discrete] : starts[j + 1]])
+        if len(within):
+            low, high = (within.changed({name: edges[k : k + 1]}) for k in (j - 1, j))
+            steps[:, j] = mean_change(spread, low, high)
+    curve = np.cumsum(steps, axis=1)
+    if not discrete:  # a row lies, on average, midway along its step
+        at_point = (at_point + np.append(at_point[1:], 0.0)) / 2
+    centre = np.einsum("dgk,g->dk", curve, at_point / (at_point.sum() or np.nan))
+    return spread.limits(curve + (overall - centre)[:, None], level)
+
+
+def mean_prediction(spread: Spread, rows: Rows) -> Floats:
+    """Return the stack of weighted mean predictions, over the rows where they are defined."""
+    inputs = rows.inputs()
+    return spread.total(inputs, _shares(rows.weights * inputs.complete))
+
+
+def mean_change(spread: Spread, low: Rows, high: Rows, distance: Floats | float = 1.0) -> Floats:
+    """Return the stack of weighted mean changes in prediction, each per its row's `distance`."""
+    before, after = low.inputs(), high.inputs()
+    coefficients = _shares(low.weights * before.complete * after.complete) / distance
+    return spread.total(after, coefficients) - spread.total(before, coefficients)
+
+
+def _shares(weights: Floats) -> Floats:
+    return weights / (weights.sum() or np.nan)
+
+
+def _count(points: Points) -> int:
+    return len(next(iter(points.values())))
+
+
+def _places(rows: Rows, name: str, edges: Value) -> Ints:
+    """Return each row's level, or the edge that ends its step; -1 where it has none."""
+    if rows.is_discrete(name):
+        levels = as_factor(edges).labels()
+        return rows.factor(name).with_levels(tuple(levels)).codes
+    values, ends = rows.numbers(name), np.asarray(edges)
+    place = np.clip(np.searchsorted(ends, values), 1, len(ends) - 1)
+    return np.where((ends[0] <= values) & (values <= ends[-1]), place, -1)
