@@ -120,7 +120,9 @@ def _array_table(data: Any, what: str) -> Table:
             f"Use {what}.reshape(len({what}), -1)."
         )
     array = array[:, None] if array.ndim == 1 else array
-    block = column_major(array) if array.dtype.kind in "biuf" else None
+    # A lone logical column is a factor, as in a frame; a logical matrix holds 0 and 1, as in R.
+    numeric = array.dtype.kind in "iuf" or (array.dtype == bool and array.shape[1] > 1)
+    block = column_major(array) if numeric else None
     source = array if block is None else block
     position = {f"x{j + 1}": j for j in range(array.shape[1])}
     return Table(tuple(position), len(array), lambda n: source[:, position[n]], None, False, block)

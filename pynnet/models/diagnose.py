@@ -9,8 +9,8 @@ from pynnet.optimize.state import Ending
 from pynnet.optimize.units import Units
 
 _NOTHING_EXPLAINED = 0.002  # share of the null model's loss
-_RUNAWAY = 200.0  # a weight, on standardized data
-_FLATTENING = 0.1  # share of the null loss that the penalty charges for a modest effect
+_RUNAWAY = 100.0  # a weight, on standardized data
+_FLATTENING = 0.5  # share of the null loss that the penalty charges for a modest effect
 _RESCALE = "Use standardize=True, so that decay treats all variables alike."
 
 
