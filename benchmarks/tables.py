@@ -1,5 +1,6 @@
-"""The real tables on which the studies measure held-out error."""
+"""The tables that the studies share."""
 
+import numpy as np
 import pandas as pd
 
 import pynnet as pn
@@ -20,3 +21,13 @@ FORMULAS = {
 def real_tables() -> list[tuple[str, str, pd.DataFrame]]:
     """Return each table's name, formula and complete rows."""
     return [(name, formula, pn.datasets.load(name).dropna()) for name, formula in FORMULAS.items()]
+
+
+def sine_waves(n: int, seed: int) -> tuple[np.ndarray, pd.Categorical]:
+    """Generate noisy waves of 400 points, in 40 classes of period and height."""
+    rng = np.random.default_rng(seed)
+    c = rng.integers(0, 40, (n, 1))
+    period = (2 * c + 1) / 4
+    t = np.arange(400) + rng.random((n, 400)) + rng.uniform(0, 2 * np.pi, (n, 1)) * period
+    waves = np.sin(t / period) + rng.uniform(-1 / 16, 1 / 16, (n, 400))
+    return waves * (0.5 + c / 80), pd.Categorical(c[:, 0])

@@ -1,8 +1,9 @@
 """Drive searches to their end: many small ones in compiled code, a large one from Python."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ from pynnet.parallel import check_interrupt
 
 _CONVERGED, _OUT_OF_ITERATIONS = int(Ending.CONVERGED), int(Ending.OUT_OF_ITERATIONS)
 _FAILED = int(Ending.FAILED)
-_SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
+SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
 
 
 @dataclass(frozen=True)
@@ -83,39 +84,49 @@ def minimise(
     `weights` holds case weights: one vector for all starts, or a row for each. `report` is told
     the iteration count and the criterion as each pass begins.
     """
-    network, data, count = problem.network, problem.data, len(starts)
-    found = Solutions(np.array(starts, order="C"), np.empty(count), *np.empty((2, count), np.int64))
+    network, data, found = problem.network, problem.data, _unsolved(starts)
     weights, search = frozen(np.atleast_2d(weights)), new_search(problem.plan)
     if report or len(stripes(data.n, work_of(network, data))) > 1:
-        for k in range(count):
-            _step_from_python(problem, weights[k % len(weights)], search, found, k, report)
+        for k in range(len(starts)):
+            status, reported = search.status[0], 0
+            for iteration in _steps(problem, weights[k % len(weights)], search, found, k):
+                while report and reported < status["passes"]:
+                    reported += 1
+                    report(iteration, float(status["value"]))
         return found
     layout, rows = layout_of(network), np.empty(data.n, np.int64)
     arguments = layout, data, weights, rows, frozen(rows, np.int64), new_sheet(layout, data.n)
-    evaluations = 1 + _SLICE_WORK // problem.work
+    evaluations = 1 + SLICE_WORK // problem.work
     while not _run_slice(*arguments, problem.plan, search, found, evaluations):
         check_interrupt()
     return found
 
 
-def _step_from_python(
-    problem: Problem,
-    weights: Floats,
-    search: Search,
-    found: Solutions,
-    k: int,
-    report: Callable[[int, float], None] | None,
-) -> None:
-    status, reported = search.status[0], 0
+def iterates(problem: Problem, start: Floats, weights: Floats) -> Iterator[Floats]:
+    """Yield the weights after each iteration of one search."""
+    search, found = new_search(problem.plan), _unsolved(start[None])
+    for before, after in pairwise(_steps(problem, weights, search, found, 0)):
+        if after > before:
+            yield search.wts.copy()
+
+
+def _unsolved(starts: Floats) -> Solutions:
+    count = len(starts)
+    return Solutions(np.array(starts, order="C"), np.empty(count), *np.empty((2, count), np.int64))
+
+
+def _steps(
+    problem: Problem, weights: Floats, search: Search, found: Solutions, k: int
+) -> Iterator[int]:
+    """Search from start `k`, yielding the iteration count after each evaluation."""
+    status = search.status[0]
     search.trial[:] = found.wts[k]
     status["start"], status["request"], request = k, DONE, NEEDS_BOTH
     with evaluator(problem.network, problem.data, weights) as evaluate:
         while request != DONE:
             loss = evaluate(search.trial, None if request == NEEDS_VALUE else search.loss_gradient)
             request = _advance(problem.plan, search, found, loss)
-            while report and reported < status["passes"]:
-                reported += 1
-                report(int(status["iterations"]), float(status["value"]))
+            yield int(status["iterations"])
 
 
 @jit

@@ -1,0 +1,186 @@
+"""Mini-batch training: Adam, RMSprop and gradient descent with momentum.
+
+Each step follows a batch's estimate of the gradient of the criterion per unit of case weight,
+so that a learning rate means the same for any number of rows.
+"""
+
+import math
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from pynnet.arrays import Bools, Floats, Ints, frozen
+from pynnet.jit import any_order, as_int, jit
+from pynnet.network.evaluate import work_of
+from pynnet.network.passes import VALUE_AND_GRADIENT, sweep
+from pynnet.network.shape import Network
+from pynnet.network.sheet import Data, Layout, layout_of, new_sheet
+from pynnet.optimize.search import SLICE_WORK
+from pynnet.parallel import check_interrupt
+from pynnet.rng import generator
+
+_EPSILON = 1e-7
+_FLOOR = 1e-200  # keeps a dead unit's averages from decaying into slow subnormal numbers
+
+
+class Optimizer(IntEnum):
+    """How a gradient becomes a step."""
+
+    ADAM = 0
+    RMSPROP = 1
+    SGD = 2
+
+
+_ADAM, _SGD = int(Optimizer.ADAM), int(Optimizer.SGD)
+
+
+class Rule(NamedTuple):
+    """The settings of mini-batch training."""
+
+    optimizer: int
+    learning_rate: float
+    momentum: float  # for Adam, the memory of the mean gradient
+    batch_size: int
+    dropout: float
+
+
+class Progress(NamedTuple):
+    """All that training needs to carry on."""
+
+    epoch: int
+    wts: Floats
+    averages: Floats  # two lines: of the gradient or step, and of the squared gradient
+
+    @classmethod
+    def at(cls, wts: Floats) -> "Progress":
+        """Return the state before any training."""
+        return cls(0, wts, np.zeros((2, wts.size)))
+
+
+def starting_weights(network: Network, seed: int) -> Floats:
+    """Draw Glorot and Bengio's uniform weights, with zero biases and small embeddings."""
+    sparse = sum(table.entries for table in network.tables if table.dim is None)
+    fans = [layer.fan_in - 1 + layer.units for layer in network.layers]
+    reach = np.sqrt(6 / np.array([fans[0] + sparse, *fans[1:]]))
+    wts = generator(seed, 0).uniform(-1, 1, network.size)
+    for layer, limit in zip(network.layers, reach, strict=True):
+        layer.of(wts)[:] *= limit
+    for table, place in zip(network.tables, network.lookups, strict=True):
+        place.of(wts)[:] *= 0.05 if table.dim else reach[0]
+    wts[network.biases] = 0.0
+    return wts
+
+
+def epochs(
+    network: Network,
+    data: Data,
+    weights: Floats,
+    decay: Floats,
+    free: Bools,
+    rule: Rule,
+    seed: int,
+    progress: Progress,
+    length: int,
+) -> Iterator[Progress]:
+    """Yield the state after each further epoch, of `length` rows with nonzero weight.
+
+    The shuffle and dropout of an epoch depend on the seed and its number alone, so training in
+    stages is the same as training at once.
+    """
+    layout, rows = layout_of(network), np.flatnonzero(weights)
+    sheet, gradient = new_sheet(layout, min(rule.batch_size, length)), np.zeros(network.size)
+    relative = frozen(weights / weights[rows].mean())
+    shrink, moving = frozen(2 * decay / weights.sum()), frozen(free)
+    batch_work = 3 * work_of(network, data) * rule.batch_size // data.n + 20 * network.size
+    stride = rule.batch_size * (1 + SLICE_WORK // batch_work)
+    while True:
+        epoch, wts, averages = progress.epoch, progress.wts.copy(), progress.averages.copy()
+        rng = generator(seed, 1 + epoch)
+        order = frozen(np.resize(rng.permutation(rows), length), np.int64)
+        noise, steps = int(rng.integers(2**62)), epoch * -(-length // rule.batch_size)
+        for first in range(0, length, stride):
+            check_interrupt()
+            batches = layout, data, relative, order, first, min(first + stride, length), sheet
+            _run_batches(*batches, wts, gradient, averages, shrink, moving, rule, steps, noise)
+        progress = Progress(epoch + 1, wts, averages)
+        yield progress
+
+
+@jit
+def _run_batches(
+    layout: Layout,
+    data: Data,
+    weights: Floats,
+    order: Ints,
+    first: int,
+    last: int,
+    sheet: Floats,
+    wts: Floats,
+    gradient: Floats,
+    averages: Floats,
+    shrink: Floats,
+    moving: Floats,
+    rule: Rule,
+    earlier_steps: int,
+    noise: int,
+) -> None:
+    both = as_int(VALUE_AND_GRADIENT)
+    for start in range(first, last, rule.batch_size):
+        end = min(start + rule.batch_size, last)
+        sweep(
+            layout,
+            data,
+            weights,
+            order,
+            start,
+            end,
+            wts,
+            gradient,
+            sheet,
+            both,
+            rule.dropout,
+            noise,
+        )
+        step = earlier_steps + start // rule.batch_size + 1
+        _step(
+            rule, step, 1.0 / (end - start), wts, gradient, averages[0], averages[1], shrink, moving
+        )
+
+
+@any_order
+def _step(
+    rule: Rule,
+    step: int,
+    per_row: float,
+    wts: Floats,
+    gradient: Floats,
+    mean: Floats,
+    square: Floats,
+    shrink: Floats,
+    moving: Floats,
+) -> None:
+    """Move the weights, and clear the gradient for the next batch."""
+    rate, momentum = rule.learning_rate, rule.momentum
+    memory = 0.999 if rule.optimizer == _ADAM else 0.9
+    if rule.optimizer == _ADAM:  # both averages start at zero, and so too small
+        rate *= math.sqrt(1.0 - memory ** float(step)) / (1.0 - momentum ** float(step))
+    for j in range(wts.size):
+        gradient[j] = gradient[j] * per_row + shrink[j] * wts[j]
+    if rule.optimizer == _SGD:
+        for j in range(wts.size):
+            mean[j] = momentum * mean[j] + gradient[j] + _FLOOR
+            wts[j] -= rate * moving[j] * mean[j]
+    elif rule.optimizer == _ADAM:
+        for j in range(wts.size):
+            square[j] = memory * square[j] + (1.0 - memory) * gradient[j] * gradient[j] + _FLOOR
+            mean[j] = momentum * mean[j] + (1.0 - momentum) * gradient[j] + _FLOOR
+            wts[j] -= rate * moving[j] * mean[j] / (math.sqrt(square[j]) + _EPSILON)
+    else:
+        for j in range(wts.size):
+            square[j] = memory * square[j] + (1.0 - memory) * gradient[j] * gradient[j] + _FLOOR
+            mean[j] = momentum * mean[j] + gradient[j] / (math.sqrt(square[j]) + _EPSILON) + _FLOOR
+            wts[j] -= rate * moving[j] * mean[j]
+    for j in range(wts.size):
+        gradient[j] = 0.0
