@@ -79,6 +79,8 @@ def offsets_of(inputs: Inputs, output: Output, outputs: int) -> Floats | None:
     offset = inputs.offset
     if offset is None or offset.shape[1] == outputs:
         return offset
+    if offset.shape[1] == 1 and outputs == 2 and output in SOFTMAX_OUTPUTS:
+        return np.hstack([np.zeros_like(offset), offset])  # the second class's log odds
     if offset.shape[1] > 1 or output in SOFTMAX_OUTPUTS:
         raise PynnetError(
             f"The offset has {offset.shape[1]} column(s) but the model has {outputs} outputs. "

@@ -1,0 +1,181 @@
+"""The `multinom` function: its arguments, and their checks."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pynnet.arguments import check_memory, flag, number, whole_number
+from pynnet.design import Sample
+from pynnet.design.values import listing
+from pynnet.errors import PynnetError, suggestion, warn
+from pynnet.models.call import read_call
+from pynnet.models.multinom_fit import LIMITS, MultinomFit, MultinomRecipe
+from pynnet.models.multinom_text import cautions
+from pynnet.models.outputs import check_response
+from pynnet.network.shape import Output
+from pynnet.optimize.restarts import Limits
+
+_MANY_CLASSES = 20  # beyond this, classes of one or two rows each suggest a quantity or an id
+
+
+def multinom(
+    formula: Any = None,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    weights_type: str | None = None,
+    groups: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Any = None,
+    reference: Any = None,
+    censored: bool = False,
+    decay: float = 0.0,
+    robust: bool = False,
+    maxit: int = LIMITS.maxit,
+    abstol: float = LIMITS.abstol,
+    reltol: float = LIMITS.reltol,
+    trace: bool = False,
+    MaxNWts: int | None = None,
+    Hess: bool = False,
+    summ: int = 0,
+    model: bool = False,
+    x: Any = None,
+    y: Any = None,
+) -> MultinomFit:
+    """Fit a multinomial log-linear model by maximum likelihood.
+
+    Call it as ``multinom(formula, data)`` or ``multinom(x, y)``.
+
+    Parameters
+    ----------
+    formula : str, or the inputs x
+        An R formula such as ``"Sat ~ Infl + Type"``. The response is a column of classes, of any
+        type, or counts as in ``cbind(a, b, c)``. An offset has a column for each class; with two
+        classes, one column is added to the log odds of the second.
+    data : data frame or dict, or the response y
+    weights : str or array-like, optional
+        Case weights, or their column.
+    weights_type : {"frequency", "sampling"}, optional
+        How inference reads the weights. Whole numbers are frequencies unless you say otherwise.
+    groups : str or array-like, optional
+        Marks clustered rows, for standard errors, resampling and folds.
+    subset : str or array-like, optional
+        The rows to use: a condition such as ``"age > 20"``, a mask, or positions from 0.
+    na_action : {"omit", "exclude", "fail"}
+        What to do with rows that have missing values.
+    contrasts : dict, optional
+        The coding of factors, as in ``{"g": "contr.sum"}``.
+    reference : optional
+        The baseline class; the first by default.
+    censored : bool
+        The response's columns mark the classes that each row may be in.
+    decay : float
+        The penalty on each squared coefficient, intercepts included.
+    robust : bool
+        Use sandwich standard errors. `groups` and sampling weights always do.
+    maxit : int
+        The most iterations.
+    abstol, reltol : float
+        When the quasi-Newton search hands over to Newton's method, which goes on to the maximum.
+    trace : bool
+        Print the criterion every ten iterations.
+    MaxNWts : int, optional
+        Refuse a model with more coefficients.
+    Hess, summ, model
+        Accepted so that R's calls run; they change nothing. The Hessian is computed when it is
+        needed, and a fit always keeps its rows.
+    x, y : array-like
+        The inputs and the response, for calls that name them.
+
+    Returns
+    -------
+    MultinomFit
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> housing = pn.datasets.load("housing")
+    >>> fit = pn.multinom("Sat ~ Infl + Type + Cont", housing, weights="Freq")
+    >>> round(fit.aic, 2)
+    3498.08
+    """
+    sample, call = read_call(multinom, locals(), classes=True)
+    classes = _classes(sample)
+    recipe = MultinomRecipe(
+        output=_output(sample, flag("censored", censored)),
+        reference=0 if reference is None else _position(reference, classes),
+        decay=number("decay", decay),
+        robust=flag("robust", robust),
+        limits=Limits(
+            whole_number("maxit", maxit), number("abstol", abstol), number("reltol", reltol)
+        ),
+    )
+    offset = sample.inputs.offset
+    if offset is not None and offset.shape[1] == 1 and len(classes) == 2 and recipe.reference:
+        raise PynnetError(
+            f"With reference={reference!r}, one offset could belong to either class. Give a "
+            f"column for each of {listing(classes)}, as in offset(cbind(a, b))."
+        )
+    _check_size(sample, len(classes), MaxNWts)
+    fit = replace(recipe.fit(sample, _report if flag("trace", trace) else None), call=call)
+    if trace:
+        ending = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
+        print(f"final  value {fit.value:f} \n{ending}")
+    if found := cautions(fit):
+        warn(" ".join(found))
+    return fit
+
+
+def _classes(sample: Sample) -> tuple[Any, ...]:
+    response = sample.design.response
+    classes = response.levels or response.columns
+    cases = max(sample.weights.sum(), len(sample))
+    if response.levels and len(classes) > max(_MANY_CLASSES, cases / 2):
+        raise PynnetError(
+            f"{response.name} has {len(classes):,} different values in {len(sample):,} rows, too "
+            "many to be classes. For a quantity use nnet(), or make classes with cut()."
+        )
+    return classes
+
+
+def _output(sample: Sample, censored: bool) -> Output:
+    response = sample.design.response
+    if response.levels is None:
+        check_response(sample, Output.CENSORED if censored else Output.SOFTMAX)
+    elif censored:
+        raise PynnetError(
+            f"censored=True needs a column for each class, as in cbind(a, b, c), that marks each "
+            f"row's possible classes. {response.name} gives every row one class."
+        )
+    return Output.CENSORED if censored else Output.SOFTMAX
+
+
+def _position(reference: Any, classes: tuple[Any, ...]) -> int:
+    if np.ndim(reference) == 0:
+        for names, wanted in ((classes, reference), (tuple(map(str, classes)), str(reference))):
+            if wanted in names:
+                return names.index(wanted)
+    raise PynnetError(
+        f"reference must be one of the classes {listing(classes)}, not {reference!r}."
+        + suggestion(reference, classes)
+    )
+
+
+def _check_size(sample: Sample, classes: int, most: int | None) -> None:
+    count = (classes - 1) * (len(sample.design.columns) + sample.design.intercept)
+    if most is not None and count > whole_number("MaxNWts", most, 1):
+        raise PynnetError(f"The model has {count:,} coefficients, more than MaxNWts={most}.")
+    check_memory(
+        f"A model with {classes:,} classes and {count:,} coefficients",
+        8 * count**2 + 3 * classes * len(sample),
+        "Use fewer terms or classes, or mlp(), which needs no Hessian.",
+    )
+
+
+def _report(iteration: int, value: float) -> None:
+    if iteration <= 1:
+        print(f"initial  value {value:f} ")
+    elif iteration % 10 == 0:
+        print(f"iter{iteration:4d} value {value:f}", flush=True)

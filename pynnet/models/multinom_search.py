@@ -1,0 +1,232 @@
+"""The multinomial criterion in working coordinates, and the search for its minimum.
+
+The inputs are the whitened columns of a `Basis`, the intercept among them. `theta` has a
+coefficient for each of them in each class but the reference, class by class.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pynnet.arrays import Bools, Floats, frozen
+from pynnet.design import Sample
+from pynnet.models.outputs import count_outputs, offsets_of, targets_of
+from pynnet.network.derivatives import hessian, slice_rows
+from pynnet.network.evaluate import evaluator, predict
+from pynnet.network.shape import Network, Output
+from pynnet.network.sheet import Data, make_data
+from pynnet.optimize.newton import Finish, Point, newton
+from pynnet.optimize.restarts import Limits, make_problem
+from pynnet.optimize.search import Problem, Solutions, minimise
+from pynnet.optimize.units import Units
+from pynnet.optimize.whitening import Basis
+
+_QUASI_NEWTON_ITERATIONS = 200
+_ROWS_PER_COEFFICIENT, _FEWEST_ROWS = 20, 2000  # in the share of a table that gives a rough Hessian
+_RULED_OUT = 1e-5  # a probability, in a fit whose minimum is not proven finite
+_LEAST_GAIN = 1e-11  # in units of the mean case weight
+
+
+class Minimum(NamedTuple):
+    """The end of a search. It is `proven` if the minimum is certainly not at infinity."""
+
+    theta: Floats
+    value: float
+    iterations: int
+    converged: bool
+    proven: bool
+
+
+class Separation(NamedTuple):
+    """What has no finite estimate."""
+
+    columns: Bools  # the intercept, then the inputs
+    classes: Bools  # for each pair, whether their log odds is infinite in some row
+
+
+@dataclass(frozen=True, eq=False)
+class Criterion:
+    """Minus the log-likelihood, plus the penalty."""
+
+    network: Network
+    data: Data
+    weights: Floats
+    reference: int
+    column_decay: Floats
+
+    @classmethod
+    def of(
+        cls, sample: Sample, basis: Basis, output: Output, reference: int, decay: float
+    ) -> "Criterion":
+        """Put a sample into working coordinates."""
+        columns, classes = basis.columns(sample.inputs.x), count_outputs(sample, output)
+        offsets = offsets_of(sample.inputs, output, classes)
+        data = make_data(columns, targets_of(sample.y, classes), offsets)
+        column_decay = np.square(np.sqrt(decay) * basis.matrix).sum(axis=0)
+        network = Network(columns.shape[1], (), classes, output)
+        return cls(network, data, sample.weights, reference, column_decay)
+
+    @cached_property
+    def free(self) -> Bools:
+        """The network's weights that `theta` holds."""
+        free = np.ones((self.network.outputs, self.network.inputs + 1), bool)
+        free[:, 0] = free[self.reference] = False
+        return free.ravel()
+
+    @cached_property
+    def decay(self) -> Floats:
+        """The decay of each of `theta`."""
+        return np.tile(self.column_decay, self.network.outputs - 1)
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        """The weighted count of each class."""
+        return self.data.targets @ self.weights
+
+    def wts(self, theta: Floats) -> Floats:
+        """Return the network's weights for `theta`, or for each row of it."""
+        wts = np.zeros((*theta.shape[:-1], self.network.size))
+        wts[..., self.free] = theta
+        return wts
+
+    def raw_wts(self, theta: Floats, basis: Basis) -> Floats:
+        """Return the weights that do on the data's own columns what `theta`, or each row, does."""
+        by_class = self.network.layers[0].of(self.wts(theta))[..., 1:]
+        flat = by_class.reshape(math.prod(by_class.shape[:-1]), self.network.inputs)
+        return (flat @ basis.matrix.T).reshape(*theta.shape[:-1], -1)
+
+    def scores(self, theta: Floats) -> Floats:
+        """Return the gradient of each row's loss: rows by coefficients."""
+        fitted, targets = self.probabilities(theta), self.data.targets
+        if self.network.output == Output.CENSORED:
+            targets = targets * fitted / np.maximum((targets * fitted).sum(axis=0), 1e-300)
+        gaps = np.delete(targets.sum(axis=0) * fitted - targets, self.reference, axis=0)
+        return (gaps[:, None] * self.data.x).reshape(-1, self.data.n).T
+
+    def probabilities(self, theta: Floats) -> Floats:
+        """Return classes by rows."""
+        return predict(self.network, self.wts(theta), self.data).T
+
+    def information(self, theta: Floats, every: int = 1) -> Floats:
+        """Return the Hessian of the loss, summed over the rows at intervals of `every`."""
+        rows = slice(None, None, every)
+        data = self.data if every == 1 else slice_rows(self.data, rows)
+        whole = hessian(self.network, self.wts(theta), data, self.weights[rows])
+        return whole[self.free][:, self.free]
+
+    def null_theta(self, column_means: Floats) -> Floats:
+        """Return a start near the model of intercepts alone."""
+        logits = np.log(self.class_totals / self.class_totals.sum() + 1e-9)
+        if self.data.offsets.size:
+            logits -= self.data.offsets @ self.weights / self.weights.sum()
+        logits = np.delete(logits - logits[self.reference], self.reference)
+        return np.outer(logits, column_means).ravel()
+
+    def quasi_newton(
+        self,
+        theta: Floats,
+        weights: Floats,
+        limits: Limits,
+        report: Callable[[int, float], None] | None = None,
+    ) -> Solutions:
+        """Run the compiled search under each row of case `weights`; its ``wts`` are thetas."""
+        starts = np.broadcast_to(self.wts(theta), (len(weights), self.network.size))
+        found = minimise(self._problem(limits), starts, weights, report)
+        by_class = self.network.layers[0].of(found.wts)
+        contrasts = by_class - by_class[:, [self.reference]]
+        return found._replace(wts=contrasts.reshape(len(weights), -1)[:, self.free])
+
+    def _problem(self, limits: Limits) -> Problem:
+        network, total = self.network, float(self.class_totals.sum())
+        decay, free = self.wts(self.decay), self.free.copy()
+        if not decay.any():  # the search is better conditioned if the reference may move too
+            network.layers[0].of(free)[self.reference, 1:] = True
+        # A class's curvature goes with its share of the rows.
+        spread = np.repeat(np.sqrt(3 * self.class_totals / total + 1e-3), network.inputs + 1)
+        zeros, ones = np.zeros(network.size), np.ones(network.size)
+        units = Units(network, zeros, spread, ones, zeros, 1.0, total)
+        return make_problem(network, self.data, frozen(decay), free, limits, units)
+
+    def minimum(
+        self, start: Floats, limits: Limits, report: Callable[[int, float], None] | None = None
+    ) -> Minimum:
+        """Get near the minimum by the compiled search, and finish by Newton's method."""
+        first = replace(limits, maxit=min(limits.maxit, _QUASI_NEWTON_ITERATIONS))
+        near = self.quasi_newton(start, self.weights[None], first, report)
+        iterations = int(near.iterations[0])
+        if not start.size:
+            return Minimum(start, float(near.value[0]), 0, True, True)
+        with evaluator(self.network, self.data, self.weights) as loss:
+
+            def evaluate(theta: Floats) -> Point:
+                gradient, pull = np.empty(self.network.size), self.decay * theta
+                value = loss(self.wts(theta), gradient) + pull @ theta
+                return Point(theta, float(value), gradient[self.free] + 2 * pull)
+
+            # The Hessian of a share of a long table costs less than the steps that it adds.
+            every = self.data.n // max(_ROWS_PER_COEFFICIENT * start.size, _FEWEST_ROWS)
+            point = evaluate(near.wts[0])
+            for stride in (every, 1) if every > 2 else (1,):
+                end = self._finish(evaluate, point, limits.maxit - iterations, stride)
+                point, iterations = end.point, iterations + end.steps
+                if proven := end.converged and self._is_finite(end, stride):
+                    break
+        return Minimum(point.theta, point.value, iterations, end.converged, proven)
+
+    def _finish(
+        self, evaluate: Callable[[Floats], Point], point: Point, most_steps: int, every: int
+    ) -> Finish:
+        def curvature(theta: Floats) -> Floats:
+            return every * self.information(theta, every) + np.diag(2 * self.decay)
+
+        least_gain = _LEAST_GAIN * self.class_totals.sum() / self.data.n
+        return newton(evaluate, curvature, point, most_steps, least_gain, rough=every > 1)
+
+    def _is_finite(self, end: Finish, every: int) -> bool:
+        """Tell whether the curvature is enough to turn the remaining slope, in any direction.
+
+        Along a step, the curvature falls by at most the factor exp(-widest change in log odds).
+        So a minimum exists if the least curvature exceeds the slope times the longest row. The
+        Hessian of a share of the rows is a lower bound for the whole table's.
+        """
+        from scipy.linalg.lapack import dpotrf
+
+        longest = np.sqrt(np.einsum("ji,ji->i", self.data.x, self.data.x).max())
+        slope = np.linalg.norm(end.point.gradient) + 1e-13 * self.class_totals.sum()
+        needed = 4 * longest * slope * np.eye(len(end.hessian))
+        return not dpotrf(end.hessian / every - needed)[1]
+
+    def separation(self, theta: Floats, basis: Basis) -> Separation | None:
+        """Look for directions in which a converged fit could go on for ever.
+
+        These change no odds except those of classes that the fit has ruled out in a row. With even
+        odds among the classes that remain, the Hessian is zero in just those directions.
+        """
+        ruled_out = self.probabilities(theta) < _RULED_OUT
+        if self.network.output == Output.SOFTMAX:
+            ruled_out &= self.data.targets == 0
+        counted = (self.weights > 0) & self.data.targets.any(axis=0)
+        evened = replace(
+            self,
+            network=replace(self.network, output=Output.SOFTMAX),
+            data=self.data._replace(
+                targets=frozen(np.full(ruled_out.shape, 1 / len(ruled_out))),
+                offsets=frozen(np.where(ruled_out, -1e3, 0.0)),
+            ),
+            weights=counted / counted.sum(),
+        )
+        values, vectors = np.linalg.eigh(evened.information(np.zeros_like(theta)))
+        directions = vectors.T[values <= 1e-14 * max(values[-1], 1.0)]
+        if not len(directions):
+            return None
+        # A random blend of the directions moves whatever any of them does.
+        blend = np.random.default_rng(0).standard_normal(len(directions)) @ directions
+        working = self.network.layers[0].of(self.wts(blend))
+        raw = self.raw_wts(blend, basis).reshape(len(working), -1)
+        sizes = np.append(1.0, np.where(basis.spread > 0, basis.spread, np.abs(basis.centre)))
+        apart = np.array([np.abs(working - own).max(axis=1) for own in working])
+        return Separation(np.abs(raw).max(axis=0) * sizes > 1e-6, apart > 1e-6)

@@ -1,0 +1,146 @@
+"""What a multinomial fit prints."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.display import LINE_WIDTH, Part, r_format, r_named_vector, r_number
+from pynnet.models.describe import rows_text
+from pynnet.models.spread import error_freedom
+
+if TYPE_CHECKING:
+    from pynnet.models.multinom_fit import MultinomFit
+
+_MOST_NAMES = 6
+
+
+def printed(fit: "MultinomFit") -> list[Part]:
+    """Return R's print-out, and what is wrong with the fit."""
+    if len(fit.compared) == 1 and fit.vcoefnames:
+        table = r_named_vector(fit.vcoefnames, r_format(fit.estimates))
+    else:
+        table = _by_class(fit, fit.estimates)
+    return [_call(fit), f"Coefficients:\n{table}", _deviance(fit), *cautions(fit)]
+
+
+def summary_parts(fit: "MultinomFit", level: float) -> list[Part]:
+    """Return R's summary, and then what R leaves out."""
+    if len(fit.compared) == 1:
+        both = np.column_stack([fit.estimates, fit.errors])
+        tables = ["Coefficients:\n" + _matrix(fit.vcoefnames, ["Values", "Std. Err."], both)]
+    else:
+        tables = ["Coefficients:\n" + _by_class(fit, fit.estimates)]
+        tables += [] if fit.runaway else ["Std. Errors:\n" + _by_class(fit, fit.errors)]
+    tests = [] if fit.runaway or not fit.vcoefnames else _tests(fit, level)
+    return [_call(fit), *tables, _deviance(fit), *tests, _quality(fit), *cautions(fit)]
+
+
+def cautions(fit: "MultinomFit") -> list[str]:
+    """Say why the coefficients should not be taken at face value, if there is a reason."""
+    found = [separation_text(fit)] if fit.runaway else []
+    if fit.aliased:
+        found.append(
+            f"Aliased, and so NaN: {_listed(fit.aliased)}. In these rows each is constant or a "
+            "combination of earlier columns. Drop it, or merge the levels that have no rows."
+        )
+    if fit.convergence:
+        found.append(
+            f"The search had not converged at maxit={fit.recipe.limits.maxit}. Raise maxit."
+        )
+    return found
+
+
+def separation_text(fit: "MultinomFit") -> str:
+    """Name the classes and columns of a separated fit, and the remedy."""
+    assert fit.runaway is not None
+    names, apart = fit.output_names, fit.runaway.classes
+    alone = [k for k in range(len(names)) if apart[k].sum() == len(names) - 1][: len(names) - 1]
+    rest = "the other classes" if len(names) > 2 else names[1]
+    each = "each of " * (len(alone) > 1)
+    splits = [f"{each}{_listed([str(names[k]) for k in alone])} from {rest}"] if alone else []
+    pairs = combinations([k for k in range(len(names)) if k not in alone], 2)
+    splits += [f"{names[j]} from {names[k]}" for j, k in pairs if apart[j, k]]
+    columns = [name for name in fit.separated if name != "(Intercept)"] or fit.separated
+    return (
+        f"Separation: in some or all rows the model tells {_listed(splits, '; ')} without error. "
+        f"The likelihood has no maximum, so coefficients of {_listed(columns)} are infinite: the "
+        "values shown are arbitrary, and there are no standard errors or intervals. Predictions "
+        "still work. For finite estimates add decay, such as decay=0.1, or drop terms, or merge "
+        "rare levels or classes."
+    )
+
+
+def _call(fit: "MultinomFit") -> str:
+    sample, recipe = fit.sample, fit.recipe
+    options = {
+        "formula": fit.design.formula,
+        "weights": sample.weights_name,
+        "groups": sample.groups_name,
+        "reference": repr(fit.reference) if recipe.reference else None,
+        "decay": r_number(recipe.decay) if recipe.decay else None,
+        "censored": fit.output.name == "CENSORED" or None,
+    }
+    given = [f"{name} = {value}" for name, value in options.items() if value is not None]
+    return f"Call:\nmultinom({', '.join(['x, y'] * (fit.design.formula is None) + given)})"
+
+
+def _deviance(fit: "MultinomFit") -> str:
+    text = f"Residual Deviance: {r_number(fit.deviance)} "
+    return text if fit.sample.weights_type == "sampling" else f"{text}\nAIC: {r_number(fit.aic)} "
+
+
+def _tests(fit: "MultinomFit", level: float) -> list[Part]:
+    tests, freedom = fit.coef_table(level), error_freedom(fit)
+    table = tests[["statistic", "p_value"]].join(fit.risk_ratios(level))
+    table.columns = ["z" if np.isinf(freedom) else "t", "p_value", "ratio", "lower", "upper"]
+    kind = "Odds" if len(fit.compared) == 1 else "Relative-risk"
+    text = f"Wald tests. {kind} ratios against {fit.reference}, with {100 * level:g}% intervals"
+    if not np.isinf(freedom):
+        text += f"\nStandard errors are clustered; t has {freedom:g} degrees of freedom"
+    elif fit.sandwich:
+        text += "\nStandard errors are robust (sandwich)"
+    if fit.decay:
+        text += "\nDecay shrinks the coefficients towards 0, so the tests are approximate"
+    return [text + ":", table]
+
+
+def _quality(fit: "MultinomFit") -> str:
+    lines = [
+        rows_text(fit.sample),
+        f"Null deviance {r_number(fit.null_deviance)}; McFadden's R² {fit.pseudo_r_squared:.4f}",
+    ]
+    test = fit.null_test()
+    if np.isfinite(test["p_value"]):
+        p_value = "< 1e-300" if test["p_value"] < 1e-300 else f"= {test['p_value']:.3g}"
+        lines.append(
+            f"{test.name} test against the null model: {test['statistic']:.6g} on "
+            f"{test['df']:.4g} df, p {p_value}"
+        )
+    return "\n".join(lines)
+
+
+def _by_class(fit: "MultinomFit", values: Floats) -> str:
+    rows = [str(name) for name in fit.compared]
+    return _matrix(rows, fit.vcoefnames, values.reshape(len(rows), -1))
+
+
+def _matrix(rows: Sequence[str], columns: Sequence[str], values: Floats) -> str:
+    """Lay out a matrix as R does: each column in its own format, wrapped at the line's width."""
+    margin = max(map(len, rows), default=0)
+    start = [f"{label:<{margin}}" for label in ("", *rows)]
+    done, lines = [], start
+    for name, column in zip(columns, values.T, strict=True):
+        cells = [name, *r_format(column)]
+        width = max(map(len, cells))
+        if lines is not start and len(lines[0]) + 1 + width > LINE_WIDTH:
+            done, lines = done + lines, start
+        lines = [f"{line} {cell:>{width}}" for line, cell in zip(lines, cells, strict=True)]
+    return "\n".join(done + lines)
+
+
+def _listed(names: Sequence[str], comma: str = ", ") -> str:
+    extra = len(names) - _MOST_NAMES
+    return comma.join(names[:_MOST_NAMES]) + (f" and {extra:,} more" if extra > 0 else "")
