@@ -8,10 +8,11 @@ take longer than a hundred small fits.
 import pickle
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -26,6 +27,8 @@ Result = TypeVar("Result")
 
 _PROGRESS_DELAY = 2.0  # seconds before a bar appears
 _worker = threading.local()  # `stop` is set while a thread runs one of `run`'s tasks
+_unpacked: dict[int, Any] = {}  # in a worker process, what each living parcel holds
+_unpacking = threading.Lock()
 
 
 def run(
@@ -48,6 +51,8 @@ def run(
         results = (_alone(function, shared, task, jobs) for task in tasks)
     elif isinstance(backend, ThreadingBackend):
         results = _on_threads(function, shared, tasks, jobs)
+    elif hasattr(backend, "client"):
+        results = _on_dask(function, shared, tasks, backend)
     else:
         results = _on_backend(function, shared, tasks, jobs)
     with closing(results):
@@ -168,14 +173,53 @@ def _on_threads(
 def _on_backend(
     function: Callable[..., Result], shared: Any, tasks: Sequence[Any], jobs: int
 ) -> Iterator[Result]:
-    # Backends send an argument only once if it is a plain array.
-    parcel = np.frombuffer(pickle.dumps(shared, pickle.HIGHEST_PROTOCOL), np.uint8)
-    calls = (joblib.delayed(_unpack_and_run)(function, parcel, task) for task in tasks)
+    # joblib's processes share a large plain array through one file.
+    parcel = np.frombuffer(_packed(shared), np.uint8)
+    calls = (joblib.delayed(_unpack_and_run)(task, function, parcel) for task in tasks)
     yield from joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
 
 
-def _unpack_and_run(function: Callable[..., Result], parcel: Any, task: Any) -> Result:
-    return _as_worker(function, pickle.loads(parcel), task, threading.Event())
+def _on_dask(
+    function: Callable[..., Result], shared: Any, tasks: Sequence[Any], backend: Any
+) -> Iterator[Result]:
+    """Use the backend's client directly.
+
+    joblib would scatter the data, and a run is lost with the worker that holds scattered data.
+    As the result of a task, it is sent once and the scheduler can always make it again.
+    """
+    import dask
+
+    client, options = backend.client, backend.submit_kwargs | {"pure": False}
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
+        parcel = client.submit(_parcel, _packed(shared), **options)
+        # Dask would look inside a tuple or list for tasks of its own.
+        sealed = [partial(_unpack_and_run, task) for task in tasks]
+        futures = client.map(_open_task, sealed, function=function, parcel=parcel, **options)
+    try:
+        yield from (future.result() for future in futures)
+    finally:
+        client.cancel([*futures, parcel])
+
+
+def _packed(shared: Any) -> bytes:
+    """Pickle by cloudpickle, which takes a user's lambda and keeps arrays read-only."""
+    return pickle.dumps(joblib.wrap_non_picklable_objects(shared, keep_wrapper=False))
+
+
+def _parcel(packed: bytes) -> Any:
+    return np.frombuffer(packed, np.uint8)
+
+
+def _open_task(sealed: Callable[..., Result], function: Any, parcel: Any) -> Result:
+    return sealed(function, parcel)
+
+
+def _unpack_and_run(task: Any, function: Callable[..., Result], parcel: Any) -> Result:
+    with _unpacking:
+        if id(parcel) not in _unpacked:
+            _unpacked[id(parcel)] = pickle.loads(parcel)
+            weakref.finalize(parcel, _unpacked.pop, id(parcel))
+    return _as_worker(function, _unpacked[id(parcel)], task, threading.Event())
 
 
 def _with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:

@@ -1,0 +1,213 @@
+"""Which rows each fold holds out, and the training sample that is left."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arguments import check_memory, whole_number
+from pynnet.arrays import Floats, Ints
+from pynnet.design import Sample
+from pynnet.design.tables import read_table
+from pynnet.errors import PynnetError, suggestion
+from pynnet.models.call import Call
+from pynnet.models.cases import as_cases
+from pynnet.network.shape import Output
+from pynnet.rng import generator
+
+_STREAM = 6
+_MOST_DEALT = 10**9 - 1  # NumPy's limit for drawing without replacement
+
+
+class Fold(NamedTuple):
+    """The rows held out, and how much of each one's weight."""
+
+    rows: Ints
+    weights: Floats
+
+    def training_weights(self, sample: Sample) -> Floats:
+        """Return the weight that each of the sample's rows has left."""
+        left = sample.weights.copy()
+        left[self.rows] -= self.weights
+        return left
+
+    def training(self, sample: Sample) -> Sample:
+        """Return the other rows, with a design learnt from them alone."""
+        left = self.training_weights(sample)
+        rows = np.flatnonzero(left > 0)
+        return replace(sample.take(rows), weights=left[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """The folds of every repeat, end to end, and how they were made."""
+
+    each: tuple[Fold, ...]
+    count: int  # in one repeat
+    text: str
+
+    def standard_error(self, deviations: Floats) -> Floats:
+        """Return Nadeau and Bengio's standard error, from folds along the first axis.
+
+        Training sets overlap, so the variance over J folds is multiplied by 1/J plus the ratio
+        of held-out to training rows, not by 1/J alone.
+        """
+        return deviations.std(axis=0, ddof=1) * np.sqrt(1 / len(self.each) + 1 / (self.count - 1))
+
+
+def make_folds(
+    sample: Sample, folds: int | Ints, seed: int, repeats: int = 1, stratify: bool = True
+) -> Folds:
+    """Deal a sample into so many folds, or follow a code for each row.
+
+    Groups stay whole. Otherwise classes are spread evenly, and a frequency weight is dealt out
+    as that many rows would be.
+    """
+    repeats = whole_number("repeats", repeats, 1)
+    if isinstance(folds, np.ndarray):
+        if repeats > 1:
+            raise PynnetError("Folds given by label are the same each time. Drop repeats.")
+        each = _from_codes(folds, sample.weights)
+        if len(each) < 2:
+            raise PynnetError("folds must have at least two different labels.")
+        return Folds(tuple(each), len(each), f"{len(each)} given folds")
+    count, most = whole_number("folds", folds, 2), most_folds(sample)
+    grouped = sample.groups is not None
+    if count > most:
+        raise PynnetError(
+            f"{count:,} folds need as many {'groups' if grouped else 'rows'}, but there are "
+            f"{most:,}." + (f" Use folds={most} or fewer." if most > 1 else "")
+        )
+    check_memory(f"{repeats:,} repeats", 2 * repeats * len(sample), "Use fewer.")
+    stratify = stratify and sample.y.ndim == 1
+    strata = sample.y if stratify else np.zeros(len(sample), np.int64)
+    deal = _deal_groups if grouped else _deal_copies if _has_copies(sample) else _deal_rows
+    streams = (generator(seed, _STREAM, repeat) for repeat in range(repeats))
+    each = [fold for stream in streams for fold in deal(sample, strata, count, stream)]
+    kind = "grouped " if grouped else "stratified " if stratify else ""
+    again = f", repeated {repeats} times" if repeats > 1 else ""
+    return Folds(tuple(each), count, f"{count} {kind}folds{again} (seed {seed})")
+
+
+def split_counts(sample: Sample, output: Output) -> tuple[Sample, Ints]:
+    """Return the sample with counts written out as cases to deal, and each one's original row."""
+    numbered = replace(sample, inputs=replace(sample.inputs, index=pd.RangeIndex(len(sample))))
+    cases = as_cases(numbered, output)
+    if cases is numbered:
+        return sample, np.arange(len(sample))
+    rows = cases.index.to_numpy()
+    index = sample.index.take(rows)
+    inputs = replace(cases.inputs, index=index if sample.labelled else None)
+    return replace(cases, inputs=inputs, index=index), rows
+
+
+def most_folds(sample: Sample) -> int:
+    """Return how many parts a sample can be cut into."""
+    if sample.groups is not None:
+        return len(np.unique(sample.groups[sample.weights > 0]))
+    return int(np.ceil(sample.weights).sum() if _has_copies(sample) else (sample.weights > 0).sum())
+
+
+def _has_copies(sample: Sample) -> bool:
+    return sample.weights_type == "frequency" and bool(sample.weights.max() > 1)
+
+
+def _from_codes(codes: Ints, weights: Floats) -> list[Fold]:
+    order = np.argsort(codes, kind="stable")
+    parts = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+    return [Fold(rows, weights[rows]) for rows in parts if weights[rows].any()]
+
+
+def _deal_rows(sample: Sample, strata: Ints, count: int, rng: np.random.Generator) -> list[Fold]:
+    order = np.lexsort((rng.permutation(len(sample)), strata, sample.weights == 0))
+    codes = np.empty(len(sample), np.int64)
+    codes[order] = np.arange(len(sample)) % count
+    return _from_codes(codes, sample.weights)
+
+
+def _deal_groups(sample: Sample, strata: Ints, count: int, rng: np.random.Generator) -> list[Fold]:
+    """Deal groups round, in order of their mean class, so that classes spread as they can."""
+    groups = np.asarray(sample.groups)
+    weight = np.bincount(groups, sample.weights)
+    usual = np.bincount(groups, strata * sample.weights) / np.where(weight > 0, weight, 1.0)
+    order = np.lexsort((rng.permutation(weight.size), usual.round(), weight == 0))
+    codes = np.empty(weight.size, np.int64)
+    codes[order] = np.arange(weight.size) % count
+    return _from_codes(codes[groups], sample.weights)
+
+
+def _deal_copies(sample: Sample, strata: Ints, count: int, rng: np.random.Generator) -> list[Fold]:
+    """Deal as `_deal_rows` would if rows were repeated, without repeating them."""
+    copies = np.ceil(sample.weights).astype(np.int64)
+    members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+    edges = np.cumsum([0] + [copies[rows].sum() for rows in members])
+    left, folds = copies.copy(), []
+    for k in range(count):
+        held, quotas = np.zeros_like(copies), np.diff((edges + count - 1 - k) // count)
+        for rows, quota in zip(members, quotas, strict=True):
+            if edges[-1] <= _MOST_DEALT:
+                held[rows] = rng.multivariate_hypergeometric(left[rows], quota)
+            else:
+                held[rows] = rng.binomial(left[rows], 1 / (count - k))
+        left -= held
+        rows = np.flatnonzero(held)
+        whole, weights = held[rows] == copies[rows], sample.weights[rows]
+        folds.append(Fold(rows, np.where(whole, weights, weights / copies[rows] * held[rows])))
+    return folds
+
+
+def read_folds(folds: Any, sample: Sample, call: Call | None, rows: Any) -> int | Ints:
+    """Return a number of folds, or a code for each of these `rows` of the sample."""
+    if isinstance(folds, str) or np.ndim(folds):
+        return row_codes("folds", folds, sample, call)[rows]
+    return whole_number("folds", folds, 2)
+
+
+def with_groups(sample: Sample, groups: Any, call: Call | None) -> Sample:
+    """Return the sample with these groups in place of its own, if any are given."""
+    if groups is None:
+        return sample
+    name = groups if isinstance(groups, str) else None
+    return replace(sample, groups=row_codes("groups", groups, sample, call), groups_name=name)
+
+
+def row_codes(name: str, labels: Any, sample: Sample, call: Call | None) -> Ints:
+    """Code a column's name, or labels for the fitted rows or for all rows of the data."""
+    data = None if call is None else call.data
+    if isinstance(labels, str):
+        labels = _column(name, labels, sample, data)
+    if np.ndim(labels) != 1:
+        raise PynnetError(f"{name} must be a column's name, or one label for each row.")
+    index = getattr(labels if isinstance(labels, pd.Series) else data, "index", None)
+    by_label = isinstance(labels, pd.Series) and sample.labelled
+    values = pd.Series(labels).to_numpy()
+    if len(values) != len(sample) or (by_label and not sample.index.equals(index)):
+        if not isinstance(index, pd.Index) or not sample.labelled:
+            table = None if data is None else read_table(data)
+            index = pd.RangeIndex(table.length if table else len(sample) + sample.n_omitted)
+        usable = len(index) == len(values) and index.is_unique
+        at = index.get_indexer(sample.index) if usable else np.array([-1])
+        if at.min() < 0:
+            raise PynnetError(
+                f"{name} has {len(values):,} labels that cannot be matched to the "
+                f"{len(sample):,} rows fitted. Give one for each, in their order or on their index."
+            )
+        values = values[at]
+    codes = pd.factorize(values, sort=True)[0]
+    if codes.min() < 0:
+        raise PynnetError(f"{name} is missing for row {sample.index[codes.argmin()]!r}.")
+    return codes.astype(np.int64)
+
+
+def _column(name: str, column: str, sample: Sample, data: Any) -> Any:
+    table = None if data is None else read_table(data)
+    if table is not None and column in table.names:
+        return data[column] if isinstance(data, pd.DataFrame) else np.asarray(table.column(column))
+    if column in sample.variables:
+        return np.asarray(sample.variables[column])
+    known = sample.variables if table is None else table.names
+    raise PynnetError(
+        f"{name}={column!r} is not a column of the fit's data.{suggestion(column, known)} "
+        "A label for each row will do too."
+    )

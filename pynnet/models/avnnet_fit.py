@@ -1,0 +1,190 @@
+"""The average of several networks: the recipe that fits it, and the fit."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.design import Inputs, Sample
+from pynnet.display import Part, Summary, r_number
+from pynnet.models.baseline import to_link
+from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.network_fit import NetworkFit
+from pynnet.models.nnet_fit import NnetFit, NnetRecipe
+from pynnet.models.scaling import Scaling
+from pynnet.network.shape import Output
+from pynnet.optimize.search import Solutions, join
+from pynnet.parallel import run
+from pynnet.rng import generator
+
+_STREAM = 7
+_PARALLEL_WORK = 50_000  # rows times weights times starts, to pay for threads
+
+
+@dataclass(frozen=True, eq=False)
+class AvnnetRecipe:
+    """The settled arguments of `avnnet`."""
+
+    member: NnetRecipe
+    repeats: int
+    bag: bool = False
+
+    @property
+    def output(self) -> Output:
+        """The kind of output, which every refit keeps."""
+        return self.member.output
+
+    def unlearnt(self) -> "AvnnetRecipe":
+        """Return this recipe with random starts."""
+        return replace(self, member=self.member.unlearnt())
+
+    def fit(self, sample: Sample) -> "AvnnetFit":
+        """Fit a sample, with no checks of the arguments and no warnings."""
+        member, network = self.member, self.member.network(sample)
+        scaling = Scaling.learn(sample, network) if member.standardize else None
+        work = len(sample) * network.size * member.restarts * self.repeats
+        n_jobs = 1 if member.n_jobs is None and work < _PARALLEL_WORK else member.n_jobs
+        shared = self, standardized(sample, scaling)
+        found = join(run(_fit_member, shared, range(self.repeats), n_jobs, "networks"))
+        return AvnnetFit(
+            sample=sample,
+            recipe=self,
+            network=network,
+            scaling=scaling,
+            wts=found.wts,
+            solutions=found,
+        )
+
+    def member_of(self, sample: Sample, k: int) -> tuple[NnetRecipe, Sample]:
+        """Return network k's recipe, which takes the seed's next draws, and its weighted rows."""
+        member = self.member
+        drawn = member.drawn + k * member.restarts * member.network(sample).size
+        if self.bag:
+            weights = _resampled(sample, generator(member.seed, _STREAM, drawn))
+            sample = replace(sample, weights=weights, weighted=True)
+        return replace(member, drawn=drawn), sample
+
+
+def _fit_member(shared: tuple[AvnnetRecipe, Sample], k: int) -> Solutions:
+    recipe, sample = shared[0].member_of(shared[1], k)
+    fit = replace(recipe, standardize=False).fit(sample)
+    return Solutions(*(values[[fit.winner]] for values in fit.solutions))
+
+
+def _resampled(sample: Sample, rng: np.random.Generator) -> Floats:
+    """Return the case weights of a bootstrap sample of groups, or else of cases."""
+    weights, groups = sample.weights, sample.groups
+    if groups is None and sample.weights_type == "frequency":
+        total = weights.sum()
+        cases = max(round(total), 1)
+        return rng.multinomial(cases, weights / total) * (total / cases)
+    units = np.arange(len(sample)) if groups is None else groups
+    live = np.bincount(units, weights) > 0
+    return weights * rng.multinomial(live.sum(), live / live.sum())[units]
+
+
+def standardized(sample: Sample, scaling: Scaling | None) -> Sample:
+    """Return a sample on the network's scale, so that many fits can share the work."""
+    if scaling is None:
+        return sample
+    inputs = sample.inputs
+    offset = None if inputs.offset is None else inputs.offset / scaling.y_scale
+    y = sample.y if sample.y.ndim == 1 else (sample.y - scaling.y_centre) / scaling.y_scale
+    return replace(sample, y=y, inputs=replace(inputs, x=scaling.inputs(inputs.x), offset=offset))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AvnnetFit(NetworkFit):
+    """What `avnnet` returns. It has all that a `Fit` has; `wts` is networks by weights."""
+
+    recipe: AvnnetRecipe
+    solutions: Solutions
+
+    @property
+    def name(self) -> str:
+        """A short label, for tables of several fits."""
+        return "avnnet " + "-".join(map(str, self.n))
+
+    @property
+    def seed(self) -> int:
+        """The seed that repeats this fit."""
+        return self.recipe.member.seed
+
+    @property
+    def decay(self) -> float | Floats:
+        """The weight decay: one number, or one for each weight."""
+        return self.recipe.member.decay
+
+    @property
+    def convergence(self) -> int:
+        """0 if every network's search converged."""
+        return int(self.solutions.convergence.max())
+
+    @cached_property
+    def members(self) -> tuple[NnetFit, ...]:
+        """The networks, each as a fit. A bagged one has its resample as case weights."""
+        return tuple(map(self._member, range(len(self.wts))))
+
+    def _member(self, k: int) -> NnetFit:
+        recipe, sample = self.recipe.member_of(self.sample, k)
+        return NnetFit(
+            sample=sample,
+            recipe=recipe,
+            network=self.network,
+            scaling=self.scaling,
+            wts=self.wts[k],
+            solutions=Solutions(*(values[[k]] for values in self.solutions)),
+            winner=0,
+        )
+
+    @property
+    def restarts(self) -> pd.DataFrame:
+        """A row for each network: its `value`, `convergence` and `iterations`."""
+        columns = {k: v for k, v in self.solutions._asdict().items() if k != "wts"}
+        return pd.DataFrame(columns).rename_axis("network")
+
+    def coef(self) -> pd.DataFrame:
+        """Return the weights, with a row for each network."""
+        table = pd.DataFrame(self.wts, columns=self.network.labels(), copy=True)
+        return table.rename_axis("network")
+
+    @cached_property
+    def edf(self) -> float:
+        """The mean of the networks' effective degrees of freedom, as for averaged smoothers."""
+        return float(np.mean([member.edf for member in self.members]))
+
+    def _outputs(self, raw_wts: Floats, inputs: Inputs, link: bool) -> Floats:
+        """Average on the response's scale. The link is that of the average."""
+        outputs, count = super()._outputs, raw_wts.shape[-2]
+        total = np.zeros((*raw_wts.shape[:-2], len(inputs), self.network.outputs))
+        for k in range(count):
+            total += outputs(raw_wts[..., k, :], inputs, False)
+        return to_link(self.output, total / count) if link else total / count
+
+    def refit(self, weights: Floats, seed: int) -> Solutions:
+        """Search again from each network's `wts` under each row of case `weights`."""
+        own, found = self.sample.weights, []
+        for member in self.members:
+            share = np.divide(member.sample.weights, own, out=np.zeros_like(own), where=own > 0)
+            found.append(member.refit(weights * share, seed))
+        wts, value, ending, steps = (np.stack(part, axis=1) for part in zip(*found, strict=True))
+        return Solutions(wts, value.mean(axis=1), ending.max(axis=1), steps.max(axis=1))
+
+    def summary(self) -> Summary:
+        """Describe the average, each network's search, and the fit's quality."""
+        quality = f"{rows_text(self.sample)}\n{quality_text(self)}\nSeed {self.seed}"
+        return Summary([*self._parts(), self.restarts, quality])
+
+    def _parts(self) -> list[Part]:
+        shape, bagged = "-".join(map(str, self.n)), "bagged " * self.recipe.bag
+        lines = [
+            f"the average of {len(self.wts)} {bagged}{shape} networks, "
+            f"each with {self.network.size} weights",
+            " ".join(["inputs:", *self.coefnames]),
+            f"output(s): {self.design.response.name}",
+            f"decay={r_number(np.ravel(self.decay)[0])}"
+            + (", on standardized data" if self.scaling else ""),
+        ]
+        return ["\n".join(lines)]
