@@ -56,6 +56,12 @@ class Rows:
         tokens = {k: t for k, t in self.tokens.items() if full.keys().isdisjoint(reads[k])}
         return replace(self, values={**self.values, **full}, tokens=tokens)
 
+    def shuffled(self, name: str, donors: Ints) -> "Rows":
+        """Return these rows with one variable taken from the rows at `donors`."""
+        rows, reads = self.changed({name: self.values[name][donors]}), self.design.term_variables
+        moved = {k: counts[donors] for k, counts in self.tokens.items() if reads[k] == (name,)}
+        return replace(rows, tokens={**rows.tokens, **moved})
+
     def inputs(self) -> Inputs:
         """Put the rows through the formula. One for which it is undefined is incomplete."""
         return self.design.encode(self.values, self.tokens, len(self), None, strict=False)

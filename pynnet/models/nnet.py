@@ -12,14 +12,11 @@ from pynnet.design import Sample
 from pynnet.errors import PynnetError
 from pynnet.models.call import read_call
 from pynnet.models.diagnose import diagnose
-from pynnet.models.nnet_fit import NnetFit, NnetRecipe
+from pynnet.models.nnet_fit import MAXIT, RESTARTS, NnetFit, NnetRecipe
 from pynnet.models.outputs import choose_output
 from pynnet.network.shape import Network, Output
 from pynnet.optimize.restarts import Limits
 from pynnet.rng import RRandom, resolve_seed
-
-_RESTARTS = 10
-_MAXIT = {"bfgs": 2000, "r": 100}
 
 
 def nnet(
@@ -156,8 +153,8 @@ def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
     linout = None if given["linout"] is None else flag("linout", given["linout"])
     switches = (flag(name, given[name]) for name in ("entropy", "softmax", "censored"))
     output = choose_output(sample, linout, *switches)
-    method, rang = choice("method", given["method"], _MAXIT), number("rang", given["rang"])
-    maxit = _MAXIT[method] if given["maxit"] is None else whole_number("maxit", given["maxit"])
+    method, rang = choice("method", given["method"], MAXIT), number("rang", given["rang"])
+    maxit = MAXIT[method] if given["maxit"] is None else whole_number("maxit", given["maxit"])
 
     random_start = given["Wts"] is None
     if given["restarts"] is not None:
@@ -168,7 +165,7 @@ def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
     else:
         one_minimum = size == 0 and output not in (Output.LOGISTIC, Output.CENSORED)
         several = method == "bfgs" and random_start and rang and maxit and not one_minimum
-        restarts = _RESTARTS if several else 1
+        restarts = RESTARTS if several else 1
 
     seed = given["seed"]
     recipe = NnetRecipe(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from pynnet.design import Sample
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
 from pynnet.inference.freedom import effective_freedom
-from pynnet.models import nnet_text
+from pynnet.models import covariance, nnet_text
 from pynnet.models.network_fit import NetworkFit, training_data
 from pynnet.models.outputs import count_outputs
 from pynnet.models.scaling import Scaling
@@ -26,6 +27,7 @@ from pynnet.optimize.units import Units
 from pynnet.rng import RRandom
 
 _REFIT_ITERATIONS = 200
+RESTARTS, MAXIT = 10, {"bfgs": 2000, "r": 100}
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,17 @@ class NnetRecipe:
     def unlearnt(self) -> "NnetRecipe":
         """Return this recipe with random starts, since `Wts` may have been learnt."""
         return replace(self, random_start=True, rang=self.rang or 0.7 * (not self.random_start))
+
+    def thorough(self) -> "NnetRecipe":
+        """Return this model under the default search, which inference relies on."""
+        return replace(
+            self,
+            method="bfgs",
+            limits=Limits(MAXIT["bfgs"]),
+            restarts=RESTARTS if self.size else 1,
+            random_start=True,
+            rang=self.rang or 0.7,
+        )
 
     def fit(self, sample: Sample, trace: bool = False) -> "NnetFit":
         """Fit a sample, with no checks of the arguments and no warnings."""
@@ -167,19 +180,56 @@ class NnetFit(NetworkFit):
     def hessian(self) -> pd.DataFrame:
         """Return the exact Hessian of the criterion over all weights, decay included."""
         labels = self.network.labels()
-        return pd.DataFrame(self._hessian, labels, labels, copy=True)
+        return pd.DataFrame(self.exact_hessian, labels, labels, copy=True)
 
     @cached_property
-    def _hessian(self) -> Floats:
+    def exact_hessian(self) -> Floats:
+        """`hessian` as an array."""
         loss = hessian(self.network, self.wts, self.data, self.sample.weights)
         return loss + np.diag(2 * self.recipe.decays(self.network))
 
     @cached_property
+    def information(self) -> Floats:
+        """The Gauss-Newton Hessian of the loss, without the penalty."""
+        return hessian(self.network, self.wts, self.data, self.sample.weights, gauss_newton=True)
+
+    @cached_property
     def edf(self) -> float:
         """The effective degrees of freedom; without decay, the rank of the Jacobian."""
-        network, free = self.network, self.recipe.free(self.network)
-        information = hessian(network, self.wts, self.data, self.sample.weights, gauss_newton=True)
-        return effective_freedom(information[np.ix_(free, free)], self.recipe.decays(network)[free])
+        free, decay = self.recipe.free(self.network), self.recipe.decays(self.network)
+        return effective_freedom(self.information[np.ix_(free, free)], decay[free])
+
+    def vcov(self, groups: Any = None) -> pd.DataFrame:
+        """Return the sandwich covariance of the weights, decay included.
+
+        Single weights are poorly determined, so do not test them: use `term_tests` and `slopes`.
+
+        Parameters
+        ----------
+        groups : str or array-like, optional
+            Clusters, as a column of the data or a label per row. By default, the fit's own.
+
+        Returns
+        -------
+        DataFrame
+            Masked weights have zeros.
+
+        Raises
+        ------
+        PynnetError
+            If hidden units have no decay, or the fit is not at a minimum.
+        """
+        codes = self.sample.groups if groups is None else covariance.group_codes(self, groups)
+        labels = self.network.labels()
+        return pd.DataFrame(covariance.sandwich(self, codes), labels, labels)
+
+    def wts_covariance(self) -> Floats:
+        """Return `vcov`, raised wherever the model-based covariance is larger."""
+        return covariance.cautious_sandwich(self)
+
+    def rival_wts(self) -> Floats:
+        """Return the ends of the starts that fit nearly as well."""
+        return covariance.plausible_minima(self)
 
     @property
     def data(self) -> Data:

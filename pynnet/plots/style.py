@@ -25,7 +25,11 @@ def plain(text: object, width: int = 32) -> str:
 
 
 def panels(
-    ax: Any, count: int = 1, size: tuple[float, float] = (6.0, 4.0), **options: Any
+    ax: Any,
+    count: int = 1,
+    size: tuple[float, float] = (6.0, 4.0),
+    columns: int | None = None,
+    **options: Any,
 ) -> list[Any]:
     """Return `count` axes: the caller's, or a new grid in which each has about this `size`."""
     if ax is not None:
@@ -35,7 +39,7 @@ def panels(
         return axes[:count]
     from matplotlib import pyplot
 
-    columns = count if count <= 3 else int(np.ceil(np.sqrt(count)))
+    columns = columns or (count if count <= 3 else int(np.ceil(np.sqrt(count))))
     rows = -(-count // columns)
     figsize = size[0] * columns, size[1] * rows
     _, grid = pyplot.subplots(rows, columns, figsize=figsize, layout="constrained", **options)

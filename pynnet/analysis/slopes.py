@@ -1,0 +1,139 @@
+"""Average marginal effects: a network's counterpart of regression coefficients."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.analysis.curves import mean_change
+from pynnet.analysis.subject import output_label, spread_of
+from pynnet.analysis.variables import Rows
+from pynnet.arguments import share
+from pynnet.arrays import Floats
+from pynnet.design.syntax import is_call, names_in, walk
+from pynnet.design.values import level_text
+from pynnet.display import LINE_WIDTH, Part, Printable
+from pynnet.errors import PynnetError
+from pynnet.models.spread import Spread
+from pynnet.optimize.units import moments
+from pynnet.plots.estimates import draw_estimates
+
+_STEP = 1e-4  # standard deviations
+_JUMPING = ("cut", "floor", "ceiling", "round", "trunc", "sign", "%/%", "<", "<=", ">", ">=")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Slopes(Printable):
+    """What `slopes` returns.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        ``variable``, ``contrast``, ``estimate``, ``lower`` and ``upper``, and ``output`` where
+        there are several.
+    note : str
+        How the intervals were made, or why there are none.
+    """
+
+    table: pd.DataFrame
+    label: str
+    note: str
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each estimate with its interval, on `ax` or a new figure, and return the Axes."""
+        table = self.table
+        names = table.variable.where(
+            table.contrast == "slope", table.variable + ": " + table.contrast
+        )
+        label = f"Average change in {self.label}"
+        return draw_estimates(names, table.estimate, table, label, ax)
+
+    def _parts(self) -> list[Part]:
+        note = textwrap.fill(self.note, LINE_WIDTH)
+        return [f"Average marginal effects on {self.label}", self.table, note]
+
+
+def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
+    """Average, over the fitted rows, the change in prediction per unit of each variable.
+
+    A factor's levels are each contrasted with its first, and a 0/1 variable's 1 with its 0.
+
+    Parameters
+    ----------
+    fit : Fit or Bootstrap
+        A bootstrap gives its intervals. A fit gives the delta method's or, if it cannot support
+        them, NaN and a note that says why.
+    variables : str or list, optional
+        The data's variables; by default, all of them.
+    level : float
+        The intervals' coverage.
+
+    Returns
+    -------
+    Slopes
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> fit = pn.nnet("O3 ~ temp + ibh", pn.datasets.load("ozone"), 2, decay=0.001, seed=1)
+    >>> bool(pn.slopes(fit).table.lower[0] > 0)
+    True
+    """
+    spread, level = spread_of(fit, "slopes"), share("level", level)
+    rows, refusal = Rows.of(spread.fit.sample), ""
+    names, outputs = rows.choose(variables), spread.fit.output_names
+    if type(spread) is Spread:
+        try:
+            spread = spread.fit.spread()
+        except PynnetError as error:
+            refusal = f"No intervals. {error}"
+    records = [
+        (name, contrast, output, *limits)
+        for name in names
+        for contrast, stack in _changes(spread, rows, name)
+        for output, limits in zip(outputs, spread.limits(stack, level).T, strict=True)
+    ]
+    columns = ["variable", "contrast", "output", "estimate", "lower", "upper"]
+    table = pd.DataFrame(records, columns=columns).drop(columns=["output"] * (len(outputs) == 1))
+    return Slopes(table, output_label(spread.fit), refusal or spread.describe(level))
+
+
+def _changes(spread: Spread, rows: Rows, name: str) -> Iterator[tuple[str, Floats]]:
+    """Yield the name and the stack of each of a variable's contrasts."""
+    if rows.is_discrete(name):
+        levels = rows.factor(name).levels
+        base, *others = (rows.value_of(name, [level]) for level in levels)
+        for level, value in zip(levels[1:], others, strict=True):
+            change = mean_change(spread, rows.changed({name: base}), rows.changed({name: value}))
+            yield f"{level_text(level)} - {level_text(levels[0])}", change
+        return
+    x = rows.numbers(name)
+    known = np.isfinite(x)
+    deviation = moments(x[None, known], rows.weights[known])[1][0] or 1.0
+    if _jumps(rows, name):
+        contrast, step = "slope over 1 sd", np.full(len(x), deviation / 2)
+    else:  # shorter steps near zero, where logs and roots bend sharply
+        scale = np.clip(x, 1e-4 * deviation, deviation) if x[known].min() > 0 else deviation
+        contrast, step = "slope", np.full(len(x), _STEP * scale)
+    low, high = (
+        np.where(rows.changed({name: end}).inputs().complete, end, x)
+        for end in (x - step, x + step)
+    )
+    distance = np.where(high > low, high - low, np.inf)
+    if np.isin(x, (0, 1)).all():
+        contrast, low, high, distance = "1 - 0", np.zeros(1), np.ones(1), np.ones(1)
+    ends = rows.changed({name: low}), rows.changed({name: high})
+    yield contrast, mean_change(spread, *ends, distance)
+
+
+def _jumps(rows: Rows, name: str) -> bool:
+    """Tell whether the formula makes steps of a variable, which have no useful derivative."""
+    return any(
+        name in names_in(node)
+        for expression in rows.design.expressions.values()
+        for node in walk(expression.tree)
+        if is_call(node, *_JUMPING) or (node is expression.tree and expression.levels is not None)
+    )
