@@ -18,6 +18,8 @@ from pynnet.parallel import single_blas_thread
 if TYPE_CHECKING:
     from pynnet.models.multinom_fit import MultinomFit
 
+TEST_COLUMNS = ["statistic", "df", "p_value"]
+
 
 def covariance_root(fit: "MultinomFit") -> Floats:
     """Return R, with a row for each of `wts`, such that R R' is their covariance."""
@@ -45,7 +47,7 @@ def _meat(fit: "MultinomFit") -> Floats:
 def wald_test(fit: "MultinomFit", columns: Sequence[int]) -> tuple[float, float, float]:
     """Test that these inputs have no effect on any class: the statistic, its df and p.
 
-    The statistic is a chi-square. With G groups, p comes from its ratio to df, by F on G - 1.
+    The statistic is a chi-square. With G groups it is read as Hotelling's T², by F on G - df.
     """
     from scipy.special import chdtrc, fdtrc
 
@@ -60,8 +62,10 @@ def wald_test(fit: "MultinomFit", columns: Sequence[int]) -> tuple[float, float,
     if scores.size < rows.size:  # too few groups to judge so many coefficients
         return np.nan, rows.size, np.nan
     statistic, df, freedom = float(scores @ scores), rows.size, error_freedom(fit)
-    p_value = chdtrc(df, statistic) if np.isinf(freedom) else fdtrc(df, freedom, statistic / df)
-    return statistic, df, float(p_value)
+    if np.isinf(freedom):
+        return statistic, df, float(chdtrc(df, statistic))
+    spare = freedom - df + 1
+    return statistic, df, float(fdtrc(df, spare, statistic * spare / (freedom * df)))
 
 
 def ratio_test(gain: float, df: float) -> tuple[float, float, float]:

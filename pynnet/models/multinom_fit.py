@@ -221,6 +221,10 @@ class MultinomFit(NetworkFit):
         with np.errstate(over="ignore"):
             return np.exp(table).rename(columns={"estimate": "ratio"})
 
+    def wald_tests(self) -> pd.DataFrame:
+        """Test that each term's coefficients are all zero: `statistic`, `df` and `p_value`."""
+        return multinom_tables.wald_table(self)
+
     def null_test(self) -> pd.Series:
         """Test all terms against the null model: `statistic`, `df` and `p_value`.
 

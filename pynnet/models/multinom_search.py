@@ -144,7 +144,7 @@ class Criterion:
         network, total = self.network, float(self.class_totals.sum())
         decay, free = self.wts(self.decay), self.free.copy()
         if not decay.any():  # the search is better conditioned if the reference may move too
-            network.layers[0].of(free)[self.reference, 1:] = True
+            free.reshape(network.outputs, -1)[self.reference, 1:] = True
         # A class's curvature goes with its share of the rows.
         spread = np.repeat(np.sqrt(3 * self.class_totals / total + 1e-3), network.inputs + 1)
         zeros, ones = np.zeros(network.size), np.ones(network.size)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pynnet.arguments import share
 from pynnet.arrays import Floats
-from pynnet.models.multinom_errors import ratio_test, wald_test
+from pynnet.models.multinom_errors import TEST_COLUMNS, ratio_test, wald_test
 from pynnet.models.network_fit import training_data
 from pynnet.models.spread import error_freedom, t_quantile
 from pynnet.network.derivatives import hessian
@@ -53,6 +53,13 @@ def coefficient_table(fit: "MultinomFit", level: float) -> pd.DataFrame:
     return pd.DataFrame(columns, index)
 
 
+def wald_table(fit: "MultinomFit") -> pd.DataFrame:
+    """Test each term's coefficients, in all classes at once."""
+    terms = fit.design.terms
+    tests = [wald_test(fit, columns) for columns in terms.values()]
+    return pd.DataFrame(tests, pd.Index(list(terms), name="term"), TEST_COLUMNS)
+
+
 def null_test(fit: "MultinomFit") -> pd.Series:
     """Test the fit against intercepts and offsets alone; without an intercept, offsets alone."""
     if fit.sandwich:
@@ -62,4 +69,4 @@ def null_test(fit: "MultinomFit") -> pd.Series:
         null = fit.recipe.fit(fit.sample.with_formula(f"~ {int(fit.design.intercept)}{offsets}"))
         name = "Likelihood-ratio"
         result = ratio_test(null.deviance - fit.deviance, fit.edf - null.edf)
-    return pd.Series(result, ["statistic", "df", "p_value"], name=name)
+    return pd.Series(result, TEST_COLUMNS, name=name)

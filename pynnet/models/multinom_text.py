@@ -131,7 +131,8 @@ def _matrix(rows: Sequence[str], columns: Sequence[str], values: Floats) -> str:
     """Lay out a matrix as R does: each column in its own format, wrapped at the line's width."""
     margin = max(map(len, rows), default=0)
     start = [f"{label:<{margin}}" for label in ("", *rows)]
-    done, lines = [], start
+    done: list[str] = []
+    lines = start
     for name, column in zip(columns, values.T, strict=True):
         cells = [name, *r_format(column)]
         width = max(map(len, cells))

@@ -41,10 +41,10 @@ class Basis:
             floors = np.maximum(_OF_SPREAD * spread, _OF_SIZE * np.sqrt(np.square(root).sum(0)))
             used = used[_independent(root[:, used], floors[used])]
         matrix = np.zeros((width, used.size))
-        matrix[used] = np.linalg.inv(np.linalg.qr(root[:, used], mode="r"))
+        matrix[used] = np.linalg.inv(_triangle(root[:, used]))
         if decay:
             matrix = matrix @ np.linalg.eigh(matrix.T @ matrix)[1]
-        return cls(centre, matrix, spread[1:], ~matrix[1:].any(axis=1))
+        return cls(centre, matrix, spread[1:], np.isin(np.arange(1, width), used, invert=True))
 
     @property
     def means(self) -> Floats:
@@ -54,6 +54,10 @@ class Basis:
     def columns(self, x: Floats) -> Floats:
         """Return the working columns, column-major. Centring first keeps every digit of `x`."""
         return (np.vstack([self.means, self.matrix[1:]]).T @ _centred(x, self.centre)).T
+
+
+def _triangle(columns: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(columns, mode="r"))
 
 
 def _centred(x: Floats, centre: Floats) -> Floats:
@@ -75,12 +79,12 @@ def _root(lines: Floats, shares: Floats) -> Floats:
             return factor * root
     except np.linalg.LinAlgError:
         pass
-    return factor * np.linalg.qr(lines.T, mode="r")
+    return factor * _triangle(lines.T)
 
 
 def _independent(columns: Floats, floors: Floats) -> Bools:
     """Mark the columns that stand further than their floor from the span of the earlier ones."""
-    pivots = np.abs(np.linalg.qr(columns, mode="r").diagonal())
+    pivots = np.abs(_triangle(columns).diagonal())
     kept = np.ones(len(floors), bool)
     if pivots.size == floors.size and (pivots > floors).all():
         return kept

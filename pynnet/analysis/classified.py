@@ -1,0 +1,80 @@
+"""A classifier's probabilities beside the classes that were observed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pynnet.analysis.scores import as_fit, predictions, read_observed, scorable, scored_text
+from pynnet.arrays import Floats
+from pynnet.errors import PynnetError
+from pynnet.models.fit import Fit
+from pynnet.models.outputs import targets_of
+from pynnet.network.shape import Output
+
+
+@dataclass(frozen=True, eq=False)
+class Classified:
+    """Rows by classes: the predicted probabilities, and the weighted count of cases."""
+
+    classes: list[Any]
+    probabilities: Floats
+    counts: Floats
+    sampling: bool  # the weights are not numbers of cases
+    rows: str  # which rows these are, in words
+
+    @classmethod
+    def of(cls, model: Any, newdata: Any, y: Any, weights: Any) -> "Classified":
+        """Predict new rows, or the fitted ones, and read their classes."""
+        fit = as_fit(model)
+        classes = _classes(fit)
+        if newdata is not None:
+            inputs, where = fit.design.inputs(newdata), ""
+            observed, case_weights = read_observed(fit, newdata, len(inputs), y, weights)
+        elif y is None and weights is None:
+            inputs, where = fit.sample.inputs, ", in sample"
+            observed, case_weights = fit.sample.y, fit.sample.weights
+        else:
+            raise PynnetError("y and weights belong to newdata. Give that too.")
+        kept = scorable(inputs.complete, case_weights)
+        predicted, case_weights = predictions(fit, inputs)[kept], case_weights[kept]
+        counts = targets_of(observed[kept], len(classes))
+        if counts.shape[1] == 1:
+            counts = np.hstack([1 - counts, counts])
+            predicted = np.hstack([1 - predicted, predicted])
+        elif fit.lev is None:
+            predicted = (predicted + 1e-300) / (predicted + 1e-300).sum(axis=1, keepdims=True)
+        if counts.min() < 0:
+            raise PynnetError(f"{fit.design.response.name} has values that are not classes.")
+        if fit.output == Output.CENSORED:
+            known = counts.sum(axis=1) == 1
+            counts, where = counts * known[:, None], f"{where}; {known.sum():,} have a known class"
+        counts = counts * case_weights[:, None]
+        used = counts.any(axis=1)
+        if not used.any():
+            raise PynnetError("No row has a case whose class is known.")
+        sampling = fit.sample.weights_type == "sampling" or not np.allclose(counts, counts.round())
+        text = scored_text(kept, case_weights) + where
+        return cls(classes, predicted[used], counts[used], sampling, text)
+
+    def against_rest(self) -> list[tuple[Any, Floats, Floats, Floats]]:
+        """Return each class, its probability, its cases and all cases; of two, only the second."""
+        totals, first = self.counts.sum(axis=1), int(len(self.classes) == 2)
+        columns = zip(self.classes, self.probabilities.T, self.counts.T, strict=True)
+        return [(name, p, cases, totals) for name, p, cases in columns][first:]
+
+
+def _classes(fit: Fit) -> list[Any]:
+    """Return the classes, which logistic outputs may have been given as indicators."""
+    if fit.lev is not None:
+        return fit.lev
+    y, response = fit.sample.y, fit.design.response
+    indicators = fit.output != Output.LINEAR and np.isin(y, (0, 1)).all()
+    if y.shape[1] == 1 and (indicators or fit.output == Output.ENTROPY):
+        return [0, 1]
+    if indicators and (y.sum(axis=1) == 1).all():
+        return list(response.columns)
+    raise PynnetError(
+        f"{response.name} is numeric, so this fit has no classes. Use score() to judge it, or fit "
+        f"factor({response.name}) ~ ... to classify."
+    )
