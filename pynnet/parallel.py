@@ -90,19 +90,29 @@ class _SingleBlasThread:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._holders = 0
+        self._holders: list[int] = []  # a thread's identity for each hold
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._holders == 0:
-                self._limiter = _blas_controller().limit(limits=1, user_api="blas")
-            self._holders += 1
+            if threading.get_ident() not in self._holders:  # some BLAS keep a limit per thread
+                limiter = _blas_controller().limit(limits=1, user_api="blas")
+                if not self._holders:
+                    self._limiter = limiter
+                self._let_other_threads_set_limits()
+            self._holders.append(threading.get_ident())
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
-            self._holders -= 1
-            if self._holders == 0:
+            self._holders.remove(threading.get_ident())
+            if not self._holders:
                 self._limiter.restore_original_limits()
+                self._let_other_threads_set_limits()
+
+    @staticmethod
+    def _let_other_threads_set_limits() -> None:
+        # Once a thread has set a limit, threadpoolctl ignores the others until it leaves a block.
+        with _blas_controller().limit(limits=None):
+            pass
 
 
 single_blas_thread = _SingleBlasThread()
