@@ -95,7 +95,7 @@ class Comparison(Printable):
                 variable for variable in tables[first]["variable"].unique() if variable in used
             ]
             if shared and name != "null" and not isinstance(self[name], FormulaFit):
-                own = {
+                own: dict[str, Any] = {
                     key: {k: v for k, v in value.items() if k in used}
                     for key, value in options.items()
                     if isinstance(value, dict)
@@ -197,7 +197,8 @@ def compare(
     heading = [f"Models of {first.design.response.name}: {rows_text(sample)}"]
     if len({tuple(fit.design.terms) for fit in models.values()}) > 1:
         notes.append(f"The baselines have the terms of {next(iter(models))}.")
-    test, fold_scores, errors = {}, None, np.empty(0)
+    test: dict[str, Any] = {}
+    fold_scores, errors = None, np.empty(0)
     if newdata is not None:
         test, text = _on_new_data(models, scorer, newdata)
         heading.append(f"New data: {text}")
@@ -213,13 +214,23 @@ def compare(
         fold_scores = pd.concat(each, names=["model"]).reset_index("model").reset_index(drop=True)
         heading.append(f"Cross-validated on {dealt.text}{lost_text(lost)}")
         notes.insert(0, "diff is the gap to the best model; its SE allows for overlapping folds.")
-    if sample.weights_type == "sampling":
-        notes.append("Sampling weights give no AIC.")
+    notes += _cautions(models, sample)
     order = f"{'test' if folds is None else 'cv'}_{scorer.names[0]}"
     table = table.assign(**test).sort_values(order, kind="stable").rename_axis("model")
     return Comparison(
         table, models, fold_scores, scorer, seed, "\n".join(heading), "\n".join(notes), errors
     )
+
+
+def _cautions(models: dict[str, Fit], sample: Sample) -> list[str]:
+    notes = ["Sampling weights give no AIC."] * (sample.weights_type == "sampling")
+    linear = models.get("linear")
+    if linear is not None and linear.lev and linear.probabilities(linear.fitted).min() < 1e-12:
+        notes.append(
+            "The linear model gives some classes no chance at all, as when they are separated, so\n"
+            "a few mistakes can swamp the baselines' log loss. Add multinom(..., decay=0.1) too."
+        )
+    return notes
 
 
 def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:

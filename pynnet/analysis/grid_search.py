@@ -86,7 +86,7 @@ class GridSearch:
 
     def search(self, sample: Sample) -> Found:
         """Score every cell, and choose one."""
-        grid = {"size": [c.size for c in self.cells], "decay": [c.decay for c in self.cells]}
+        sizes, decays = [c.size for c in self.cells], [float(c.decay) for c in self.cells]
         scored = self._by_criterion if self.metric in CRITERIA else self._by_folds
         columns, text = scored(sample)
         loss = -columns[self.metric] if self.metric == "accuracy" else columns[self.metric]
@@ -94,8 +94,8 @@ class GridSearch:
         chosen = int(np.lexsort((tie_break, loss))[0])
         if self.rule == "one_se":
             near = np.flatnonzero(loss <= loss[chosen] + columns["se"][chosen]).tolist()
-            chosen = min(near, key=lambda k: (grid["size"][k], -grid["decay"][k]), default=chosen)
-        return Found(pd.DataFrame(grid | columns), chosen, text)
+            chosen = min(near, key=lambda k: (sizes[k], -decays[k]), default=chosen)
+        return Found(pd.DataFrame({"size": sizes, "decay": decays} | columns), chosen, text)
 
     def _by_criterion(self, sample: Sample) -> tuple[dict[str, Floats], str]:
         found = run(_criteria, (self, sample), self.cells, self.cells[0].n_jobs, "tuning")

@@ -161,18 +161,17 @@ class FormulaFit(Fit):
 
     def refitted(self, weights: Floats) -> Any:
         """Fit the formula again, from the start, to the rows that have any of these weights."""
-        from patsy import EvalEnvironment
-
         rows, model = np.flatnonzero(weights), self.results.model
         settings = {
             k: v[rows] if np.shape(v) == (self.nobs,) else v for k, v in self._settings.items()
         }
         for name in _WEIGHTS:
-            if np.ndim(settings.get(name)) and (self._settings[name] != 1).any():
+            if np.ndim(settings.get(name, 0)) and (self._settings[name] != 1).any():
                 settings[name] = settings[name] * weights[rows] / self.sample.weights[rows]
                 break
-        scope = EvalEnvironment([self.names])
-        again = model.from_formula(model.formula, self.frame.iloc[rows], eval_env=scope, **settings)
+        again = model.from_formula(
+            model.formula, self.frame.iloc[rows], eval_env=self.names, **settings
+        )
         return again.fit(**{"disp": 0} if "disp" in inspect.signature(again.fit).parameters else {})
 
     def held_out(self, fold: Fold) -> Floats:
@@ -180,12 +179,14 @@ class FormulaFit(Fit):
         return self._predict(self.refitted(fold.training_weights(self.sample)), fold.rows)
 
     def _predict(self, results: Any, rows: Any) -> Floats:
-        offsets = {k: self._settings[k][rows] for k in _OFFSETS if np.ndim(self._settings.get(k))}
+        offsets = {
+            k: self._settings[k][rows] for k in _OFFSETS if np.ndim(self._settings.get(k, 0))
+        }
         return self.predictions(results, self.frame.iloc[rows], offsets)
 
     def new_predictions(self, newdata: Any) -> Floats:
         """Predict new rows."""
-        if any(np.ndim(self._settings.get(name)) for name in _OFFSETS):
+        if any(np.ndim(self._settings.get(name, 0)) for name in _OFFSETS):
             raise PynnetError(f"The {self.name} model's offset is not known for newdata.")
         return self.predictions(self.results, pd.DataFrame(newdata), {})
 

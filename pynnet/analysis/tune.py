@@ -24,8 +24,8 @@ from pynnet.plots.validation import draw_grid
 from pynnet.rng import resolve_seed
 
 SIZES, DECAYS = (1, 2, 3, 5, 8), (0.01, 0.1, 0.3, 1.0, 3.0)
-# Ranking the cells needs less effort than fitting the winner: see benchmarks/ranking.py --effort.
-_QUICK_LIMITS, _QUICK_RESTARTS = {"maxit": 100, "reltol": 1e-4}, 3
+# Ranking cells needs less effort than the winner, but a looser reltol stops on plateaus.
+_QUICK_LIMITS, _QUICK_RESTARTS = {"maxit": 300, "reltol": 1e-6}, 3
 _AVERAGE = 5
 
 
@@ -64,13 +64,17 @@ class Tuning(Printable):
 
     def _parts(self) -> list[Part]:
         grid = self.table.pivot(index="size", columns="decay", values=self.metric)
-        lines = [f"Chosen: size={self.size}, decay={self.decay:g}."]
-        for name in ("size", "decay"):
-            if self.table[name].nunique() > 2 and getattr(self, name) == self.table[name].max():
-                lines.append(f"That is the largest {name} tried.")
+        text = f"Chosen: size={self.size}, decay={self.decay:g}."
+        edges = {
+            "largest size": len(grid) > 2 and self.size == grid.index[-1],
+            "largest decay": grid.shape[1] > 2 and self.decay == grid.columns[-1],
+            "smallest decay": grid.shape[1] > 2 and 0 < self.decay == grid.columns[0],
+        }
+        if any(edges.values()):
+            text += f" That is the {' and the '.join(k for k in edges if edges[k])} tried."
         if self.metric not in CRITERIA:
-            lines.append("\nIts score flatters it; cross_validate(.best) gives a fair one.")
-        return [self.heading, grid, " ".join(lines).replace(" \n", "\n"), self.code]
+            text += "\nThe winner's score flatters it; cross_validate() of this result is fair."
+        return [self.heading, grid.rename(columns="{:g}".format), text, self.code]
 
 
 def _metric_text(metric: str) -> str:
@@ -112,7 +116,7 @@ def tune(
         Tune `avnnet`, with five networks or this many.
     **arguments
         `nnet`'s, except ``Wts``, ``mask``, ``Hess`` and ``trace``. ``standardize`` is on by
-        default. Unless given, ``restarts``, ``maxit`` and ``reltol`` are 3, 100 and 1e-4 in the
+        default. Unless given, ``restarts``, ``maxit`` and ``reltol`` are 3, 300 and 1e-6 in the
         folds, and `nnet`'s own for the winner.
 
     Returns

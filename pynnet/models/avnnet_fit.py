@@ -70,7 +70,11 @@ class AvnnetRecipe:
 def _fit_member(shared: tuple[AvnnetRecipe, Sample], k: int) -> Solutions:
     recipe, sample = shared[0].member_of(shared[1], k)
     fit = replace(recipe, standardize=False).fit(sample)
-    return Solutions(*(values[[fit.winner]] for values in fit.solutions))
+    return _one_of(fit.solutions, fit.winner)
+
+
+def _one_of(found: Solutions, k: int) -> Solutions:
+    return Solutions._make(values[[k]] for values in found)
 
 
 def _resampled(sample: Sample, rng: np.random.Generator) -> Floats:
@@ -135,7 +139,7 @@ class AvnnetFit(NetworkFit):
             network=self.network,
             scaling=self.scaling,
             wts=self.wts[k],
-            solutions=Solutions(*(values[[k]] for values in self.solutions)),
+            solutions=_one_of(self.solutions, k),
             winner=0,
         )
 

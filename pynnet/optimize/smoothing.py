@@ -5,6 +5,8 @@ A smooth's penalty is its λ times the sum of its squared coefficients. Both fun
 the coefficients, and each column's share of the effective degrees of freedom.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
@@ -33,7 +35,7 @@ def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple
         check_interrupt()
         beta, inverse, penalty = solve(logs)
         pull, shrunk = penalty * beta, penalty * np.diag(inverse)
-        rss = max(total - beta @ moment - beta @ pull, 0.0) + 1e-12 * total + 1e-300
+        rss = max(float(total - beta @ moment - beta @ pull), 0.0) + 1e-12 * total + 1e-300
         left = max(n - len(beta) + shrunk.sum(), 1e-8)
         by_rss, by_edf = 2 * pull * (inverse @ pull), penalty * (inverse**2 @ penalty) - shrunk
         slope = np.bincount(owner, by_rss / rss + 2 * by_edf / left)[1:]
@@ -71,7 +73,8 @@ def smooth_classes(
         possible = (counts * p).sum(axis=1, keepdims=True) + 1e-300
         return cost - weights @ np.log(possible[:, 0]), p, counts * p / possible
 
-    beta, lambdas, before = np.zeros((classes - 1, x.shape[1])), start, np.inf
+    before: Any
+    beta, lambdas, before = np.zeros((classes - 1, x.shape[1])), start, np.inf * start
     for _ in range(_ITERATIONS):
         check_interrupt()
         penalty = np.append(_RIDGE, lambdas)[owner]
