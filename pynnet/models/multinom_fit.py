@@ -15,7 +15,8 @@ from pynnet.errors import PynnetError
 from pynnet.models import multinom_tables, multinom_text
 from pynnet.models.labels import labelled
 from pynnet.models.multinom_errors import covariance_root
-from pynnet.models.multinom_search import Criterion, Separation
+from pynnet.models.multinom_search import Criterion
+from pynnet.models.multinom_separation import Separation, find_separation
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.outputs import count_outputs
 from pynnet.network.shape import Network, Output
@@ -58,7 +59,15 @@ class MultinomRecipe:
             criterion = self.criterion(sample, basis)
             found = criterion.minimum(criterion.null_theta(basis.means), self.limits, report)
             doubtful = found.converged and not found.proven and not self.decay
-            separation = criterion.separation(found.theta, basis) if doubtful else None
+            separation = find_separation(criterion, found.theta, basis) if doubtful else None
+            if doubtful and not separation:
+                # Far-out rows that are certain of their class may have set the coordinates' scale.
+                p = criterion.probabilities(found.theta)
+                local = Basis.of(x, cases * (p * (1 - p)).sum(axis=0), sample.design.intercept, 0)
+                if (local.aliased == basis.aliased).all():
+                    start = local.same_as(basis, found.theta.reshape(len(p) - 1, -1)).ravel()
+                    basis, criterion = local, self.criterion(sample, local)
+                    found = criterion.minimum(start, self.limits, spent=found.iterations)
             wts = criterion.raw_wts(found.theta, basis)
         return MultinomFit(
             sample=sample,

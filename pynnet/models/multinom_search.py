@@ -27,7 +27,6 @@ from pynnet.optimize.whitening import Basis
 
 _QUASI_NEWTON_ITERATIONS = 200
 _ROWS_PER_COEFFICIENT, _FEWEST_ROWS = 20, 2000  # in the share of a table that gives a rough Hessian
-_RULED_OUT = 1e-5  # a probability, in a fit whose minimum is not proven finite
 _LEAST_GAIN = 1e-11  # in units of the mean case weight
 
 
@@ -39,13 +38,6 @@ class Minimum(NamedTuple):
     iterations: int
     converged: bool
     proven: bool
-
-
-class Separation(NamedTuple):
-    """What has no finite estimate."""
-
-    columns: Bools  # the intercept, then the inputs
-    classes: Bools  # for each pair, whether their log odds is infinite in some row
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +85,13 @@ class Criterion:
         wts[..., self.free] = theta
         return wts
 
+    def by_class(self, theta: Floats) -> Floats:
+        """Return `theta`, or each row of it, as all classes by working columns."""
+        return self.network.layers[0].of(self.wts(theta))[..., 1:]
+
     def raw_wts(self, theta: Floats, basis: Basis) -> Floats:
         """Return the weights that do on the data's own columns what `theta`, or each row, does."""
-        by_class = self.network.layers[0].of(self.wts(theta))[..., 1:]
+        by_class = self.by_class(theta)
         flat = by_class.reshape(math.prod(by_class.shape[:-1]), self.network.inputs)
         return (flat @ basis.matrix.T).reshape(*theta.shape[:-1], -1)
 
@@ -152,12 +148,19 @@ class Criterion:
         return make_problem(network, self.data, frozen(decay), free, limits, units)
 
     def minimum(
-        self, start: Floats, limits: Limits, report: Callable[[int, float], None] | None = None
+        self,
+        start: Floats,
+        limits: Limits,
+        report: Callable[[int, float], None] | None = None,
+        spent: int = 0,
     ) -> Minimum:
-        """Get near the minimum by the compiled search, and finish by Newton's method."""
-        first = replace(limits, maxit=min(limits.maxit, _QUASI_NEWTON_ITERATIONS))
+        """Get near the minimum by the compiled search, and finish by Newton's method.
+
+        `spent` iterations of an earlier search count against the limit.
+        """
+        first = replace(limits, maxit=min(limits.maxit - spent, _QUASI_NEWTON_ITERATIONS))
         near = self.quasi_newton(start, self.weights[None], first, report)
-        iterations = int(near.iterations[0])
+        iterations = spent + int(near.iterations[0])
         if not start.size:
             return Minimum(start, float(near.value[0]), 0, True, True)
         with evaluator(self.network, self.data, self.weights) as loss:
@@ -199,34 +202,3 @@ class Criterion:
         slope = np.linalg.norm(end.point.gradient) + 1e-13 * self.class_totals.sum()
         needed = 4 * longest * slope * np.eye(len(end.hessian))
         return not dpotrf(end.hessian / every - needed)[1]
-
-    def separation(self, theta: Floats, basis: Basis) -> Separation | None:
-        """Look for directions in which a converged fit could go on for ever.
-
-        These change no odds except those of classes that the fit has ruled out in a row. With even
-        odds among the classes that remain, the Hessian is zero in just those directions.
-        """
-        ruled_out = self.probabilities(theta) < _RULED_OUT
-        if self.network.output == Output.SOFTMAX:
-            ruled_out &= self.data.targets == 0
-        counted = (self.weights > 0) & self.data.targets.any(axis=0)
-        evened = replace(
-            self,
-            network=replace(self.network, output=Output.SOFTMAX),
-            data=self.data._replace(
-                targets=frozen(np.full(ruled_out.shape, 1 / len(ruled_out))),
-                offsets=frozen(np.where(ruled_out, -1e3, 0.0)),
-            ),
-            weights=counted / counted.sum(),
-        )
-        values, vectors = np.linalg.eigh(evened.information(np.zeros_like(theta)))
-        directions = vectors.T[values <= 1e-14 * max(values[-1], 1.0)]
-        if not len(directions):
-            return None
-        # A random blend of the directions moves whatever any of them does.
-        blend = np.random.default_rng(0).standard_normal(len(directions)) @ directions
-        working = self.network.layers[0].of(self.wts(blend))
-        raw = self.raw_wts(blend, basis).reshape(len(working), -1)
-        sizes = np.append(1.0, np.where(basis.spread > 0, basis.spread, np.abs(basis.centre)))
-        apart = np.array([np.abs(working - own).max(axis=1) for own in working])
-        return Separation(np.abs(raw).max(axis=0) * sizes > 1e-6, apart > 1e-6)

@@ -51,6 +51,11 @@ class Basis:
         """The working columns' weighted means."""
         return self.matrix[0] + self.centre @ self.matrix[1:]
 
+    def same_as(self, other: "Basis", theta: Floats) -> Floats:
+        """Translate rows of `theta` from another basis of the same columns."""
+        used = self.matrix.any(axis=1)
+        return np.asarray(np.linalg.solve(self.matrix[used], other.matrix[used] @ theta.T)).T
+
     def columns(self, x: Floats) -> Floats:
         """Return the working columns, column-major. Centring first keeps every digit of `x`."""
         return (np.vstack([self.means, self.matrix[1:]]).T @ _centred(x, self.centre)).T

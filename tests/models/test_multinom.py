@@ -223,9 +223,28 @@ def test_separation_agrees_with_linear_programming():
     assert 30 < sum(verdicts) < 120
 
 
-def test_an_outlier_is_not_separation():
-    far = pd.concat([TOY, TOY[TOY.two == "yes"][:1].assign(a=999_999.0)])
-    assert_allclose(pn.multinom("two ~ a", far).coef(), pn.multinom("two ~ a", TOY).coef(), 1e-6)
+@pytest.mark.parametrize("value", [9999, 999_999, 99_999_999, 999_999_999])
+@pytest.mark.parametrize(("response", "top"), [("two", "yes"), ("three", "k3")])
+def test_an_outlier_is_not_separation(value, response, top):
+    far = pd.concat([TOY, TOY[TOY[response] == top][:1].assign(a=value)])
+    fit, clean = (pn.multinom(f"{response} ~ a + b", data) for data in (far, TOY))
+    assert_allclose(fit.coef(), clean.coef(), atol=1e-6)
+    assert_allclose(fit.standard_errors, clean.standard_errors, atol=1e-6)
+
+
+@pytest.mark.parametrize("shift", [0, 1e4, 1e7])
+def test_separation_within_a_level_is_found_in_any_units(shift):
+    data = TOY.assign(two=TOY.two.where(TOY.g != "q", np.where(TOY.a > 0, "yes", "no")))
+    with pytest.warns(pn.PynnetWarning, match="coefficients of gq, a:gq are"):
+        pn.multinom("two ~ a * g", data.assign(a=data.a + shift))
+
+
+def test_separation_by_a_rare_level_of_a_long_table():
+    random = np.random.default_rng(2)
+    x, y = random.normal(size=(30_000, 3)), random.integers(0, 4, 30_000)
+    x[:, 2], y[:3] = np.arange(len(x)) < 3, [0, 1, 2]
+    with pytest.warns(pn.PynnetWarning, match="tells 3 from the other classes.*of x3 are"):
+        pn.multinom(x, y)
 
 
 def test_summary_starts_as_r_does():
