@@ -10,6 +10,7 @@ import pandas as pd
 
 from pynnet.analysis.alignment import aligned
 from pynnet.analysis.resampling import Resampler
+from pynnet.analysis.scores import as_fit
 from pynnet.arguments import check_memory, choice, share, whole_number
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.design import Inputs
@@ -176,7 +177,9 @@ class Bootstrap(Spread, Printable):
         ends = ordered[..., before] + (places - before) * (
             ordered[..., before + 1] - ordered[..., before]
         )
-        return np.concatenate([stack[:1], np.moveaxis(ends, -1, 0)])
+        estimate = stack[0]  # the refits of an overfitted network may all lie to one side of it
+        lower, upper = np.minimum(ends[..., 0], estimate), np.maximum(ends[..., 1], estimate)
+        return np.stack([estimate, lower, upper])
 
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
@@ -252,11 +255,12 @@ class Bootstrap(Spread, Printable):
 
 
 def bootstrap(
-    fit: NetworkFit, n: int = 1000, seed: int | RRandom | None = None, n_jobs: int | None = None
+    fit: Any, n: int = 1000, seed: int | RRandom | None = None, n_jobs: int | None = None
 ) -> Bootstrap:
     """Refit a network to resamples of its cases, or of its groups if it has them.
 
-    Each refit starts from the fit's weights, and keeps its size, decay and transforms.
+    Every refit keeps the fit's size, decay and transforms. Those of an `nnet` fit start in turn
+    from its weights and from the other minima that fit nearly as well.
 
     Parameters
     ----------
@@ -281,6 +285,7 @@ def bootstrap(
     >>> boot.predict({"temp": [70], "ibh": [1500]}).columns.tolist()
     ['fit', 'lower', 'upper']
     """
+    fit = as_fit(fit)
     if not isinstance(fit, NetworkFit):
         raise PynnetError(
             "bootstrap() takes a fit from nnet(), multinom(), avnnet() or mlp(), not a "
@@ -295,7 +300,9 @@ def bootstrap(
             f"Fewer than 5 {unit} have {listing(scarce, 4)}. Resampling cannot show how so few "
             "vary, so intervals there may be too narrow. Merge rare levels if you can."
         )
-    cases = fit if resampler.sample is fit.sample else replace(fit, sample=resampler.sample)
+    cases = fit.explored()
+    if resampler.sample is not fit.sample:
+        cases = replace(cases, sample=resampler.sample)
     parts = run(_refit, (cases, resampler), resampler.chunks, n_jobs, "bootstrap")
     found = join([solutions for solutions, _ in parts])
     good = np.isfinite(found.value) & np.isfinite(found.wts).reshape(n, -1).all(axis=1)

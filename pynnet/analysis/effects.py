@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.analysis import curves
-from pynnet.analysis.subject import output_label, spread_of
+from pynnet.analysis.subject import output_label, shown_outputs, spread_of
 from pynnet.analysis.variables import Rows, shown, weighted_quantiles
 from pynnet.arguments import check_memory, choice, flag, share, whole_number
 from pynnet.arrays import Floats
@@ -121,7 +121,7 @@ def effects(
     >>> pn.effects(fit, "ibh", grid={"ibh": [500, 5000]}).table.columns.tolist()
     ['variable', 'value', 'fit']
     """
-    spread, level = spread_of(fit, "effects"), share("level", level)
+    spread, level = spread_of(fit), share("level", level)
     if flag("interval", interval) and type(spread) is Spread:
         spread = spread.fit.spread()
     fit, kind = spread.fit, choice("kind", kind, _TITLES)
@@ -155,7 +155,7 @@ def effects(
             limits = curves.accumulated(spread, along, varied[0], grids[varied[0]], level)
         if fit.output != Output.LINEAR and kind != "ale":
             limits = limits.clip(0, 1)
-        limits = limits[:1] if type(spread) is Spread else limits
+        limits = limits[: 1 if type(spread) is Spread else 3, :, shown_outputs(fit)]
         axes = tuple(_axis(rows, name, grids[name]) for name in varied)
         panels.append(Panel(axes, limits.reshape(len(limits), *shape, -1), _classes(fit)))
 
@@ -163,7 +163,7 @@ def effects(
     if len(panels) == 1:
         fixed = {name: value for name, value in fixed.items() if name not in names}
     notes += [_held_text(fixed), spread.describe(level)]
-    outputs = tuple(fit.output_names)
+    outputs = tuple(fit.output_names[shown_outputs(fit)])
     return Effects(
         _table(panels, outputs),
         kind,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.subject import spread_of
+from pynnet.analysis.subject import shown_outputs, spread_of
 from pynnet.analysis.variables import Rows
 from pynnet.arguments import choice, whole_number
 from pynnet.arrays import Floats
@@ -90,7 +90,7 @@ def importance(
     >>> pn.importance(fit).table.variable.tolist()
     ['temp', 'ibh']
     """
-    fit = spread_of(fit, "importance").fit
+    fit = spread_of(fit).fit
     if choice("method", method, ("permutation", *_BY_WEIGHTS)) == "permutation":
         table = _by_shuffling(fit, newdata, whole_number("repeats", repeats, 1), resolve_seed(seed))
         label = f"Rise in {'mean squared error' if fit.least_squares else 'log loss'} when shuffled"
@@ -158,12 +158,11 @@ def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
         if network.skip and network.hidden:
             values += later[-1][..., network.hidden[-1] :] * deviations
         if fit.output in SOFTMAX_OUTPUTS:  # only differences between classes matter
-            values -= values.mean(axis=1, keepdims=True)
-    index = pd.MultiIndex.from_product(
-        [fit.coefnames, fit.output_names], names=["variable", "output"]
-    )
+            values -= values[:, :1] if network.outputs == 2 else values.mean(axis=1, keepdims=True)
+    values, outputs = values[:, shown_outputs(fit)], fit.output_names[shown_outputs(fit)]
+    index = pd.MultiIndex.from_product([fit.coefnames, outputs], names=["variable", "output"])
     table = pd.DataFrame({"importance": values.mean(axis=0).T.ravel()}, index).reset_index()
-    return table if network.outputs > 1 else table.drop(columns="output")
+    return table if len(outputs) > 1 else table.drop(columns="output")
 
 
 def _shares(values: Floats) -> Floats:

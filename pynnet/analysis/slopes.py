@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.analysis.curves import mean_change
-from pynnet.analysis.subject import output_label, spread_of
+from pynnet.analysis.subject import output_label, shown_outputs, spread_of
 from pynnet.analysis.variables import Rows
 from pynnet.arguments import share
 from pynnet.arrays import Floats
@@ -82,9 +82,10 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
     >>> bool(pn.slopes(fit).table.lower[0] > 0)
     True
     """
-    spread, level = spread_of(fit, "slopes"), share("level", level)
+    spread, level = spread_of(fit), share("level", level)
     rows, refusal = Rows.of(spread.fit.sample), ""
-    names, outputs = rows.choose(variables), spread.fit.output_names
+    names, shown = rows.choose(variables), shown_outputs(spread.fit)
+    outputs = spread.fit.output_names[shown]
     if type(spread) is Spread:
         try:
             spread = spread.fit.spread()
@@ -94,7 +95,7 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
         (name, contrast, output, *limits)
         for name in names
         for contrast, stack in _changes(spread, rows, name)
-        for output, limits in zip(outputs, spread.limits(stack, level).T, strict=True)
+        for output, limits in zip(outputs, spread.limits(stack, level).T[shown], strict=True)
     ]
     columns = ["variable", "contrast", "output", "estimate", "lower", "upper"]
     table = pd.DataFrame(records, columns=columns).drop(columns=["output"] * (len(outputs) == 1))

@@ -2,20 +2,19 @@
 
 from typing import Any
 
-from pynnet.errors import PynnetError
+from pynnet.analysis.scores import as_fit
 from pynnet.models.fit import Fit
 from pynnet.models.spread import Spread
 
 
-def spread_of(subject: Any, function: str) -> Spread:
+def spread_of(subject: Any) -> Spread:
     """Return a bootstrap as it is, and a fit as predictions with no intervals."""
-    if isinstance(subject, Spread):
-        return subject
-    if isinstance(subject, Fit):
-        return Spread(subject)
-    raise PynnetError(
-        f"{function}() takes a fit, such as nnet() returns, not a {type(subject).__name__}."
-    )
+    return subject if isinstance(subject, Spread) else Spread(as_fit(subject))
+
+
+def shown_outputs(fit: Fit) -> slice:
+    """Choose the outputs to report: of two classes, the first only mirrors the second."""
+    return slice(-1, None) if len(fit.lev or ()) == 2 else slice(None)
 
 
 def output_label(fit: Fit) -> str:
@@ -23,4 +22,4 @@ def output_label(fit: Fit) -> str:
     name = fit.design.response.name
     if fit.lev is None:
         return name
-    return f"P({name} = {fit.output_names[0]})" if len(fit.output_names) == 1 else "probability"
+    return f"P({name} = {fit.lev[1]})" if len(fit.lev) == 2 else "probability"

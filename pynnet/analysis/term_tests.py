@@ -78,7 +78,7 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     >>> bool(pn.term_tests(fit).table.p_value["temp"] < 0.001)
     True
     """
-    fit = spread_of(fit, "term_tests").fit
+    fit = spread_of(fit).fit
     recipe, known = _recipe(fit), list(fit.design.terms)
     labels = known if terms is None else [terms] if isinstance(terms, str) else list(terms)
     for label in labels:

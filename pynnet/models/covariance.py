@@ -16,7 +16,6 @@ from pynnet.inference.scores import row_scores
 from pynnet.models.cases import as_cases
 from pynnet.models.network_fit import training_data
 from pynnet.models.scaling import observations
-from pynnet.models.spread import residual_freedom
 from pynnet.network.evaluate import loss_and_gradient
 from pynnet.network.shape import Output
 from pynnet.parallel import single_blas_thread
@@ -24,7 +23,7 @@ from pynnet.parallel import single_blas_thread
 if TYPE_CHECKING:
     from pynnet.models.nnet_fit import NnetFit
 
-_NEAR_MINIMUM = 0.25  # the most that a Newton step may move the fit, in standard errors
+_NEAR_MINIMUM = 0.75  # the most that a Newton step may move the fit, in standard errors
 _FLAT = 1e-6  # curvature, as a share of the Gauss-Newton Hessian's
 _BOOTSTRAP = "or use bootstrap(fit)."
 
@@ -68,14 +67,22 @@ def cautious_sandwich(fit: "NnetFit") -> Floats:
 
 
 def plausible_minima(fit: "NnetFit") -> Floats:
-    """Return the ends of the starts that a likelihood-ratio region at about 99% would hold."""
-    if not fit.network.hidden:
-        return np.empty((0, fit.network.size))
-    found, searching = fit.solutions, fit.recipe.thorough()
-    if len(found.value) < searching.restarts or fit.recipe.method == "r":
-        found = replace(searching, start=fit.wts).fit(fit.sample).solutions
-    allowed = (fit.edf + 3.3 * np.sqrt(fit.edf) + 2.5) * dispersion(fit, np.max) / 2
-    return found.wts[found.value <= fit.value + allowed]
+    """Return the ends of the starts that a likelihood-ratio region at about 99% would hold.
+
+    A fit whose weights run away can beat the others by any margin, so there every start counts.
+    """
+    values = fit.solutions.value
+    if len(values) == 1:
+        return fit.wts[None]
+    worst = fit.value + (fit.edf + 3.3 * np.sqrt(fit.edf) + 2.5) * dispersion(fit, np.max) / 2
+    if may_run_away(fit):
+        worst = values[np.isfinite(values)].max()
+    return fit.solutions.wts[values <= worst]
+
+
+def may_run_away(fit: "NnetFit") -> bool:
+    """Tell whether outputs can saturate at no cost, so that a search from there cannot move."""
+    return fit.output != Output.LINEAR and not np.any(fit.decay)
 
 
 def dispersion(fit: "NnetFit", pick: Callable[[Floats], Any] = np.min) -> float:
@@ -87,7 +94,8 @@ def dispersion(fit: "NnetFit", pick: Callable[[Floats], Any] = np.min) -> float:
     squares = np.einsum("i,ik->k", weights, (fit.targets - fit.fitted) ** 2)
     if fit.least_squares:
         squares /= 1.0 if fit.scaling is None else fit.scaling.y_scale**2
-        return float(2 * pick(squares) / residual_freedom(fit))
+        freedom = max(observations(sample) - fit.edf / len(squares), 1.0)
+        return float(2 * pick(squares) / freedom)
     unit = float(weights.sum() / observations(sample))
     if fit.output == Output.ENTROPY and not np.isin(fit.targets, (0, 1)).all():
         binomial = np.einsum("i,ik->", weights, fit.fitted * (1 - fit.fitted))

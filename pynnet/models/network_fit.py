@@ -84,6 +84,10 @@ class NetworkFit(Fit):
         """Return a stack of other minima that the data allow; they widen the intervals."""
         return np.empty((0, self.network.size))
 
+    def explored(self) -> "NetworkFit":
+        """Return this fit, after enough of a search for `rival_wts` and `refit` to rely on."""
+        return self
+
     def spread(self) -> Spread:
         """Return the delta method's uncertainty, or say why the fit cannot support it."""
         return self._delta
@@ -91,7 +95,7 @@ class NetworkFit(Fit):
     @cached_property
     def _delta(self) -> Delta:
         root = square_root(self.wts_covariance())
-        return Delta(self, root, self.rival_wts(), error_freedom(self))
+        return Delta(self, root, self.explored().rival_wts(), error_freedom(self))
 
     def link_jacobian(self, inputs: Inputs) -> Floats:
         """Differentiate ``outputs(inputs, link=True)`` by `wts`: rows by outputs by weights."""

@@ -21,7 +21,7 @@ from pynnet.network.derivatives import hessian
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
 from pynnet.optimize.restarts import Limits, make_problem, run_starts
-from pynnet.optimize.search import Problem, Solutions, minimise
+from pynnet.optimize.search import Problem, Solutions, join, minimise
 from pynnet.optimize.trace import traced_starts
 from pynnet.optimize.units import Units
 from pynnet.rng import RRandom
@@ -229,7 +229,20 @@ class NnetFit(NetworkFit):
 
     def rival_wts(self) -> Floats:
         """Return the ends of the starts that fit nearly as well."""
+        return self._minima
+
+    @cached_property
+    def _minima(self) -> Floats:
         return covariance.plausible_minima(self)
+
+    def explored(self) -> "NnetFit":
+        """Return this fit with the ends of further starts, if it had fewer than is usual."""
+        recipe = self.recipe.thorough()
+        enough = self.recipe.method == recipe.method and len(self.solutions.value) >= RESTARTS
+        if enough or not self.network.hidden:
+            return self
+        more = replace(recipe, start=self.wts).fit(self.sample).solutions
+        return replace(self, solutions=join([self.solutions, more]))
 
     @property
     def data(self) -> Data:
@@ -237,8 +250,14 @@ class NnetFit(NetworkFit):
         return training_data(self.network, self.sample, self.scaling)
 
     def refit(self, weights: Floats, seed: int) -> Solutions:
-        """Search again from `wts` under each row of case `weights`."""
-        starts = np.broadcast_to(self.wts, (len(weights), self.wts.size))
+        """Search again under each row of case `weights`, from `wts` and its rivals by turns.
+
+        Starting always from `wts` would hide that other data might favour another minimum.
+        """
+        turns = seed + np.arange(len(weights))
+        starts = self._minima[turns // 2 % len(self._minima)]
+        if not covariance.may_run_away(self):
+            starts[turns % 2 == 0] = self.wts
         return minimise(self._refit_problem, starts, weights)
 
     @cached_property

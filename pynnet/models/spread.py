@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _BLOCK_NUMBERS = 2_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Spread:
     """A fit's predictions. This base has no variants, so its limits are NaN."""
 

@@ -39,6 +39,8 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
     if fit.output == Output.SOFTMAX:
         counts = targets.sum(axis=1)
         targets, weights = targets / np.where(counts > 0, counts, 1)[:, None], weights * counts
+        if len(names) == 2:  # the first class only mirrors the second
+            names, fitted, targets = names[1:], fitted[:, 1:], targets[:, 1:]
     if binary or fit.output == Output.SOFTMAX:
         axes = panels(ax, len(names), (5.5, 3.8) if len(names) == 1 else (3.6, 3.0))
         squares = weights if fit.sample.weights_type == "frequency" else weights**2

@@ -1,0 +1,212 @@
+"""Measure, by simulation, how often intervals cover and how often tests reject.
+
+    python -m benchmarks.coverage intervals
+    python -m benchmarks.coverage tests
+
+Each prints a Markdown table. Every data set has its own seed, so the figures do not depend on
+the number of workers.
+"""
+
+import argparse
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+import pynnet as pn
+from pynnet.parallel import run
+
+TRUTHS: dict[str, Callable[[Any, Any], Any]] = {
+    "linear": lambda a, b: 0.6 * a - 0.4 * b,
+    "saturating": lambda a, b: np.tanh(1.5 * a) + 0.25 * b**2,
+    "wave": lambda a, b: np.sin(1.5 * a) + 0.5 * b,
+    "interaction": lambda a, b: 0.5 * a + 0.4 * a * b,
+    "kink": lambda a, b: np.abs(a) + 0.5 * b,
+}
+GRID = np.linspace(-1.9, 1.9, 15)
+CLUSTER_SIZE, NEW_ROWS = 10, 200
+
+
+@dataclass(frozen=True)
+class Case:
+    truth: str
+    n: int
+    errors: str = "normal"  # or "unequal", "binary", "clustered"
+    decay: float = 0.01
+    size: int = 4
+
+    def mean(self, a: Any, b: Any) -> Any:
+        value = TRUTHS[self.truth](a, b)
+        return special.expit(1.5 * value) if self.errors == "binary" else value
+
+    def draw(self, random: np.random.Generator, n: int, weak: float = 0.0) -> pd.DataFrame:
+        """Draw a, b, a `free` variable that is independent and a `tied` one, 0.8 with a."""
+        group = np.arange(n) // CLUSTER_SIZE
+
+        def normal() -> Any:
+            own = random.normal(size=n)
+            shared = random.normal(size=group[-1] + 1)[group]
+            return (own + shared) / np.sqrt(2) if self.errors == "clustered" else own
+
+        a, b, free = (4 * special.ndtr(normal()) - 2 for _ in range(3))
+        tied = 0.8 * a + 0.6 * np.sqrt(4 / 3) * normal()
+        mean = self.mean(a, b)
+        if self.errors == "binary":
+            y = random.random(n) < special.expit(special.logit(mean) + 4 * weak)
+        else:
+            y = mean + weak + normal() * (0.5 + 0.2 * a * (self.errors == "unequal"))
+        return pd.DataFrame({"y": y, "a": a, "b": b, "free": free, "tied": tied, "group": group})
+
+    def fit(self, terms: str, data: pd.DataFrame, seed: int) -> Any:
+        groups = "group" if self.errors == "clustered" else None
+        response = "factor(y)" if self.errors == "binary" else "y"
+        options = {"decay": self.decay, "standardize": self.decay > 0, "groups": groups}
+        return pn.nnet(f"{response} ~ {terms}", data, self.size, seed=seed, **options)
+
+    def labels(self) -> dict[str, Any]:
+        return {"truth": self.truth, "errors": self.errors, "n": self.n, "decay": f"{self.decay:g}"}
+
+
+INTERVAL_CASES = [
+    Case("linear", 100),
+    Case("saturating", 100),
+    Case("wave", 100),
+    Case("interaction", 100),
+    Case("saturating", 300),
+    Case("wave", 300),
+    Case("interaction", 300),
+    Case("kink", 300),
+    Case("wave", 2000),
+    Case("kink", 2000),
+    Case("saturating", 300, "unequal"),
+    Case("wave", 300, "clustered"),
+    Case("wave", 300, "binary"),
+    Case("saturating", 1000, "binary"),
+    Case("wave", 100, decay=0),
+    Case("saturating", 300, decay=0),
+    Case("wave", 300, "binary", decay=0),
+    Case("wave", 300, size=1),
+]
+TEST_CASES = [
+    Case("linear", 100, size=3),
+    Case("wave", 100, size=3),
+    Case("saturating", 300, size=3),
+    Case("interaction", 300, size=3),
+    Case("wave", 2000, size=3),
+    Case("saturating", 300, "unequal", size=3),
+    Case("wave", 300, "clustered", size=3),
+    Case("wave", 1000, "clustered", size=3),
+    Case("wave", 300, "binary", size=3),
+    Case("wave", 300, decay=0, size=3),
+    Case("wave", 300, size=1),
+]
+
+
+def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
+    case, resamples = shared
+    random = np.random.default_rng([seed, case.n])
+    data, new = case.draw(random, case.n), case.draw(random, NEW_ROWS)
+    fit = case.fit("a + b", data, seed)
+    boot = pn.bootstrap(fit, resamples, seed)
+    truth = np.concatenate([case.mean(GRID, 0.0), case.mean(0.0, GRID)])
+    slope = (case.mean(data.a + 1e-5, data.b) - case.mean(data.a - 1e-5, data.b)).mean() / 2e-5
+    where = {"at": {"a": 0, "b": 0}, "grid": {"a": GRID, "b": GRID}}
+    result = {}
+    for name, source in {"boot": boot, "delta": fit}.items():
+        try:
+            band = pn.effects(source, interval=True, **where).table
+        except pn.PynnetError:
+            continue
+        result[name] = _covers(band, truth)
+        result[f"{name} width"] = (band.upper - band.lower).median()
+        result[f"{name} slope"] = _covers(pn.slopes(source, "a").table, slope)
+        if case.errors != "binary":
+            result[f"{name} new"] = _covers(source.predict(new, interval="prediction"), new.y)
+    return result
+
+
+def _covers(table: pd.DataFrame, truth: Any) -> Any:
+    return ((table.lower <= truth) & (truth <= table.upper)).to_numpy()
+
+
+def interval_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
+    row = case.labels() | {"size": case.size}
+    for name in ("boot", "delta"):
+        own = [one for one in runs if name in one]
+
+        def percent(key: str, own: list[dict[str, Any]] = own) -> str:
+            return (
+                f"{100 * np.mean([one[key] for one in own]):.1f}" if own and key in own[0] else ""
+            )
+
+        row[f"{name} band"] = percent(name) or "refused"
+        row[f"{name} worst"] = (
+            f"{100 * np.mean([r[name] for r in own], 0).min():.0f}" if own else ""
+        )
+        row[f"{name} width"] = f"{np.mean([r[f'{name} width'] for r in own]):.2f}" if own else ""
+        row[f"{name} slope"], row[f"{name} new"] = percent(f"{name} slope"), percent(f"{name} new")
+    row["refused"] = sum("delta" not in one for one in runs)
+    return row
+
+
+def one_test_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
+    """Test both noise terms; in every fourth run, also test `free` with a weak effect added."""
+    case = shared[0]
+    terms, result = "a + b + free + tied", {}
+    data = case.draw(np.random.default_rng([seed, case.n]), case.n)
+    p_values = pn.term_tests(case.fit(terms, data, seed), ["free", "tied"]).table.p_value
+    result = {"noise": p_values["free"], "correlated noise": p_values["tied"]}
+    result["F, correlated noise"] = _linear_f_test(data, "tied")
+    for shape, effect in (
+        {"line": data.free, "U": data.free**2 - 4 / 3}.items() if seed % 4 == 0 else ()
+    ):
+        weak = 2 / np.sqrt(case.n) * effect / effect.std()
+        signal = case.draw(np.random.default_rng([seed, case.n]), case.n, weak.to_numpy())
+        result[f"power, {shape}"] = pn.term_tests(
+            case.fit(terms, signal, seed), "free"
+        ).table.p_value["free"]
+        result[f"F, {shape}"] = _linear_f_test(signal, "free")
+    return result
+
+
+def _linear_f_test(data: pd.DataFrame, term: str) -> float:
+    x = data[["a", "b", "free", "tied"]].assign(one=1.0)
+    y = data.y.to_numpy(float)
+    full, reduced = (np.linalg.lstsq(m, y)[1][0] for m in (x, x.drop(columns=term)))
+    return float(stats.f.sf((reduced - full) / full * (len(y) - 5), 1, len(y) - 5))
+
+
+def test_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
+    p_values = pd.DataFrame(runs)
+    rates = 100 * (p_values < 0.05).sum() / p_values.count()
+    return case.labels() | {"size": case.size} | {k: f"{v:.1f}" for k, v in rates.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=["intervals", "tests"])
+    parser.add_argument("--runs", type=int, default=400, help="data sets for each case")
+    parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--cases", type=int, nargs="*", help="positions in the list of cases")
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", pn.PynnetWarning)
+    cases, one_run, summarise = {
+        "intervals": (INTERVAL_CASES, one_interval_run, interval_row),
+        "tests": (TEST_CASES, one_test_run, test_row),
+    }[options.study]
+    for k, position in enumerate(options.cases or range(len(cases))):
+        case = cases[position]
+        runs = run(one_run, (case, options.resamples), range(options.runs), options.jobs)
+        row = summarise(case, runs)
+        if k == 0:
+            print("| " + " | ".join(row) + " |\n" + "|---" * len(row) + "|")
+        print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
