@@ -20,8 +20,8 @@ def diagnose(fit: NnetFit) -> None:
         return
     units = Units.of(fit.network, fit.data, fit.sample.weights)
     flattened = _flattened(fit, units)
-    found = [_no_better_than_null(fit, units, bool(flattened)), flattened]
-    found.append(_runaway(fit, units) or _unconverged(fit))
+    ending = _no_better_than_null(fit, units, bool(flattened)) or _runaway(fit, units)
+    found = [ending or _unconverged(fit), flattened]
     if any(found):
         warn(" ".join(filter(None, found)))
 

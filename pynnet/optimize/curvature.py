@@ -4,6 +4,10 @@ from pynnet.arrays import Floats
 from pynnet.jit import any_order, inner
 from pynnet.optimize.state import Plan, Search, copy, dot
 
+# BFGS is slow to learn that the criterion is flatter than it thought, as it is in most of a
+# network's directions. Letting the whole estimate grow a little saves a third of the iterations.
+_MOST_GROWTH = 1.1
+
 
 @inner
 def reset(search: Search) -> None:
@@ -20,6 +24,7 @@ def update(plan: Plan, search: Search, step: float) -> None:
     for k in range(s.size):
         s[k] *= step
         c[k] = search.new_gradient[k] - search.gradient[k]
+    expected = -step * dot(s, search.gradient)  # s·c, if the estimate were right
     copy(search.new_gradient, search.gradient)
     sc = dot(s, c)
     if not sc > 0.0:
@@ -31,7 +36,8 @@ def update(plan: Plan, search: Search, step: float) -> None:
     else:
         if status.updates == 0:
             _set_identity(search.curvature)
-        _update_matrix(search.curvature, s, c, sc, search.gradient, search.new_gradient)
+        grow = 1.0 if plan.replay_r else min(max(expected / sc, 1.0), _MOST_GROWTH)
+        _update_matrix(search.curvature, grow, s, c, sc, search.gradient, search.new_gradient)
         copy(c, s)
     status.updates += 1
 
@@ -45,16 +51,16 @@ def _set_identity(matrix: Floats) -> None:
 
 @any_order
 def _update_matrix(
-    matrix: Floats, s: Floats, c: Floats, sc: float, gradient: Floats, bc: Floats
+    matrix: Floats, grow: float, s: Floats, c: Floats, sc: float, gradient: Floats, bc: Floats
 ) -> None:
     """Apply the BFGS formula, and leave the new direction in `c`."""
     for i in range(s.size):
-        bc[i] = dot(c, matrix[i]) / sc
+        bc[i] = grow * dot(c, matrix[i]) / sc
     stretch = (1.0 + dot(bc, c)) / sc
     for i in range(s.size):
         along_s, along_bc, descent = stretch * s[i] - bc[i], s[i], 0.0
         for j in range(s.size):
-            entry = matrix[i, j] + along_s * s[j] - along_bc * bc[j]
+            entry = grow * matrix[i, j] + along_s * s[j] - along_bc * bc[j]
             matrix[i, j] = entry
             descent -= entry * gradient[j]
         c[i] = descent
