@@ -139,6 +139,8 @@ def _backend_and_jobs(n_jobs: int | None) -> tuple[Any, int]:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise PynnetError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     backend = get_active_backend(prefer="threads")[0]
+    if n_jobs == 1 or (n_jobs is None and getattr(_worker, "threads", None) == 1):
+        return backend, 1  # Dask's backend would ignore it, and so would the calls inside a task
     jobs = n_jobs or get_active_backend()[1] or -1  # with a preference, joblib would answer 1
     if isinstance(backend, ThreadingBackend):
         return backend, jobs if jobs > 0 else max(_cores() + 1 + jobs, 1)

@@ -123,3 +123,12 @@ def test_blas_is_held_from_any_thread_and_let_go_by_another():
         thread.join()
         seen.append(counts())
     assert seen == [{1}, {1}] and counts() == before
+
+
+def test_one_job_stays_on_this_thread_inside_tasks_too(client):
+    def where(shared, k):
+        return os.getpid(), threading.get_ident()
+
+    with joblib.parallel_config(backend="dask", client=client):
+        found = run(lambda *_: run(where, None, range(2)), None, range(2), n_jobs=1)
+    assert found == [[where(None, 0)] * 2] * 2

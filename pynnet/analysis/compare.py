@@ -132,6 +132,10 @@ class Comparison(Printable):
         shown = self.table.drop(
             columns=self.table.filter(regex="(mae|accuracy)_(diff|se)$").columns
         )
+        # Gaps show no more decimals than the losses do, so that a tie reads as zero.
+        least = max(self.table.filter(regex=f"{self.scorer.names[0]}$").min(axis=None), 1e-300)
+        gaps = shown.filter(regex="_(diff|se)$").columns
+        shown = shown.round(dict.fromkeys(gaps, 4 - int(np.floor(np.log10(least)))))
         names = [_heading_of(column) for column in shown]
         return [self.heading, shown.set_axis(pd.MultiIndex.from_tuples(names), axis=1), self.notes]
 

@@ -30,7 +30,7 @@ def rival_fit(model: Any, name: str | None, like: Fit, output: Output, seed: int
     if getattr(getattr(model, "model", None), "formula", None) is not None:
         return _formula_fit(model, like.sample, output)
     raise PynnetError(
-        f"{f'{name}=' if name else 'A model '}is a {type(model).__name__}. compare() takes pynnet "
+        f"{name or 'A model'} is of type {type(model).__name__}. compare() takes pynnet "
         "fits, fitted statsmodels formula models, and scikit-learn estimators."
     )
 

@@ -20,6 +20,8 @@ from pynnet.models.diagnose import diagnose
 from pynnet.models.fit import Fit
 from pynnet.models.nnet import nnet, nnet_recipe
 from pynnet.models.nnet_fit import NnetFit
+from pynnet.network.shape import Output
+from pynnet.optimize.units import moments
 from pynnet.plots.validation import draw_grid
 from pynnet.rng import resolve_seed
 
@@ -103,6 +105,8 @@ def tune(
         As for `nnet`; or x and y.
     size, decay : number or sequence, optional
         Every pair is tried: by default sizes 1, 2, 3, 5 and 8 by decays 0.01, 0.1, 0.3, 1 and 3.
+        Those decays are multiplied by the mean of sampling weights and, for a logistic output,
+        by the power of ten nearest the response's variance.
     grid : sequence of (size, decay), optional
         The pairs to try, in place of `size` and `decay`.
     metric : {"rmse", "mae", "log_loss", "accuracy", "bic", "aic"}, optional
@@ -143,7 +147,7 @@ def tune(
         avnnet_recipe(sample, members, False, **options, **cell).member
         if members
         else nnet_recipe(sample, **options, **cell)
-        for cell in _cells(size, decay, grid)
+        for cell in _cells(size, decay, grid, _usual_decays(sample, options))
     )
     scores = Scorer.of(sample, cells[0].output).names
     metric = scores[0] if metric is None else choice("metric", metric, scores + CRITERIA)
@@ -164,9 +168,19 @@ def tune(
     return _finish(_with_folds(search, folds, sample, call), sample, replace(call, options=options))
 
 
-def _cells(size: Any, decay: Any, grid: Any) -> list[dict[str, Any]]:
+def _usual_decays(sample: Sample, options: dict[str, Any]) -> list[float]:
+    """Scale the default decays along with the loss, where standardizing does not fix its size."""
+    weights, unit = sample.weights, 1.0
+    if sample.weights_type == "sampling":
+        unit = float(weights[weights > 0].mean())
+    if nnet_recipe(sample, **options, size=1).output == Output.LOGISTIC:
+        unit *= 10 ** np.round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))
+    return [float(f"{decay * unit:.12g}") for decay in DECAYS]
+
+
+def _cells(size: Any, decay: Any, grid: Any, usual: list[float]) -> list[dict[str, Any]]:
     if grid is None:
-        given = (SIZES if size is None else size), (DECAYS if decay is None else decay)
+        given = (SIZES if size is None else size), (usual if decay is None else decay)
         grid = product(*(np.ravel(np.array(values, object)) for values in given))
     elif size is not None or decay is not None:
         raise PynnetError("Give either grid, or size and decay, not both.")

@@ -68,6 +68,7 @@ def draw_curves(table: pd.DataFrame, label: str, ax: Any) -> Any:
                 panel.plot(curve["value"].tolist(), curve["fit"], **line_style(k))
         if levels:
             panel.set_xticks(range(len(levels)), [plain(level, 12) for level in levels])
+            panel.set_xlim(-0.5, len(levels) - 0.5)
         panel.set_xlabel(plain(variable))
         if ax is not None or panel.get_subplotspec().is_first_col():
             panel.set_ylabel(plain(label))

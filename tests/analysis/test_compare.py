@@ -149,7 +149,7 @@ def test_models_that_cannot_be_compared_are_refused(fit, ozone):
         "weights are not": smf.wls("O3 ~ temp", ozone, weights=ozone.temp).fit(),
         "options that": smf.quantreg("O3 ~ temp", ozone).fit(0.8),
         "is a classifier": LinearSVC(),
-        "is a DataFrame": ozone,
+        "of type DataFrame": ozone,
     }
     for message, other in others.items():
         with pytest.raises(pn.PynnetError, match=message):

@@ -104,11 +104,12 @@ def test_labels_follow_their_rows_when_some_are_left_out(penguins):
     assert pn.cross_validate(fit, 3, "island")["rmse"] == pytest.approx(named["rmse"])
 
 
-def test_rows_beyond_a_folds_breaks_are_counted(ozone):
-    result = pn.cross_validate(pn.nnet("O3 ~ cut(ibt, 3)", ozone, **LINEAR), seed=1)
-    lost = result.predictions.isna().sum()
-    assert result.fold_scores["cases"].sum() == 330 - lost
-    assert lost == 0 or f"{lost} held-out row" in str(result)
+def test_a_row_that_its_folds_formula_cannot_take_is_counted(ozone):
+    fit = pn.nnet("O3 ~ sqrt(vh - min(vh))", ozone, **LINEAR)
+    result = pn.cross_validate(fit, seed=1)
+    assert result.predictions.index[result.predictions.isna()].tolist() == [ozone.vh.idxmin()]
+    assert result.fold_scores["cases"].sum() == 329
+    assert "1 held-out row not scored" in str(result)
 
 
 @pytest.mark.parametrize(

@@ -74,3 +74,11 @@ def test_a_sharp_curve_needs_more_than_one_unit():
 def test_refusals(ozone, arguments, message):
     with pytest.raises(pn.PynnetError, match=message):
         pn.tune(FORMULA, ozone, **arguments)
+
+
+def test_the_default_decays_follow_the_scale_of_the_loss(ozone):
+    weights, small = ozone.wind + 0.5, {"size": 2, "folds": 3, "seed": 1}
+    tables = [pn.tune(FORMULA, ozone, weights=w, **small).table for w in (weights, weights * 999)]
+    assert tables[0]["rmse"].tolist() == pytest.approx(tables[1]["rmse"].tolist(), rel=1e-3)
+    share = pn.tune("I(O3 / 1000) ~ temp + ibh", ozone, **small).best
+    assert share.r_squared > pn.compare(share, folds=2)["linear"].r_squared
