@@ -90,6 +90,9 @@ INTERVAL_CASES = [
     Case("saturating", 300, decay=0),
     Case("wave", 300, "binary", decay=0),
     Case("wave", 300, size=1),
+    Case("wave", 300, decay=1e-4),
+    Case("wave", 300, "binary", decay=1e-4),
+    Case("wave", 300, decay=0.1),
 ]
 TEST_CASES = [
     Case("linear", 100, size=3),

@@ -1,6 +1,5 @@
 """Refit to resamples once, and read every interval from the refits."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.analysis.alignment import aligned
+from pynnet.analysis.optimism import Refits, held_out_error, optimism
 from pynnet.analysis.resampling import Resampler
 from pynnet.analysis.scores import as_fit
 from pynnet.arguments import check_memory, choice, share, whole_number
@@ -20,8 +20,6 @@ from pynnet.errors import PynnetError, warn
 from pynnet.models.cases import as_cases
 from pynnet.models.labels import LIMITS
 from pynnet.models.network_fit import NetworkFit, kernel_data
-from pynnet.models.null import null_outputs
-from pynnet.models.outputs import offsets_of, row_losses, targets_of
 from pynnet.models.spread import Spread, t_quantile
 from pynnet.network.shape import Activation
 from pynnet.optimize.search import Solutions, join
@@ -130,11 +128,11 @@ class Bootstrap(Spread, Printable):
             ``apparent``, ``optimism``, ``corrected``, and ``lower`` and ``upper`` limits for
             what the fit would achieve on new rows.
         """
-        apparent, optimism = self._optimism
-        corrected = np.concatenate([[apparent - optimism.mean()], apparent - optimism])
+        apparent, gaps = self._optimism
+        corrected = np.concatenate([[apparent - gaps.mean()], apparent - gaps])
         values = [
             apparent,
-            optimism.mean(),
+            gaps.mean(),
             *self.limits(corrected, share("level", level)).clip(None, 1),
         ]
         name = "R²" if self.fit.least_squares else "deviance explained"
@@ -146,12 +144,12 @@ class Bootstrap(Spread, Printable):
         lines = [
             f"Bootstrap of {self.fit.name}: {self.n:,} resamples of {units} (seed {self.seed})"
         ]
-        if stopped := np.count_nonzero(self.convergence == Ending.OUT_OF_ITERATIONS):
+        if stopped := int(np.sum(self.convergence == Ending.OUT_OF_ITERATIONS)):
             lines.append(f"{counted(stopped, 'refit')} stopped at the limit on iterations")
-        if smoothed := np.count_nonzero(self.smoothed):
+        if smoothed := int(self.smoothed.sum()):
             lines.append(f"{counted(smoothed, 'resample')} lacked a level and took smooth weights")
         if self.failed:
-            lines.append(f"{counted(self.failed, 'refit')} failed, and not counted in intervals")
+            lines.append(f"{counted(self.failed, 'refit')} failed (left out of all intervals)")
         return ["\n".join(lines), self.table, self.describe(0.95)]
 
     # As a Spread
@@ -214,7 +212,7 @@ class Bootstrap(Spread, Printable):
         some = fit.sample.inputs.take(slice(None, None, -(-fit.nobs // _ALIGNING_ROWS)))
         return aligned(network, self.wts, fit.wts, kernel_data(network, some, scaling=fit.scaling))
 
-    def _refits(self) -> Iterator[tuple[Floats, Floats]]:
+    def _refits(self) -> Refits:
         """Yield each chunk's case weights, and its refits' outputs for the original cases."""
         resampler, done = self._resampler, 0
         for chunk in resampler.chunks:
@@ -225,33 +223,11 @@ class Bootstrap(Spread, Printable):
 
     @cached_property
     def _optimism(self) -> tuple[float, Floats]:
-        fit, cases = self.fit, self._resampler.sample
-        output, count = fit.output, len(fit.output_names)
-        targets, offsets = targets_of(cases.y, count), offsets_of(cases.inputs, output, count)
-
-        def null_loss(weights: Floats) -> float:
-            null = null_outputs(output, targets, offsets, weights)
-            return float((weights * row_losses(output, null, targets)).sum())
-
-        original, gaps = null_loss(cases.weights), []
-        for weights, outputs in self._refits():
-            losses, nulls = row_losses(output, outputs, targets), [null_loss(w) for w in weights]
-            with np.errstate(all="ignore"):  # a resample's response may be constant
-                own = (losses * weights).sum(axis=1) / nulls
-            gaps.append((losses * cases.weights).sum(axis=1) / original - own)
-        loss = (cases.weights * row_losses(output, fit.outputs(cases.inputs), targets)).sum()
-        optimism = np.concatenate(gaps)
-        return float(1 - loss / original), optimism[np.isfinite(optimism)]
+        return optimism(self.fit, self._resampler.sample, self._refits())
 
     @cached_property
     def _held_out_error(self) -> Floats:
-        """The refits' mean squared error on the cases that their resamples left out."""
-        squares, total = np.zeros(len(self.fit.output_names)), 0.0
-        for weights, outputs in self._refits():
-            left_out = np.maximum(self.fit.sample.weights - weights, 0.0)
-            squares += np.einsum("dr,drk->k", left_out, (outputs - self.fit.targets) ** 2)
-            total += left_out.sum()
-        return squares / total
+        return held_out_error(self.fit, self._refits())
 
 
 def bootstrap(

@@ -16,6 +16,7 @@ from pynnet.arrays import Floats
 from pynnet.design.values import Value, as_factor, level_text
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError
+from pynnet.models.cases import as_cases
 from pynnet.models.spread import Spread
 from pynnet.network.shape import Output
 from pynnet.plots.effects import Axis, Panel, draw_effects
@@ -125,7 +126,7 @@ def effects(
     if flag("interval", interval) and type(spread) is Spread:
         spread = spread.fit.spread()
     fit, kind = spread.fit, choice("kind", kind, _TITLES)
-    rows = Rows.of(fit.sample)
+    rows = Rows.of(as_cases(fit.sample, fit.output))
     names = rows.choose(variables)
     surface = isinstance(variables, tuple) and len(names) == 2
     if surface and kind == "ale":
@@ -216,7 +217,7 @@ def _grid(rows: Rows, name: str, given: Any, kind: str) -> Value:
     if kind == "ale":
         return np.unique(weighted_quantiles(numbers, rows.weights, np.linspace(0, 1, count)))
     ends = np.unique([np.nanmin(numbers), np.nanmax(numbers)])
-    return ends if np.isin(numbers, ends).all() else np.linspace(*ends, count)
+    return ends if np.isin(numbers, ends).all() else np.linspace(ends[0], ends[-1], count)
 
 
 def _axis(rows: Rows, name: str, grid: Value) -> Axis:

@@ -12,6 +12,7 @@ from pynnet.arguments import choice, whole_number
 from pynnet.arrays import Floats
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError
+from pynnet.models.cases import as_cases
 from pynnet.models.fit import Fit
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.outputs import SOFTMAX_OUTPUTS, row_losses, targets_of
@@ -127,7 +128,8 @@ def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFra
 
 def _scored_rows(fit: Fit, newdata: Any) -> tuple[Rows, Floats]:
     if newdata is None:
-        return Rows.of(fit.sample), fit.targets[fit.sample.weights > 0]
+        cases = as_cases(fit.sample, fit.output)
+        return Rows.of(cases), targets_of(cases.y[cases.weights > 0], len(fit.output_names))
     inputs, (y, known) = fit.design.inputs(newdata), fit.design.observed(newdata)
     kept = np.flatnonzero(inputs.complete & known)
     if len(kept) < 2:

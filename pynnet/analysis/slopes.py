@@ -17,6 +17,7 @@ from pynnet.design.syntax import is_call, names_in, walk
 from pynnet.design.values import level_text
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError
+from pynnet.models.cases import as_cases
 from pynnet.models.spread import Spread
 from pynnet.optimize.units import moments
 from pynnet.plots.estimates import draw_estimates
@@ -83,7 +84,7 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
     True
     """
     spread, level = spread_of(fit), share("level", level)
-    rows, refusal = Rows.of(spread.fit.sample), ""
+    rows, refusal = Rows.of(as_cases(spread.fit.sample, spread.fit.output)), ""
     names, shown = rows.choose(variables), shown_outputs(spread.fit)
     outputs = spread.fit.output_names[shown]
     if type(spread) is Spread:

@@ -101,7 +101,7 @@ class Spread:
         bounded = fit.output != Output.LINEAR
         if not fit.least_squares or (bounded and np.isin(fit.targets, (0, 1)).all()):
             raise PynnetError(
-                f"A new {fit.design.response.name} is a class, so it has no prediction interval. "
+                f"{fit.design.response.name} is fitted as classes, so has no prediction interval. "
                 'interval="confidence" gives an interval for its probability.'
             )
         if bounded and type == "link":

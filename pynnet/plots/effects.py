@@ -36,7 +36,8 @@ def draw_effects(
         return drawn_on(_surfaces(drawn[0], label, outputs, classes, ax))
     if classes is None and len(outputs) > 1:  # several responses, each in its own units
         pairs = [(panel, k) for k in range(len(outputs)) for panel in drawn]
-        axes = panels(ax, len(pairs), (3.4, 2.8))
+        rows: dict[str, Any] = {"columns": len(drawn), "sharey": "row"} if len(drawn) <= 5 else {}
+        axes = panels(ax, len(pairs), (3.4, 2.8), **rows)
         for axes_, (panel, k) in zip(axes, pairs, strict=True):
             _curves(axes_, panel.axes[0], panel.limits[..., k : k + 1], [outputs[k]])
             axes_.set_ylabel(plain(outputs[k], 24))
@@ -70,7 +71,7 @@ def _curves(ax: Any, axis: Axis, limits: Floats, names: Sequence[Any]) -> None:
                 ax.fill_between(x, band[0][order], band[1][order], color=colour, alpha=0.2, lw=0)
     ax.set_xlabel(plain(axis.name, 28))
     if axis.rug is None:
-        _level_ticks(ax.xaxis, axis.values)
+        _level_ticks(ax, axis.values)
         ax.set_xlim(-0.5, len(axis.values) - 0.5)
         return
     inside = axis.rug[(axis.rug >= axis.values.min()) & (axis.rug <= axis.values.max())]
@@ -79,18 +80,18 @@ def _curves(ax: Any, axis: Axis, limits: Floats, names: Sequence[Any]) -> None:
     ax.margins(y=0.08)
 
 
-def _level_ticks(axis: Any, levels: Any) -> None:
+def _level_ticks(ax: Any, levels: Any) -> None:
     places = np.arange(len(levels))[:: -(-len(levels) // _MOST_TICKS)]
-    crowded = axis.axis_name == "x" and len(places) * max(len(str(v)) for v in levels) > 28
-    labels = [plain(level, 18) for level in levels[places]]
-    if crowded:
-        labels = [text if "\n" not in text else text.split("\n")[0] + " …" for text in labels]
-    axis.set_ticks(places, labels, **({"rotation": 90, "fontsize": "small"} if crowded else {}))
+    crowded = len(places) * max(len(str(v)) for v in levels) > 28
+    texts = [str(level) for level in levels[places]]
+    # Levels tend to differ at one end or the other.
+    labels = [plain(text if len(text) <= 24 else f"{text[:15]}…{text[-8:]}") for text in texts]
+    ax.set_xticks(places, labels, **({"rotation": 90, "fontsize": "small"} if crowded else {}))
 
 
 def _legend(ax: Any, title: str | None, own_figure: bool, handles: Any = None) -> None:
     handles = handles or ax.get_legend_handles_labels()[0]
-    options = {"title": title, "frameon": False, "ncols": -(-len(handles) // 12)}
+    options: dict[str, Any] = {"title": title, "frameon": False, "ncols": -(-len(handles) // 12)}
     if own_figure:
         ax.figure.set_figwidth(ax.figure.get_figwidth() + 1.3 * options["ncols"])
         ax.figure.legend(handles=handles, loc="outside right upper", **options)
