@@ -93,6 +93,7 @@ INTERVAL_CASES = [
     Case("wave", 300, decay=1e-4),
     Case("wave", 300, "binary", decay=1e-4),
     Case("wave", 300, decay=0.1),
+    Case("kink", 300, decay=0),
 ]
 TEST_CASES = [
     Case("linear", 100, size=3),

@@ -1,7 +1,6 @@
 """The three ways to turn a model into a curve along one or two variables."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,22 +13,10 @@ Points = Mapping[str, Value]
 """The variables that vary, each with a value for every point."""
 
 
-def at_means(spread: Spread, rows: Rows, held: Points, points: Points, level: float) -> Floats:
-    """Predict each point with the other variables `held`. A text is held at its mean vector."""
-    first = np.zeros(_count(points), np.int64)
-    inputs = rows.take(first).changed({**held, **points}).inputs()
-    if inputs.bags:
-        from scipy.sparse import csr_array
-
-        share = csr_array(rows.weights[None] / rows.weights.sum())
-        bags = [
-            bag
-            if {*held, *points} & {*rows.design.term_variables[bag.name]}
-            else replace(bag, matrix=(share @ every.matrix)[first])
-            for bag, every in zip(inputs.bags, rows.inputs().bags, strict=True)
-        ]
-        inputs = replace(inputs, bags=tuple(bags))
-    return spread.row_limits(inputs, level)
+def at_points(spread: Spread, rows: Rows, points: Points, level: float) -> Floats:
+    """Predict each point. Every variable is given, though some have one value for all points."""
+    repeated = rows.take(np.zeros(_count(points), np.int64))
+    return spread.row_limits(repeated.changed(points).inputs(), level)
 
 
 def partial(spread: Spread, rows: Rows, points: Points, level: float) -> Floats:
@@ -83,7 +70,7 @@ def _shares(weights: Floats) -> Floats:
 
 
 def _count(points: Points) -> int:
-    return len(next(iter(points.values())))
+    return max(map(len, points.values()))
 
 
 def _places(rows: Rows, name: str, edges: Value) -> Ints:

@@ -133,13 +133,14 @@ def effects(
         raise PynnetError('kind="ale" takes one variable at a time. Use "partial" for a surface.')
     grids = _grids(rows, names, grid, kind, _POINTS[kind][surface])
     held = _held(rows, at)
-    notes, averaged = [], rows.changed(held)
     if kind == "at_means":
-        texts = {name for label in rows.tokens for name in rows.design.term_variables[label]}
-        held = {name: rows.typical(name) for name in rows.values if name not in texts} | held
-    elif kind == "partial" and len(rows) > whole_number("max_rows", max_rows, 1):
-        averaged = averaged.take(generator(0).choice(len(rows), int(max_rows), replace=False))
-        notes.append(f"Averaged over {len(averaged):,} of the {len(rows):,} rows.")
+        held = {name: rows.typical(name) for name in rows.values if not rows.is_text(name)} | held
+    # No text is typical, so predictions are averaged over the rows' texts.
+    averaging = kind == "partial" or (kind == "at_means" and len(held) < len(rows.values))
+    notes, base = [], rows.changed(held) if averaging or kind == "ale" else rows
+    if averaging and len(rows) > whole_number("max_rows", max_rows, 1):
+        base = base.take(generator(0).choice(len(rows), int(max_rows), replace=False))
+        notes.append(f"Averaged over {len(base):,} of the {len(rows):,} rows.")
 
     panels = []
     for varied in [names] if surface else [[name] for name in names]:
@@ -147,12 +148,12 @@ def effects(
         check_memory("This grid", np.prod(shape, dtype=float) * 20, "Use fewer points.")
         places = np.indices(shape).reshape(len(shape), -1)
         points = {name: grids[name][k] for name, k in zip(varied, places, strict=True)}
-        if kind == "at_means":
-            limits = curves.at_means(spread, rows, held, points, level)
-        elif kind == "partial":
-            limits = curves.partial(spread, averaged, points, level)
+        if averaging:
+            limits = curves.partial(spread, base, points, level)
+        elif kind == "at_means":
+            limits = curves.at_points(spread, base, {**held, **points}, level)
         else:
-            along = averaged.changed({varied[0]: rows.values[varied[0]]})
+            along = base.changed({varied[0]: rows.values[varied[0]]})
             limits = curves.accumulated(spread, along, varied[0], grids[varied[0]], level)
         if fit.output != Output.LINEAR and kind != "ale":
             limits = limits.clip(0, 1)

@@ -74,10 +74,12 @@ class Rows:
 
     def can_vary(self, name: str) -> bool:
         """Tell whether a variable is one number or level, and not a text or a matrix."""
+        return not isinstance(self.values[name], Matrix) and not self.is_text(name)
+
+    def is_text(self, name: str) -> bool:
+        """Tell whether a variable holds the documents of ``words()`` or ``embed()``."""
         value = self.values[name]
-        return isinstance(value, Factor) or (
-            isinstance(value, np.ndarray) and value.dtype != object
-        )
+        return isinstance(value, np.ndarray) and value.dtype == object
 
     def numbers(self, name: str) -> Floats:
         """Return a numeric variable."""
@@ -113,8 +115,6 @@ class Rows:
             return value[np.flatnonzero(codes == commonest)[:1]]
         if isinstance(value, Matrix):
             return Matrix(np.average(value.values, 0, self.weights, keepdims=True), value.names)
-        if value.dtype == object:  # type: ignore[union-attr]
-            return value[:1]
         numbers = self.numbers(name)
         known = np.isfinite(numbers)
         return np.average(numbers[known], weights=self.weights[known], keepdims=True)

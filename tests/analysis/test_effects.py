@@ -102,7 +102,7 @@ def test_rows_without_weight_do_not_count(ozone):
     assert result.at["ibh"] == pytest.approx(ozone.ibh[ozone.temp < 70].mean())
 
 
-def test_a_text_is_held_at_its_mean_and_can_be_shuffled():
+def test_a_text_is_averaged_over_and_can_be_shuffled():
     random = np.random.default_rng(1)
     data = pd.DataFrame(
         {"x": random.normal(size=200), "text": random.choice(["so good", "bad"], 200)}
