@@ -1,0 +1,69 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+import pynnet as pn
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = [], [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_is_complete_self_contained_and_repeatable(ozone, tmp_path):
+    fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.001, seed=77)
+    page = Page(pn.report(fit, tmp_path / "a.html", seed=5))
+    assert page.tags.count("h2") == 9
+    assert [link[:22] for link in page.links] == ["data:image/png;base64,"] * 6
+    for expected in "b->h1", "21115.41", "additive", "seed=77", "1,000 resamples", np.__version__:
+        assert expected in page.text
+    assert f"{ozone.temp.std():.5g}" in page.text
+    assert "Left out" not in page.text
+    assert pyplot.get_fignums() == []
+    assert Page(pn.report(fit, tmp_path / "b.html", seed=5)).text == page.text
+
+
+def test_names_and_labels_stay_text(iris, tmp_path):
+    name, label = "<b>$a_1^$", "<script>$x^$"
+    data = iris.rename(columns={"Petal.Width": name}).replace("setosa", label)
+    fit = pn.nnet(f"Species ~ `{name}`", data, 2, decay=0.1, standardize=True, seed=1)
+    page = Page(pn.report(fit, tmp_path / "a.html", title="<i>", resamples=20))
+    assert not {"b", "i", "script"} & set(page.tags)
+    assert name in page.text
+    assert label in page.text
+
+
+TEXTS = {"y": ["a", "b"] * 30, "text": ["good film", "bad film"] * 30}
+KINDS = {
+    "separated": (lambda d: pn.multinom("Species ~ .", d), "There are no bands"),
+    "avnnet": (lambda d: pn.avnnet("Petal.Width ~ Species", d, 1, decay=0.1), "Residuals"),
+    "arrays": (lambda d: pn.mlp(d.iloc[:, :2].to_numpy(), d.iloc[:, 2:4].to_numpy()), "Training"),
+    "text": (lambda d: pn.mlp("y ~ words(text)", TEXTS, epochs=5), "Confusion matrix"),
+    "tuned": (lambda d: pn.tune("Petal.Width ~ Petal.Length", d, [1], [0.1, 1]), "tuned"),
+    "baseline": (lambda d: pn.compare(pn.nnet("Petal.Width ~ .", d, 1))["additive"], "Effects"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_fit(iris, tmp_path, kind):
+    make, expected = KINDS[kind]
+    page = Page(pn.report(make(iris), tmp_path / "a.html", resamples=5))
+    assert expected in page.text
+    assert page.tags.count("img") >= 3
+
+
+def test_a_missing_folder_is_named(ozone, tmp_path):
+    with pytest.raises(pn.PynnetError, match="no folder"):
+        pn.report(pn.nnet("O3 ~ temp", ozone, 0, skip=True), tmp_path / "nowhere" / "a.html")
