@@ -56,7 +56,7 @@ def run(
     else:
         results = _on_backend(function, shared, tasks, jobs)
     with closing(results):
-        return list(_with_progress(results, len(tasks), label))
+        return list(with_progress(results, len(tasks), label))
 
 
 def run_local(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
@@ -234,9 +234,10 @@ def _unpack_and_run(task: Any, function: Callable[..., Result], parcel: Any) -> 
     return _as_worker(function, _unpacked[id(parcel)], task, threading.Event())
 
 
-def _with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
+def with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
+    """Show a bar while a long run is read, at a terminal or in a notebook; not inside a task."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if label is None or total < 2 or not watched:
+    if label is None or total < 2 or not watched or _in_worker() or getattr(_worker, "threads", 0):
         return results
     from tqdm import tqdm
 

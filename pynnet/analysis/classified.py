@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pynnet.analysis.scores import as_fit, predictions, read_observed, scorable, scored_text
+from pynnet.analysis.scores import as_fit, judged_rows
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
 from pynnet.models.fit import Fit
@@ -28,17 +28,8 @@ class Classified:
         """Predict new rows, or the fitted ones, and read their classes."""
         fit = as_fit(model)
         classes = _classes(fit)
-        if newdata is not None:
-            inputs, where = fit.design.inputs(newdata), ""
-            observed, case_weights = read_observed(fit, newdata, len(inputs), y, weights)
-        elif y is None and weights is None:
-            inputs, where = fit.sample.inputs, ", in sample"
-            observed, case_weights = fit.sample.y, fit.sample.weights
-        else:
-            raise PynnetError("y and weights belong to newdata. Give that too.")
-        kept = scorable(inputs.complete, case_weights)
-        predicted, case_weights = predictions(fit, inputs)[kept], case_weights[kept]
-        counts = targets_of(observed[kept], len(classes))
+        predicted, observed, case_weights, text = judged_rows(fit, newdata, y, weights)
+        counts = targets_of(observed, len(classes))
         if counts.shape[1] == 1:
             counts = np.hstack([1 - counts, counts])
             predicted = np.hstack([1 - predicted, predicted])
@@ -48,13 +39,12 @@ class Classified:
             raise PynnetError(f"{fit.design.response.name} has values that are not classes.")
         if fit.output == Output.CENSORED:
             known = counts.sum(axis=1) == 1
-            counts, where = counts * known[:, None], f"{where}; {known.sum():,} have a known class"
+            counts, text = counts * known[:, None], f"{text}; {known.sum():,} have a known class"
         counts = counts * case_weights[:, None]
         used = counts.any(axis=1)
         if not used.any():
             raise PynnetError("No row has a case whose class is known.")
         sampling = fit.sample.weights_type == "sampling" or not np.allclose(counts, counts.round())
-        text = scored_text(kept, case_weights) + where
         return cls(classes, predicted[used], counts[used], sampling, text)
 
     def against_rest(self) -> list[tuple[Any, Floats, Floats, Floats]]:

@@ -11,7 +11,7 @@ from pynnet.analysis.effects import effects
 from pynnet.analysis.entrants import baseline_recipes, given_fits, shared_groups
 from pynnet.analysis.folds import Folds, make_folds, read_folds, split_counts, with_groups
 from pynnet.analysis.rivals import FormulaFit
-from pynnet.analysis.scores import LABELS, Scorer, predictions, read_observed, scorable, scored_text
+from pynnet.analysis.scores import LABELS, Scorer, predictions, scored_text
 from pynnet.arguments import flag
 from pynnet.arrays import Floats
 from pynnet.design import Sample
@@ -19,6 +19,7 @@ from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError, suggestion
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit
+from pynnet.models.observed import read_observed, scorable
 from pynnet.network.shape import Output
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
@@ -297,7 +298,7 @@ def _on_new_data(
             for fit in models.values()
         ]
     )
-    observed, weights = read_observed(next(iter(models.values())), x, predicted.shape[1], y)
+    observed, weights = read_observed(next(iter(models.values())).sample, x, predicted.shape[1], y)
     kept = scorable(~np.isnan(predicted).any(axis=(0, 2)), weights)
     scores = scorer.scores(scorer.tally(predicted[:, kept], observed[kept], weights[kept]))
     columns = {f"test_{name}": scores[:, k] for k, name in enumerate(scorer.names)}

@@ -8,11 +8,10 @@ import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.design import Inputs, Sample
-from pynnet.design.rows import check_weights, read_weights
-from pynnet.design.tables import Table, is_sparse, read_table
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
 from pynnet.models.fit import Fit
+from pynnet.models.observed import read_observed, scorable
 from pynnet.models.outputs import SQUARED_OUTPUTS, targets_of
 from pynnet.network.shape import Output
 
@@ -161,53 +160,31 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
     True
     """
     fit = as_fit(fit)
-    if newdata is not None:
-        inputs, where = fit.design.inputs(newdata), ""
-        observed, case_weights = read_observed(fit, newdata, len(inputs), y, weights)
-    elif y is None and weights is None:
-        inputs, where = fit.sample.inputs, ", in sample"
-        observed, case_weights = fit.sample.y, fit.sample.weights
-    else:
-        raise PynnetError("y and weights belong to newdata. Give that too.")
-    kept = scorable(inputs.complete, case_weights)
-    observed, case_weights = observed[kept], case_weights[kept]
+    predicted, observed, case_weights, text = judged_rows(fit, newdata, y, weights)
     scorer = Scorer.of(fit.sample, fit.output)
-    tally = scorer.tally(predictions(fit, inputs)[kept], observed, case_weights)
+    tally = scorer.tally(predicted, observed, case_weights)
     values = dict(zip(scorer.names, scorer.scores(tally).tolist(), strict=True))
     if scorer.kind == Output.LINEAR:
         mean = np.average(observed, axis=0, weights=case_weights)
         total = scorer.tally(mean[None], observed, case_weights)[1]
         varies = np.ptp(observed[case_weights > 0], axis=0).any()
         values["r_squared"] = float(1 - tally[1] / total) if varies else np.nan
-    return Scores(values, fit.name, f"Scores on {scored_text(kept, case_weights)}{where}")
+    return Scores(values, fit.name, f"Scores on {text}")
 
 
-def read_observed(
-    fit: Fit, newdata: Any, length: int, y: Any = None, weights: Any = None
-) -> tuple[Any, Floats]:
-    """Return new rows' response and case weights. A weight is NaN where either is missing."""
-    bare = is_sparse(newdata) or isinstance(newdata, np.ndarray | list)
-    if y is None and bare:
-        raise PynnetError("An array holds no named response. Give it too, as in (fit, x, y).")
-    observed, complete = fit.design.observed(newdata if y is None else y)
-    if len(observed) != length:
-        raise PynnetError(f"y has {counted(len(observed), 'row')}, but newdata has {length:,}.")
-    table = Table((), length, dict[str, Any]().__getitem__) if bare else read_table(newdata)
-    if weights is None and fit.sample.weights_name in table.names:
-        weights = fit.sample.weights_name
-    values = np.ones(length) if weights is None else read_weights(weights, table)
-    present = complete & ~np.isnan(values)
-    if weights is not None and present.any():
-        check_weights(values[present], pd.RangeIndex(length)[present])
-    return observed, np.where(present, values, np.nan)
-
-
-def scorable(complete: Any, weights: Floats) -> Any:
-    """Return the rows that have a prediction, a response and a weight."""
-    kept = complete & ~np.isnan(weights)
-    if not weights[kept].any():
-        raise PynnetError("No row of newdata can be scored: each has a missing value or no weight.")
-    return kept
+def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, Any, Floats, str]:
+    """Return the predictions, response, weights and description of new or fitted rows."""
+    if newdata is not None:
+        inputs, where = fit.design.inputs(newdata), ""
+        observed, case_weights = read_observed(fit.sample, newdata, len(inputs), y, weights)
+    elif y is None and weights is None:
+        inputs, where = fit.sample.inputs, ", in sample"
+        observed, case_weights = fit.sample.y, fit.sample.weights
+    else:
+        raise PynnetError("y and weights belong to newdata. Give that too.")
+    kept = scorable(inputs.complete, case_weights)
+    text = scored_text(kept, case_weights[kept]) + where
+    return predictions(fit, inputs)[kept], observed[kept], case_weights[kept], text
 
 
 def scored_text(kept: Any, weights: Floats) -> str:

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arguments import share, whole_number
-from pynnet.arrays import Bools, Ints
+from pynnet.arrays import Ints
 from pynnet.design.checks import unknown_column
 from pynnet.design.tables import Table, check_rows, has_rows, read_table, unwrapped
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
+from pynnet.models.holdout import hold_out_groups, hold_out_rows
 from pynnet.rng import RRandom, generator, resolve_seed
 
 _MOST_NUMERIC_CLASSES, _QUANTILES = 20, 5
-_GROUPED_TRIES = 50  # random choices of groups, of which the best balanced is kept
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,10 +91,10 @@ def split(
     if stratify is not None:
         classes, names = _strata(_labels("stratify", stratify, table))
     if groups is None:
-        held, clusters = _by_rows(classes, size, random), ""
+        held, clusters = hold_out_rows(classes, size, random), ""
     else:
         codes = pd.factorize(_labels("groups", groups, table))[0]
-        held = _by_groups(codes, classes, size, random)
+        held = hold_out_groups(codes, classes, size, random)
         counts = [np.unique(codes[part]).size for part in (~held, held)]
         clusters = f", from {counts[0]:,} and {counted(counts[1], 'group')}"
     parts = {"train": np.flatnonzero(~held), "test": np.flatnonzero(held)}
@@ -141,46 +141,6 @@ def _strata(labels: pd.Series) -> tuple[Ints, pd.Index]:
             labels = pd.qcut(labels, _QUANTILES, duplicates="drop")
     codes, names = pd.factorize(labels, sort=True, use_na_sentinel=False)
     return codes, pd.Index(list(names))
-
-
-def _by_rows(classes: Ints, size: int, random: np.random.Generator) -> Bools:
-    """Give each class its share by largest remainders, keeping a row of each for training."""
-    counts = np.bincount(classes)
-    exact = counts * size / counts.sum()
-    quota = np.floor(exact).astype(np.int64)
-    for _ in range(size - quota.sum()):  # fewer turns than there are classes
-        claims = exact - quota - size * (quota + 1 >= counts) + 1e-6 * random.random(counts.size)
-        quota[np.where(quota < counts, claims, -np.inf).argmax()] += 1
-    shuffled = random.permutation(classes.size)
-    order = shuffled[np.argsort(classes[shuffled], kind="stable")]
-    held = np.empty(classes.size, bool)
-    held[order] = np.arange(classes.size) < (counts.cumsum() - counts + quota)[classes[order]]
-    return held
-
-
-def _by_groups(groups: Ints, classes: Ints, size: int, random: np.random.Generator) -> Bools:
-    if groups.min() < 0:
-        raise PynnetError(
-            f"groups is missing in {counted((groups < 0).sum(), 'row')}, which could then be on "
-            "the wrong side. Fill those in, or drop them."
-        )
-    sizes, counts = np.bincount(groups), np.bincount(classes)
-    if sizes.size < 2:
-        raise PynnetError("All rows are in one group, so they cannot be split by group.")
-
-    def attempt() -> Bools:
-        order = random.permutation(sizes.size)
-        taken = np.abs(sizes[order].cumsum()[:-1] - size).argmin() + 1
-        chosen = np.zeros(sizes.size, bool)
-        chosen[order[:taken]] = True
-        return chosen[groups]
-
-    def imbalance(held: Bools) -> tuple[int, float]:
-        tested = np.bincount(classes[held], minlength=counts.size)
-        gaps = tested / counts - size / classes.size
-        return int((tested == counts).sum()), float(gaps @ gaps)
-
-    return min((attempt() for _ in range(_GROUPED_TRIES if counts.size > 1 else 1)), key=imbalance)
 
 
 def _take(data: Any, rows: Ints) -> Any:

@@ -30,6 +30,7 @@ from pynnet.models.fit import Fit
 from pynnet.models.mlp_fit import MlpFit
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet_fit import NnetFit
+from pynnet.optimize.units import moments
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
 from pynnet.plots.residuals import plot_residuals
@@ -233,8 +234,9 @@ def _figure(draw: Callable[..., Any], *arguments: Any, caption: str) -> str:
     finally:
         pyplot.close(figure)
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+    width = round(80 * figure.get_figwidth())
     return (
-        f'<figure><img src="{source}" alt="{escape(caption)}" width="{figure.get_figwidth() * 80:.0f}">'
+        f'<figure><img src="{source}" alt="{escape(caption)}" width="{width}">'
         f"<figcaption>{escape(caption)}</figcaption></figure>"
     )
 
@@ -253,9 +255,7 @@ def _describe(values: Any, weights: Any) -> dict[str, str]:
         return {"mean": ""}
     known = np.isfinite(values)
     values, weights = values[known], weights[known]
-    mean = np.average(values, weights=weights)
-    spread = np.sqrt(
-        np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1)
-    )
+    (mean,), (spread,) = moments(values[None], weights)
+    spread *= np.sqrt(len(values) / max(len(values) - 1, 1))
     figures = {"mean": mean, "sd": spread, "least": values.min(), "greatest": values.max()}
     return {name: f"{figure:.5g}" for name, figure in figures.items()}

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from pynnet.arrays import Floats
 from pynnet.errors import warn
+from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet_fit import NnetFit
 from pynnet.network.shape import Output
 from pynnet.optimize.state import Ending
@@ -19,7 +21,7 @@ def diagnose(fit: NnetFit) -> None:
     if fit.recipe.limits.maxit == 0 or not fit.network.inputs:
         return
     units = Units.of(fit.network, fit.data, fit.sample.weights)
-    flattened = _flattened(fit, units)
+    flattened = flattened_text(fit, fit.recipe.decays(fit.network), units, _RESCALE)
     ending = _no_better_than_null(fit, units, bool(flattened)) or _runaway(fit, units)
     found = [ending or _unconverged(fit), flattened]
     if any(found):
@@ -50,9 +52,9 @@ def _no_better_than_null(fit: NnetFit, units: Units, explained_elsewhere: bool) 
     return "The fit is no better than the null model." + cause
 
 
-def _flattened(fit: NnetFit, units: Units) -> str:
+def flattened_text(fit: NetworkFit, decay: Floats, units: Units, remedy: str) -> str:
     """Name the inputs for which an effect of one standard deviation costs too much decay."""
-    network, decay = fit.network, fit.recipe.decays(fit.network)
+    network = fit.network
     if not decay.any():
         return ""
     at = network.from_inputs
@@ -68,7 +70,7 @@ def _flattened(fit: NnetFit, units: Units) -> str:
         return ""
     names = [name for name, is_flat in zip(fit.coefnames, flat, strict=True) if is_flat]
     listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    return f"In these units the decay all but removes the effect of {listed}. {_RESCALE}"
+    return f"In these units the decay all but removes the effect of {listed}. {remedy}"
 
 
 def _runaway(fit: NnetFit, units: Units) -> str:

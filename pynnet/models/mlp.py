@@ -13,6 +13,7 @@ from pynnet.errors import PynnetError, warn
 from pynnet.models.call import Reused, read_call
 from pynnet.models.mlp_fit import MlpFit, MlpRecipe
 from pynnet.models.mlp_training import Validation
+from pynnet.models.observed import read_observed, scorable
 from pynnet.models.outputs import check_response
 from pynnet.network.shape import Activation, Output
 from pynnet.rng import RRandom, resolve_seed
@@ -216,14 +217,8 @@ def _rows(sample: Sample, validation: Any) -> Validation:
     if is_pair == (design.formula is not None):
         expected = "a data frame" if is_pair else "a pair (x, y)"
         raise PynnetError(f"validation must be a share of the rows, or {expected}.")
-    inputs = design.inputs(validation[0] if is_pair else validation)
-    y, known = design.observed(validation[1] if is_pair else validation)
-    if len(y) != len(inputs):
-        raise PynnetError(f"validation has {len(inputs):,} rows of x but {len(y):,} of y.")
-    weights = np.ones(len(y))
-    if sample.weights_name in getattr(validation, "columns", ()):
-        weights = np.asarray(validation[sample.weights_name], dtype=np.float64)
-    usable = inputs.complete & known & (weights > 0)
-    if not usable.any():
-        raise PynnetError("validation has no complete rows.")
+    x, response = validation if is_pair else (validation, None)
+    inputs = design.inputs(x)
+    y, weights = read_observed(sample, x, len(inputs), response)
+    usable = scorable(inputs.complete, weights)
     return Validation(inputs.take(usable), y[usable], weights[usable], design.expanded)

@@ -22,7 +22,7 @@ from pynnet.network.shape import Activation, Network, Output, Table
 from pynnet.optimize.minibatch import Progress
 from pynnet.optimize.search import Solutions
 from pynnet.optimize.state import Ending
-from pynnet.parallel import _with_progress as with_progress
+from pynnet.parallel import with_progress
 from pynnet.rng import generator
 
 _DIVERGED = 20.0  # times the loss before training

@@ -10,11 +10,14 @@ from pynnet.design import Sample
 from pynnet.design.values import listing
 from pynnet.errors import PynnetError, suggestion, warn
 from pynnet.models.call import read_call
+from pynnet.models.diagnose import flattened_text
 from pynnet.models.multinom_fit import LIMITS, MultinomFit, MultinomRecipe
 from pynnet.models.multinom_text import cautions
+from pynnet.models.network_fit import training_data
 from pynnet.models.outputs import check_response
 from pynnet.network.shape import Output
 from pynnet.optimize.restarts import Limits
+from pynnet.optimize.units import Units
 
 _MANY_CLASSES = 20  # beyond this, classes of one or two rows each suggest a quantity or an id
 
@@ -123,9 +126,19 @@ def multinom(
     if trace:
         ending = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
         print(f"final  value {fit.value:f} \n{ending}")
-    if found := cautions(fit):
+    if found := cautions(fit) + _decay_cautions(fit):
         warn(" ".join(found))
     return fit
+
+
+def _decay_cautions(fit: MultinomFit) -> list[str]:
+    if not fit.decay or not fit.coefnames:
+        return []
+    network, sample = fit.network, fit.sample
+    units = Units.of(network, training_data(network, sample, None), sample.weights)
+    remedy = "Write scale(x) for such a term, so that decay treats all variables alike."
+    text = flattened_text(fit, np.full(network.size, fit.decay), units, remedy)
+    return [text] if text else []
 
 
 def _classes(sample: Sample) -> tuple[Any, ...]:

@@ -311,3 +311,9 @@ def test_stopping_early_warns_and_trace_reports(capsys):
 def test_bad_input_names_its_cause(formula, options, words):
     with pytest.raises(pn.PynnetError, match=words):
         pn.multinom(formula, TOY, **options)
+
+
+def test_a_decay_that_flattens_a_variable_warns(penguins):
+    metres = penguins.assign(bill=penguins.bill_length_mm / 1000)
+    with pytest.warns(pn.PynnetWarning, match="removes the effect of bill"):
+        pn.multinom("species ~ bill", metres, decay=0.1)

@@ -1,0 +1,41 @@
+"""New rows that come with their response and weights, to judge a fit by."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.design import Sample
+from pynnet.design.rows import check_weights, read_weights
+from pynnet.design.tables import Table, is_sparse, read_table
+from pynnet.display import counted
+from pynnet.errors import PynnetError
+
+
+def read_observed(
+    sample: Sample, newdata: Any, length: int, y: Any = None, weights: Any = None
+) -> tuple[Any, Floats]:
+    """Return new rows' response and case weights. A weight is NaN where either is missing."""
+    bare = is_sparse(newdata) or isinstance(newdata, np.ndarray | list)
+    if y is None and bare:
+        raise PynnetError("An array holds no named response. Give it too, as in (fit, x, y).")
+    observed, complete = sample.design.observed(newdata if y is None else y)
+    if len(observed) != length:
+        raise PynnetError(f"y has {counted(len(observed), 'row')}, but newdata has {length:,}.")
+    table = Table((), length, dict[str, Any]().__getitem__) if bare else read_table(newdata)
+    if weights is None and sample.weights_name in table.names:
+        weights = sample.weights_name
+    values = np.ones(length) if weights is None else read_weights(weights, table)
+    present = complete & ~np.isnan(values)
+    if weights is not None and present.any():
+        check_weights(values[present], pd.RangeIndex(length)[present])
+    return observed, np.where(present, values, np.nan)
+
+
+def scorable(complete: Any, weights: Floats) -> Any:
+    """Return the rows that have a prediction, a response and a weight."""
+    kept = complete & ~np.isnan(weights)
+    if not weights[kept].any():
+        raise PynnetError("No row of newdata can be scored: each has a missing value or no weight.")
+    return kept
