@@ -1,7 +1,7 @@
 """Measure, by simulation, how often intervals cover and how often tests reject.
 
     python -m benchmarks.coverage intervals
-    python -m benchmarks.coverage tests
+    python -m benchmarks.coverage tests --runs 600
 
 Each prints a Markdown table. Every data set has its own seed, so the figures do not depend on
 the number of workers.
@@ -193,7 +193,7 @@ def test_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["intervals", "tests"])
-    parser.add_argument("--runs", type=int, default=400, help="data sets for each case")
+    parser.add_argument("--runs", type=int, default=200, help="data sets for each case")
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--cases", type=int, nargs="*", help="positions in the list of cases")
     parser.add_argument("--jobs", type=int, default=-1)
