@@ -237,7 +237,8 @@ def _unpack_and_run(task: Any, function: Callable[..., Result], parcel: Any) -> 
 def with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
     """Show a bar while a long run is read, at a terminal or in a notebook; not inside a task."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if label is None or total < 2 or not watched or _in_worker() or getattr(_worker, "threads", 0):
+    in_task = _in_worker() or getattr(_worker, "threads", None)
+    if label is None or total < 2 or not watched or in_task:
         return results
     from tqdm import tqdm
 

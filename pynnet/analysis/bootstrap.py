@@ -19,6 +19,7 @@ from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError, warn
 from pynnet.models.cases import as_cases
 from pynnet.models.labels import LIMITS
+from pynnet.models.multinom_fit import MultinomFit
 from pynnet.models.network_fit import NetworkFit, kernel_data
 from pynnet.models.spread import Spread, t_quantile
 from pynnet.network.shape import Activation
@@ -111,7 +112,12 @@ class Bootstrap(Spread, Printable):
             A row for each weight: ``estimate``, ``lower`` and ``upper``.
         """
         limits = self.limits(np.vstack([self.fit.wts, self._aligned]), share("level", level))
-        return pd.DataFrame(limits.T, self.fit.network.labels(), ["estimate", *LIMITS[1:]])
+        table = pd.DataFrame(limits.T, self.fit.network.labels(), ["estimate", *LIMITS[1:]])
+        if isinstance(self.fit, MultinomFit):
+            coefficients = self.fit.coef_table()["estimate"]
+            table = table[self.fit.shown].set_axis(coefficients.index)
+            table[coefficients.isna()] = np.nan
+        return table
 
     def r_squared(self, level: float = 0.95) -> pd.Series:
         """Return R², or a classifier's share of deviance explained, corrected for optimism.

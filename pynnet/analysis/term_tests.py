@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pynnet.analysis.anova import multinom_term_tests
 from pynnet.analysis.subject import spread_of
 from pynnet.design import Sample
 from pynnet.design.values import listing
@@ -15,6 +16,7 @@ from pynnet.errors import PynnetError, suggestion
 from pynnet.inference.score_test import Cases, Result, score_test
 from pynnet.models.cases import as_cases
 from pynnet.models.fit import Fit
+from pynnet.models.multinom_fit import MultinomFit
 from pynnet.models.network_fit import NetworkFit, training_data
 from pynnet.models.nnet import nnet_recipe
 from pynnet.models.nnet_fit import NnetFit, NnetRecipe
@@ -31,15 +33,16 @@ class TermTests(Printable):
     ----------
     table : pandas.DataFrame
         Indexed by term: the F ``statistic``, its ``df`` and ``residual_df``, and ``p_value``.
+        For `multinom` the statistic is a chi-square, and has no ``residual_df``.
     """
 
     table: pd.DataFrame
     clustered: bool
+    title: str = "Score tests of each term, given all the others"
 
     def _parts(self) -> list[Part]:
-        title = "Score tests of each term, given all the others"
         parts: list[Part] = [
-            title + (", allowing for groups" if self.clustered else ""),
+            self.title + (", allowing for groups" if self.clustered else ""),
             self.table,
         ]
         if self.table.p_value.isna().any():
@@ -56,7 +59,8 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     """Test whether each term of the formula adds anything to the others.
 
     The network is fitted again without the term, and a score test asks whether the term explains
-    its residuals. The test allows for unequal variance, weights and groups.
+    its residuals. The test allows for unequal variance, weights and groups. A `multinom` fit gets
+    likelihood-ratio tests, or Wald tests where its standard errors are a sandwich's.
 
     Parameters
     ----------
@@ -79,13 +83,17 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     True
     """
     fit = spread_of(fit).fit
-    recipe, known = _recipe(fit), list(fit.design.terms)
+    known = list(fit.design.terms)
     labels = known if terms is None else [terms] if isinstance(terms, str) else list(terms)
     for label in labels:
         if label not in known:
             raise PynnetError(
                 f"{label!r} is not one of the terms: {listing(known)}.{suggestion(label, known)}"
             )
+    if isinstance(fit, MultinomFit):
+        table, title = multinom_term_tests(fit, labels)
+        return TermTests(table, fit.sample.groups is not None, title)
+    recipe = _recipe(fit)
     sample = as_cases(fit.sample, recipe.output)
     results = run(_test, (recipe, sample), labels, n_jobs, "term tests")
     table = pd.DataFrame(results, pd.Index(labels, name="term"), Result._fields)

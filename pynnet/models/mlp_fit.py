@@ -140,10 +140,6 @@ class MlpFit(NetworkFit):
         """What chance scores on the training rows, in the columns of `history`."""
         return pd.DataFrame(self._training().chance(self.null_fitted), ["loss", self._measure]).T
 
-    def coef(self) -> pd.Series:
-        """Return the weights, labelled ``b->h1``, ``i1->h1`` and so on."""
-        return pd.Series(self.wts, self.network.labels(), copy=True)
-
     def embeddings(self, term: str | None = None) -> pd.DataFrame:
         """Return the vectors of an ``embed()`` term, with a row for each token.
 

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.design import Inputs, Sample
@@ -53,6 +55,10 @@ class NetworkFit(Fit):
     def raw_wts(self) -> Floats:
         """The weights for data in its own units, with any standardizing folded in."""
         return self._unscaled(self.wts)
+
+    def coef(self) -> Any:
+        """Return the weights, labelled ``b->h1``, ``i1->h1`` and so on."""
+        return pd.Series(self.wts, self.network.labels(), copy=True)
 
     def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
         """Return rows by output units, in the data's units; `link` skips the units' function."""

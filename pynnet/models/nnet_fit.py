@@ -166,10 +166,6 @@ class NnetFit(NetworkFit):
             raise PynnetError(f"There is no start {k}: they run from 0 to {count - 1}.")
         return replace(self, wts=self.solutions.wts[int(k)].copy(), winner=int(k))
 
-    def coef(self) -> pd.Series:
-        """Return the weights, labelled ``b->h1``, ``i1->h1`` and so on."""
-        return pd.Series(self.wts, self.network.labels(), copy=True)
-
     def summary(self) -> Summary:
         """Describe the fit: R's summary, a key to the inputs, the fit's quality and the starts."""
         return Summary(nnet_text.summary_parts(self))

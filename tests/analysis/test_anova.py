@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pynnet as pn
-from pynnet.analysis.anova import multinom_term_tests
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "multinom.json").read_text())
 DEVIANCE = R["deviances"]
@@ -72,7 +71,7 @@ def test_drop1_and_add1_match_separate_r_fits():
 
 
 def test_a_term_is_tested_without_its_interactions():
-    table, _ = multinom_term_tests(housing("Infl * Type + Cont"), ["Type", "Infl:Type"])
+    table = pn.term_tests(housing("Infl * Type + Cont"), ["Type", "Infl:Type"]).table
     main = DEVIANCE["Infl + Type + Cont"]
     expected = [DEVIANCE["Infl + Cont"] - main, main - DEVIANCE["Infl * Type + Cont"]]
     assert_allclose(table.statistic, expected, rtol=1e-6)
@@ -137,3 +136,12 @@ def test_a_bad_scope_names_its_cause():
         pn.add1(fit, "smoker")
     with pytest.raises(pn.PynnetError, match="no term to add"):
         pn.add1(fit, "age")
+
+
+def test_robust_fits_get_wald_tests_and_bootstrap_limits_are_labelled():
+    fit = housing("Infl + Cont")
+    tests = pn.term_tests(fit.update(robust=True)).table
+    assert tests.equals(fit.update(robust=True).wald_tests())
+    limits = pn.bootstrap(fit, 2000, seed=1).confint()
+    assert limits.index.equals(fit.confint().index)
+    assert np.abs(limits[["lower", "upper"]] - fit.confint()).max(axis=None) < 0.04

@@ -1,7 +1,7 @@
 """Measure, by simulation, how often intervals cover and how often tests reject.
 
-    python -m benchmarks.coverage intervals
-    python -m benchmarks.coverage tests --runs 600
+    python benchmarks/intervals.py intervals
+    python benchmarks/intervals.py tests --runs 600
 
 Each prints a Markdown table. Every data set has its own seed, so the figures do not depend on
 the number of workers.
