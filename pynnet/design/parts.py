@@ -12,9 +12,18 @@ from pynnet.design.design import Design
 from pynnet.design.evaluate import Learnt, Scope
 from pynnet.design.names import CONSTANTS, is_built_in
 from pynnet.design.response import describe_response
-from pynnet.design.syntax import Call, Name, Node, names_in, r_text, walk
+from pynnet.design.syntax import Call, Const, Name, Node, names_in, r_text, walk
 from pynnet.design.terms import expand
-from pynnet.design.values import Factor, Matrix, Value, level_text, logical
+from pynnet.design.values import (
+    Factor,
+    Matrix,
+    Value,
+    factor_of,
+    level_text,
+    logical,
+    objects,
+    vector,
+)
 from pynnet.errors import PynnetError
 
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "as.ordered", "relevel", "C", "droplevels")
@@ -27,6 +36,7 @@ def design_from_parts(
     contrasts: Mapping[str, Any] | None = None,
     logicals: Collection[str] = (),
     classes: Sequence[Any] | None = None,
+    matrices: Mapping[str, Sequence[str]] | None = None,
 ) -> Design:
     """Build a design with no data.
 
@@ -42,6 +52,8 @@ def design_from_parts(
         The logical variables. Others are numbers, unless `xlevels` shows them to be factors.
     classes : sequence, optional
         The levels of a factor response.
+    matrices : mapping, optional
+        The column names of each variable that is a matrix.
 
     Returns
     -------
@@ -55,7 +67,7 @@ def design_from_parts(
     trees = {label: predvars.get(label, node) for label, node in sources.items()}
     known = {label: tuple(levels) for label, levels in xlevels.items()}
     known |= {} if classes is None else {response: tuple(classes)}
-    examples, levels = _examples(trees, known, logicals)
+    examples, levels = _examples(trees, known, logicals, matrices or {})
     expressions, values = {}, {}
     for label, tree in trees.items():
         learnt = _learn_nothing(label, tree, examples)
@@ -88,7 +100,10 @@ def design_from_parts(
 
 
 def _examples(
-    trees: Mapping[str, Node], known: Mapping[str, tuple[Any, ...]], logicals: Collection[str]
+    trees: Mapping[str, Node],
+    known: Mapping[str, tuple[Any, ...]],
+    logicals: Collection[str],
+    matrices: Mapping[str, Sequence[str]],
 ) -> tuple[dict[str, Value], dict[str, tuple[Any, ...]]]:
     """Make up rows that show each variable's type and every level."""
     length = max([2, *map(len, known.values())])
@@ -96,19 +111,56 @@ def _examples(
     names += [tree.name for tree in trees.values() if isinstance(tree, Name)]
     examples: dict[str, Value] = dict.fromkeys(names, np.arange(1.0, length + 1))
     levels: dict[str, tuple[Any, ...]] = {}
+    for name, columns in matrices.items():
+        examples[name] = Matrix(np.ones((length, len(columns))), tuple(columns))
+    for node in (node for tree in trees.values() for node in walk(tree)):
+        for name, texts in _compared_with_text(node).items():
+            examples[name] = factor_of(np.resize(objects(texts), length))
+    for label in known.keys() & trees.keys():
+        for name, texts in _crossed_levels(trees[label], known[label]).items():
+            if set(texts) <= {"FALSE", "TRUE"}:
+                logicals = [*logicals, name]
+            elif isinstance(as_numbers(texts)[0], str):
+                examples[name] = factor_of(np.resize(objects(texts), length))
     for name in set(logicals) & set(examples):
         examples[name], levels[name] = logical(np.arange(length) % 2), (False, True)
     for label in sorted(known.keys() & trees.keys(), key=lambda k: isinstance(trees[k], Name)):
         inner = _inside_factor(trees[label])
         if isinstance(inner, Name) and inner.name not in logicals:
-            found = known[label] if inner is trees[label] else _as_numbers(known[label])
+            found = known[label] if inner is trees[label] else as_numbers(known[label])
             codes, levels[inner.name] = np.arange(length) % len(found), found
             is_factor = inner is trees[label] or isinstance(found[0], str)
             examples[inner.name] = Factor(codes, found) if is_factor else np.array(found)[codes]
     return examples, levels
 
 
-def _as_numbers(texts: tuple[Any, ...]) -> tuple[Any, ...]:
+def _compared_with_text(node: Node) -> dict[str, tuple[str, ...]]:
+    """Find the g of ``g == "a"``, whose type R does not record."""
+    if not (isinstance(node, Call) and node.function in ("==", "!=", "%in%", "factor")):
+        return {}
+    constants = [v for part in walk(node) if isinstance(part, Const) for v in vector(part.value)]
+    texts = tuple(value for value in constants if isinstance(value, str))
+    sides = [
+        arg.args[0] if isinstance(arg, Call) and arg.function == "as.character" else arg
+        for arg in node.args
+    ]
+    return {side.name: texts for side in sides if texts and isinstance(side, Name)}
+
+
+def _crossed_levels(tree: Node, levels: tuple[Any, ...]) -> dict[str, tuple[str, ...]]:
+    """Read the values of a and b from the levels of ``interaction(a, b)``."""
+    if not (isinstance(tree, Call) and tree.function == "interaction"):
+        return {}
+    args = [arg for key, arg in zip(tree.names, tree.args, strict=True) if not key]
+    pieces = [level.split(".") for level in levels]
+    if any(len(each) != len(args) for each in pieces):
+        return {}
+    pairs = zip(args, zip(*pieces, strict=True), strict=True)
+    return {arg.name: texts for arg, texts in pairs if isinstance(arg, Name)}
+
+
+def as_numbers(texts: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Return R's levels as numbers if they all are, and otherwise unchanged."""
     try:
         found = tuple(int(v) if v.is_integer() else v for v in map(float, texts))
     except ValueError:

@@ -9,6 +9,7 @@ import numpy as np
 from pynnet.arguments import choice
 from pynnet.arrays import Floats
 from pynnet.design import Design, Inputs, Sample
+from pynnet.design.state import Stored
 from pynnet.display import Printable, Summary
 from pynnet.errors import PynnetError
 from pynnet.models.call import Call
@@ -42,7 +43,7 @@ class Recipe(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Printable):
+class Fit(Printable, Stored):
     """A fitted model. Fits are immutable.
 
     Attributes

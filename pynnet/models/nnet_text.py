@@ -39,12 +39,17 @@ def printed(fit: "NnetFit") -> str:
 
 def summary_parts(fit: "NnetFit") -> list[str]:
     """Return R's summary, then the paragraphs that R lacks."""
+    quality = [rows_text(fit.sample), quality_text(fit), _search(fit)]
+    return [*weight_parts(fit), "\n".join(quality)]
+
+
+def weight_parts(fit: "NnetFit") -> list[str]:
+    """Return R's summary, and a key to its labels."""
     labels, cells = fit.network.labels(), r_format(np.round(fit.wts, 2))
     edges = [*fit.network.biases, len(labels)]
     units = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
     weights = [r_named_vector(labels[unit], cells[unit]) for unit in units]
-    quality = [rows_text(fit.sample), quality_text(fit), _search(fit)]
-    return ["\n".join([_title(fit), _options(fit), *weights]), _key(fit), "\n".join(quality)]
+    return ["\n".join([_title(fit), _options(fit), *weights]), _key(fit)]
 
 
 def _title(fit: "NnetFit") -> str:

@@ -1,0 +1,147 @@
+"""`nnet` as scikit-learn estimators, for Pipeline, GridSearchCV and their kin."""
+
+import warnings
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from numpy.typing import ArrayLike
+
+from pynnet.arrays import Floats
+from pynnet.design import Inputs, make_sample
+from pynnet.errors import PynnetError
+from pynnet.models.nnet import nnet_recipe
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils import check_array, check_random_state
+    from sklearn.utils.multiclass import check_classification_targets
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError('This needs scikit-learn: pip install "pynnet-stats[sklearn]".') from error
+
+__all__ = ["NNetClassifier", "NNetRegressor"]
+
+
+class _NNet(BaseEstimator):
+    def __init__(
+        self,
+        size: int = 5,
+        *,
+        decay: float = 0.1,
+        skip: bool = False,
+        standardize: bool = True,
+        restarts: int = 3,
+        maxit: int = 2000,
+        reltol: float = 1e-14,
+        rang: float = 0.7,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.size = size
+        self.decay = decay
+        self.skip = skip
+        self.standardize = standardize
+        self.restarts = restarts
+        self.maxit = maxit
+        self.reltol = reltol
+        self.rang = rang
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit(self, x: Any, y: Any, weights: Any, **output: bool) -> Self:
+        if weights is not None:
+            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+            if not weights.any():
+                raise PynnetError("sample_weight is zero for every row.")
+        if hasattr(self, "feature_names_in_"):
+            x = pd.DataFrame(x, columns=self.feature_names_in_, copy=False)
+        settings = self.get_params() | output
+        seed = settings.pop("random_state")
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        settings |= {"seed": seed, "n_jobs": effective_n_jobs(self.n_jobs)}
+        sample = make_sample(x, y, weights=weights)
+        self.fit_ = fit = nnet_recipe(sample, **settings).fit(sample)
+        self.n_iter_ = int(fit.solutions.iterations[fit.winner])
+        if fit.convergence:
+            message = f"The search had not converged at maxit={self.maxit}. Raise maxit or decay."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _outputs(self, x: ArrayLike) -> Floats:
+        check_is_fitted(self, "fit_")
+        rows = validate_data(self, x, dtype=np.float64, reset=False)
+        return self.fit_.outputs(Inputs(rows, None, np.ones(len(rows), bool), None))
+
+
+class NNetRegressor(MultiOutputMixin, RegressorMixin, _NNet):
+    """A network with one hidden layer and linear outputs, fitted by least squares.
+
+    Parameters
+    ----------
+    size : int
+        The number of hidden units; 0 needs `skip`.
+    decay : float
+        The penalty on each squared weight.
+    skip : bool
+        Join the inputs straight to the outputs too.
+    standardize : bool
+        Fit to z-scores of the response and of the inputs that are not 0/1 indicators.
+    restarts, maxit, rang
+        As for `nnet`.
+    reltol : float
+        As for `nnet`, but so tight that weights and repeated rows agree to seven digits.
+    random_state : int, RandomState or None
+        A whole number is `nnet`'s seed.
+    n_jobs : int, optional
+        Cores for the restarts; as elsewhere in scikit-learn, None means one.
+
+    Attributes
+    ----------
+    fit_ : NnetFit
+        The fit, for `effects`, `importance`, `to_r` and the rest.
+    n_iter_ : int
+        The iterations of the winning start.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit one response or several; `sample_weight` multiplies each row's loss."""
+        X, y = validate_data(
+            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True, ensure_min_samples=2
+        )
+        return self._fit(X, np.asarray(y, np.float64), sample_weight, linout=True)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return a value for each row, or a column for each of several responses."""
+        outputs = self._outputs(X)
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
+
+
+class NNetClassifier(ClassifierMixin, _NNet):
+    """A network with one hidden layer, fitted to classes by maximum likelihood.
+
+    It has the parameters and attributes of `NNetRegressor`, and ``classes_``.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit two or more classes; `sample_weight` multiplies each row's loss."""
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise PynnetError("y has only one class, so there is nothing to tell apart.")
+        return self._fit(X, pd.Categorical.from_codes(codes, self.classes_), sample_weight)
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each row's probability of each of ``classes_``."""
+        outputs = self._outputs(X)
+        return self.fit_.probabilities(outputs)
+
+    def predict(self, X: ArrayLike) -> Any:
+        """Return each row's most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]

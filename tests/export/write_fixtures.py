@@ -1,0 +1,68 @@
+"""Write one saved fit of each kind, with its predictions, into saved/format-N/.
+
+Once a format has been released its files are kept for good, and are never written again.
+Run from the top of the checkout: PYTHONPATH=. python tests/export/write_fixtures.py
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import pynnet as pn
+from pynnet.export.saving import FORMAT
+from pynnet.models.additive import AdditiveRecipe
+from pynnet.models.baseline import NullRecipe
+from pynnet.models.linear import LinearRecipe
+
+HERE = Path(__file__).parent
+
+
+def make_rows():
+    rng, n = np.random.default_rng(1), 60
+    x, z = rng.normal(size=n).round(2), rng.uniform(1, 5, n).round(2)
+    y = (x + np.sin(2 * z) + rng.normal(size=n) / 2).round(2)
+    classes = np.array(["low", "mid", "top"])[np.digitize(y + rng.normal(size=n), [-0.7, 0.7])]
+    text = [f"{'good' if v > 0 else 'bad'} {rng.choice(['film', 'book'])}" for v in y]
+    columns = {"x": x, "z": z, "y": y, "g": rng.choice(list("abc"), n), "cls": classes}
+    return pd.DataFrame(columns | {"text": text, "w": rng.integers(1, 4, n), "unused": "private"})
+
+
+def make_fits(rows):
+    search = {"decay": 0.05, "seed": 1, "standardize": True}
+    tuning = {"size": [1, 2], "decay": [0.1], "folds": np.arange(len(rows)) % 3, "seed": 1}
+    training = {"hidden": (4, 3), "epochs": 40, "learning_rate": 0.03, "seed": 1}
+    net = pn.nnet("y ~ poly(x, 2) + ns(z, 3) + g", rows, 2, weights="w", **search)
+    plain = pn.nnet("y ~ x + z + offset(x / 2)", rows, 2, groups="g", **search)
+    return {
+        "nnet": net,
+        "nnet_offset": plain,
+        "nnet_classes": pn.nnet("cls ~ x + z", rows, 2, skip=True, **search),
+        "multinom": pn.multinom("cls ~ x + g", rows, reference="mid"),
+        "stepped": pn.step(pn.multinom("cls ~ x + z + g", rows)),
+        "avnnet": pn.avnnet("y ~ x + z", rows, 2, repeats=2, bag=True, **search),
+        "tuned": pn.tune("y ~ x + z", rows, **tuning).best,
+        "tuned_average": pn.tune("y ~ x + z", rows, average=2, **tuning).best,
+        "mlp": pn.mlp("y ~ x + z", rows[:45], validation=rows[45:], snapshots=[5], **training),
+        "mlp_text": pn.mlp("cls ~ x + words(text) + embed(g, dim=2)", rows, **training),
+        "null": NullRecipe(plain.output).fit(plain.sample),
+        "linear": LinearRecipe(plain.output).fit(plain.sample),
+        "additive": AdditiveRecipe(plain.output).fit(plain.sample),
+        "from_r": pn.from_r(HERE / "from_r" / "in_function.rds"),
+    }
+
+
+def new_rows(rows):
+    return rows[:6].assign(g=list("ababab"))
+
+
+if __name__ == "__main__":
+    folder, rows = HERE / "saved" / f"format-{FORMAT}", make_rows()
+    folder.mkdir(parents=True, exist_ok=True)
+    new, expected = new_rows(rows), {}
+    for name, fit in make_fits(rows).items():
+        pn.save(fit, folder / f"{name}.pynnet")
+        expected[name] = fit.predict(new, type="raw").to_numpy().tolist()
+    answers = {"pynnet": pn.__version__, "rows": new.to_dict("list"), "predictions": expected}
+    (folder / "expected.json").write_text(json.dumps(answers) + "\n")
