@@ -10,7 +10,16 @@ import pandas as pd
 
 from pynnet.design.checks import check_text, unknown_column
 from pynnet.design.tables import Table, read_column, read_documents, read_table
-from pynnet.design.values import Factor, Matrix, Value, as_factor, listing, logical, missing
+from pynnet.design.values import (
+    Factor,
+    Matrix,
+    Value,
+    as_factor,
+    level_text,
+    listing,
+    logical,
+    missing,
+)
 from pynnet.errors import PynnetError
 
 
@@ -66,6 +75,8 @@ def _conformed(name: str, column: Any, like: Value, strict: bool) -> Value:
             nothing = np.full(len(value), -1)
             return replace(like, codes=nothing) if isinstance(like, Factor) else nothing * np.nan
         factor = as_factor(value)
+        if isinstance(like, Factor) and like.kind == "r":  # R keeps every level as text
+            factor = replace(factor, levels=tuple(map(level_text, factor.levels)))
         found = _type(factor)
         if isinstance(like, np.ndarray):
             if found == "numbers" or (found == "logical values" and not strict):

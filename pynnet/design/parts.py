@@ -130,7 +130,10 @@ def _examples(
             found = known[label] if inner is trees[label] else as_numbers(known[label])
             codes, levels[inner.name] = np.arange(length) % len(found), found
             is_factor = inner is trees[label] or isinstance(found[0], str)
-            examples[inner.name] = Factor(codes, found) if is_factor else np.array(found)[codes]
+            kind = "r" if isinstance(found[0], str) else "plain"
+            examples[inner.name] = (
+                Factor(codes, found, kind) if is_factor else np.array(found)[codes]
+            )
     return examples, levels
 
 

@@ -41,7 +41,7 @@ class Factor:
 
     codes: Ints
     levels: tuple[Any, ...]
-    kind: str = "plain"  # or "text", "logical", "categorical": the type it came in
+    kind: str = "plain"  # or "text", "logical", "categorical", "r": the type it came in
     ordered: bool = False
     contrast: Any = None  # what C() asked for
     unseen: int = 0  # how many of the last levels the training data lacked

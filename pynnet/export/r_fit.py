@@ -29,7 +29,7 @@ class NoRows:
     """Stands for the sample, so that whatever reaches for the rows gets one clear refusal."""
 
     design: Design
-    weights_name = None  # which scoring new rows asks for
+    weights_name, weights_type = None, "frequency"  # judging new rows asks for these
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_") or not (name in Sample.__annotations__ or hasattr(Sample, name)):
@@ -169,7 +169,8 @@ class RFit(NetworkFit):
         """Refuse, for want of the rows."""
         _refuse()
 
-    hessian = vcov
+    hessian = confint = vcov
+    standard_errors = property(vcov)
 
     def coef(self) -> Any:
         """Return the labelled weights or, for multinom, the coefficients, as R lays them out."""

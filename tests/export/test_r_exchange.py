@@ -19,6 +19,7 @@ R = json.loads((FILES.parents[1] / "reference" / "exchange.json").read_text("utf
 DATA = pd.DataFrame(R["data"])
 DATA["o"] = pd.Categorical(DATA["o"], ["lo", "mid", "hi"], ordered=True)
 DATA["number"] = pd.Categorical(DATA["k"], [10, 2, 4])
+DATA["level"] = DATA["k"]  # a factor in R
 X = DATA[["x", "z"]].to_numpy()
 
 
@@ -78,6 +79,8 @@ def test_what_needs_the_rows_is_refused(action):
 def test_a_fit_from_r_is_scored_on_new_rows():
     fit, gaps = pn.from_r(FILES / "linear.rds"), np.ravel(R["fits"]["linear"]["raw"]) - DATA["y"]
     assert pn.score(fit, DATA)["rmse"] == pytest.approx(np.sqrt(np.mean(gaps**2)))
+    classifier = pn.from_r(FILES / "classes.rds")
+    assert "p" in str(pn.confusion(classifier, DATA)).split()
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ d$spare <- factor(d$cls, c("p", "none", "q", "r"))
 x <- as.matrix(d[c("x", "z")])
 wide <- d
 wide$M <- x
+wide$level <- factor(d$k)
 net <- function(formula, ...) nnet(formula, d, size = 2, decay = 0.1, trace = FALSE, ...)
 inside <- function(rows) {
   helper <- function(v) v + 1
@@ -27,6 +28,7 @@ fits <- list(
   crossed = net(y ~ h:g + g + x:factor(k) - 1, linout = TRUE),
   coded = net(y ~ g + o + I(h == "u"), linout = TRUE, contrasts = list(g = "contr.sum", o = cbind(up = 1:3))),
   dot = nnet(y ~ . - k, d[c("y", "x", "k", "h")], size = 1, linout = TRUE, trace = FALSE),
+  numbered = nnet(y ~ x + level, wide, size = 1, linout = TRUE, trace = FALSE),
   ignored_offset = net(y ~ x + offset(z), linout = TRUE),
   two_responses = net(cbind(y, z) ~ x, linout = TRUE),
   logistic = net(b ~ x + z),
