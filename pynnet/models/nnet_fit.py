@@ -15,6 +15,7 @@ from pynnet.errors import PynnetError
 from pynnet.inference.freedom import effective_freedom
 from pynnet.models import covariance, nnet_text
 from pynnet.models.network_fit import NetworkFit, training_data
+from pynnet.models.output_layer import solved_outputs
 from pynnet.models.outputs import count_outputs
 from pynnet.models.scaling import Scaling
 from pynnet.network.derivatives import hessian
@@ -90,6 +91,8 @@ class NnetRecipe:
             found = traced_starts(problem, starts, sample.weights, int(free.sum()))
         else:
             found = run_starts(problem, starts, sample.weights, self.n_jobs)
+        if units is not None and self.limits.maxit:
+            found = solved_outputs(found, units, data, sample.weights, self.decays(network), free)
         best = int(np.argmin(np.where(np.isnan(found.value), np.inf, found.value)))
         if not np.isfinite(found.value[best]):
             raise PynnetError(
@@ -254,7 +257,14 @@ class NnetFit(NetworkFit):
         starts = self._minima[turns // 2 % len(self._minima)]
         if not covariance.may_run_away(self):
             starts[turns % 2 == 0] = self.wts
-        return minimise(self._refit_problem, starts, weights)
+        found = minimise(self._refit_problem, starts, weights)
+        if self.network.outputs == 1 or self.output != Output.LINEAR:
+            return found
+        network, recipe, data = self.network, self.recipe, self.data
+        units = Units.of(network, data, self.sample.weights)
+        return solved_outputs(
+            found, units, data, weights, recipe.decays(network), recipe.free(network)
+        )
 
     @cached_property
     def _refit_problem(self) -> Problem:
