@@ -6,6 +6,7 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.design import Sample
+from pynnet.models.outputs import offsets_of
 from pynnet.network.shape import Network, Output
 from pynnet.optimize.units import moments
 
@@ -31,7 +32,9 @@ class Scaling:
             centre, scale = _z_scores(x, sample)
         y_centre, y_scale = np.zeros(network.outputs), np.ones(network.outputs)
         if network.output == Output.LINEAR:
-            y_centre, y_scale = _z_scores(sample.y, sample)
+            offsets = offsets_of(sample.inputs, network.output, network.outputs)
+            unexplained = sample.y if offsets is None else sample.y - offsets
+            y_centre, y_scale = _z_scores(unexplained, sample)
         return cls(
             np.where(numeric, centre, 0.0),
             np.where(numeric & (scale > 0), scale, 1.0),
