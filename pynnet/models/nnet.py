@@ -82,7 +82,8 @@ def nnet(
     mask : array-like of bool, optional
         False for each weight that must stay at its start.
     linout : bool, optional
-        Linear outputs. Left out, it is on for a numeric response with values outside [0, 1].
+        Linear outputs. Left out, it is on for a numeric response with values outside [0, 1],
+        or all within 1e-5 of one end.
     entropy, softmax, censored : bool
         Fit by likelihood: of logistic outputs; of class counts; of sets of possible classes.
     skip : bool
@@ -198,7 +199,7 @@ def _check_size(network: Network, restarts: int, most: int | None) -> None:
 
 def _per_weight(network: Network, decay: Any, start: Any, mask: Any) -> dict[str, Any]:
     settled: dict[str, Any] = {}
-    if np.ndim(decay) == 0:
+    if not isinstance(decay, list | tuple) and np.ndim(decay) == 0:
         settled["decay"] = number("decay", decay)
     else:
         settled["decay"] = _one_per_weight("decay", decay, network)

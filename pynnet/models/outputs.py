@@ -29,7 +29,7 @@ def choose_output(
         return Output.SOFTMAX if softmax or len(response.levels) > 2 else Output.ENTROPY
     if softmax or censored:
         return check_response(sample, Output.CENSORED if censored else Output.SOFTMAX)
-    if linout or (linout is None and not entropy and not _within_unit_range(sample.y)):
+    if linout or (linout is None and not entropy and not _suits_logistic(sample.y)):
         return Output.LINEAR
     return check_response(sample, Output.ENTROPY if entropy else Output.LOGISTIC)
 
@@ -102,6 +102,11 @@ def row_losses(output: Output, fitted: Floats, targets: Floats) -> Floats:
 
 def _divergence(t: Floats, y: Floats) -> Floats:
     return t * np.log(np.where(t > 0, t, 1.0) / (y + 1e-80))
+
+
+def _suits_logistic(y: Floats) -> bool:
+    # A logistic output is clipped within 3e-7 of 0 and 1, so it cannot follow tiny units.
+    return _within_unit_range(y) and bool(min(y.max(), 1 - y.min()) > 1e-5)
 
 
 def _within_unit_range(y: Floats) -> bool:
