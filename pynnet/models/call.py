@@ -25,7 +25,8 @@ class Call:
     data : object or None
         The data frame, for formulas that need further columns. It is not pickled or saved.
     rows : dict
-        The arguments that chose and weighted the rows of `data`; dropped along with it.
+        The arguments that chose and weighted the rows of `data`; those that hold a value per
+        row are dropped along with it.
     """
 
     function: Callable[..., Any]
@@ -34,10 +35,17 @@ class Call:
     rows: dict[str, Any] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Call, (self.function, self.options)
+        kept = {
+            name: value
+            for name, value in self.rows.items()
+            if name == "contrasts" or (name in ("subset", "na_action") and isinstance(value, str))
+        }
+        return Call, (self.function, self.options, None, kept)
 
     def again(self, sample: Sample, formula: str | None, data: Any, changes: dict[str, Any]) -> Any:
         """Repeat the call on `sample`, or on new rows if the changes ask for them."""
+        if not isinstance(formula, str | None):
+            raise PynnetError('formula must be text, such as ". ~ . + x". Give new rows as data=.')
         options, old = self.options | changes, sample.design.formula
         new_rows = data is not None or any(name in changes for name in ROW_ARGUMENTS)
         if formula is None and not new_rows:
@@ -46,11 +54,12 @@ class Call:
             raise PynnetError("A fit to x and y has no formula or data to update. Fit it anew.")
         text = old if formula is None else update_formula(sample.design.expanded, formula)
         if data is None and self.data is None and not new_rows:
-            return self.function(Reused(sample.with_formula(text)), **options)
+            return self.function(Reused(sample.with_formula(text), None, self.rows), **options)
         data = self.data if data is None else data
         if data is None:
             raise PynnetError("A loaded fit has only the rows it was fitted to. Pass data= too.")
-        return self.function(text, data, **(self.rows or _row_arguments(sample)) | options)
+        rows = self.rows if "weights" in self.rows else _row_arguments(sample) | self.rows
+        return self.function(text, data, **rows | options)
 
 
 @dataclass(frozen=True)
