@@ -6,6 +6,7 @@ from pynnet.arrays import Floats
 from pynnet.errors import warn
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet_fit import NnetFit
+from pynnet.models.output_layer import response_spreads
 from pynnet.network.shape import Output
 from pynnet.optimize.state import Ending
 from pynnet.optimize.units import Units
@@ -13,7 +14,7 @@ from pynnet.optimize.units import Units
 _NOTHING_EXPLAINED = 0.002  # share of the null model's loss
 _RUNAWAY = 100.0  # a weight, on standardized data
 _FLATTENING = 0.5  # share of the null loss that the penalty charges for a modest effect
-_RESCALE = "Use standardize=True, so that decay treats all variables alike."
+_UNEQUAL = 30.0  # one response's standard deviation over another's
 
 
 def diagnose(fit: NnetFit) -> None:
@@ -21,11 +22,44 @@ def diagnose(fit: NnetFit) -> None:
     if fit.recipe.limits.maxit == 0 or not fit.network.inputs:
         return
     units = Units.of(fit.network, fit.data, fit.sample.weights)
-    flattened = flattened_text(fit, fit.recipe.decays(fit.network), units, _RESCALE)
+    remedy = f"Use {_rescaling(fit)}, so that decay treats all variables alike."
+    flattened = flattened_text(fit, fit.recipe.decays(fit.network), units, remedy)
+    flattened = flattened or _penalty_dominates(fit, remedy)
     ending = _no_better_than_null(fit, units, bool(flattened)) or _runaway(fit, units)
-    found = [ending or _unconverged(fit), flattened]
+    found = [ending or _unconverged(fit), flattened, _unequal_responses(fit, units)]
     if any(found):
         warn(" ".join(filter(None, found)))
+
+
+def _rescaling(fit: NnetFit) -> str:
+    """Name the options, not yet in use, that would free the decay from the units."""
+    options = ["standardize=True"] if fit.scaling is None else []
+    if fit.output == Output.LOGISTIC:  # only a linear output's response is standardized
+        options.append("linout=True")
+    return " with ".join(options)
+
+
+def _penalty_dominates(fit: NnetFit, remedy: str) -> str:
+    if fit.scaling is not None or fit.output != Output.LINEAR:
+        return ""
+    if np.sum(fit.decay * fit.wts**2) <= fit.null_rss:
+        return ""
+    return (
+        "In these units the decay penalty exceeds the null model's whole loss, so it shapes the "
+        f"fit more than the data do. {remedy}"
+    )
+
+
+def _unequal_responses(fit: NnetFit, units: Units) -> str:
+    spreads = response_spreads(units)
+    ratio = spreads.max() / spreads.min()
+    if ratio < _UNEQUAL or not fit.network.hidden or fit.scaling is not None:
+        return ""
+    large, small = fit.output_names[spreads.argmax()], fit.output_names[spreads.argmin()]
+    return (
+        f"{large} varies {ratio:,.0f} times as much as {small}, so the hidden units all but "
+        f"ignore {small}. Use standardize=True, so that the responses count alike."
+    )
 
 
 def _no_better_than_null(fit: NnetFit, units: Units, explained_elsewhere: bool) -> str:
@@ -44,7 +78,8 @@ def _no_better_than_null(fit: NnetFit, units: Units, explained_elsewhere: bool) 
     elif fit.output == Output.LOGISTIC and min(fit.targets.max(), 1 - fit.targets.min()) < 1e-3:
         cause = " The response is too near the end of a logistic output's range. Use linout=True."
     elif penalty > 1e-3 * fit.value or np.max(fit.decay) > 0.01 * fit.value:
-        cause = " The decay may be too strong for these units. Lower it, or use standardize=True."
+        other = f", or use {_rescaling(fit)}" if _rescaling(fit) else ""
+        cause = f" The decay may be too strong for these units. Lower it{other}."
     elif fit.recipe.rang == 0:
         cause = " With rang=0 the hidden units start alike and stay so."
     else:

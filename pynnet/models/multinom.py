@@ -126,9 +126,20 @@ def multinom(
     if trace:
         ending = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
         print(f"final  value {fit.value:f} \n{ending}")
-    if found := cautions(fit) + _decay_cautions(fit):
+    if found := _empty_classes(fit) + cautions(fit) + _decay_cautions(fit):
         warn(" ".join(found))
     return fit
+
+
+def _empty_classes(fit: MultinomFit) -> list[str]:
+    cases = fit.sample.weights @ fit.targets
+    empty = [name for name, count in zip(fit.output_names, cases, strict=True) if count == 0]
+    if not empty:
+        return []
+    return [
+        f"No case is in the class(es) {listing(empty)}: every weight or count is 0. Leave them "
+        "out, with subset or from cbind()."
+    ]
 
 
 def _decay_cautions(fit: MultinomFit) -> list[str]:
