@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pynnet.analysis.scores import new_rows, x_and_y
 from pynnet.analysis.subject import shown_outputs, spread_of
 from pynnet.analysis.variables import Rows
 from pynnet.arguments import choice, whole_number
@@ -73,8 +74,9 @@ def importance(
         The rise in mean loss when a variable is shuffled; the signed sum of the products of
         weights along all paths; or the share of the absolute weights. The last two rank the
         columns of the model matrix, each scaled to a standard deviation of 1.
-    newdata : data frame, optional
-        Shuffle these rows, which must hold the response, and not the fitted ones.
+    newdata : data frame, or a pair (x, y), optional
+        Shuffle these rows, and not the fitted ones. The fit's weights column, if it is there,
+        weights them.
     repeats : int
         The number of shuffles.
     seed : int or None
@@ -105,19 +107,21 @@ def importance(
 
 
 def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFrame:
+    names = Rows.of(fit.sample).choose(None, varying=False)
     rows, targets = _scored_rows(fit, newdata)
     cases = targets.sum(axis=1) if fit.output == Output.SOFTMAX else 1.0
+    outputs = 1 if fit.output in SOFTMAX_OUTPUTS else targets.shape[1]  # averaged, as in score()
 
     def mean_loss(changed: Rows) -> float:
         inputs = changed.inputs()
         weights = changed.weights * inputs.complete
         losses = row_losses(fit.output, fit.outputs(inputs), targets)
-        return float((weights * losses).sum() / (weights * cases).sum())
+        return float((weights * losses).sum() / (weights * cases).sum() / outputs)
 
-    names, original = rows.choose(None, varying=False), mean_loss(rows)
-    rises, even = np.empty((repeats, len(names))), np.ptp(rows.weights) == 0
+    original, mass = mean_loss(rows), rows.weights * cases
+    rises, even = np.empty((repeats, len(names))), np.ptp(mass) == 0
     for k in range(repeats):
-        random, shares = generator(seed, k), rows.weights / rows.weights.sum()
+        random, shares = generator(seed, k), mass / mass.sum()
         donors = (
             random.permutation(len(rows)) if even else random.choice(len(rows), len(rows), p=shares)
         )
@@ -130,18 +134,17 @@ def _scored_rows(fit: Fit, newdata: Any) -> tuple[Rows, Floats]:
     if newdata is None:
         cases = as_cases(fit.sample, fit.output)
         return Rows.of(cases), targets_of(cases.y[cases.weights > 0], len(fit.output_names))
-    inputs, (y, known) = fit.design.inputs(newdata), fit.design.observed(newdata)
-    kept = np.flatnonzero(inputs.complete & known)
+    x, y = x_and_y(newdata)
+    inputs, y, weights = new_rows(fit, x, y)
+    kept = np.flatnonzero(inputs.complete & (weights > 0))
     if len(kept) < 2:
         raise PynnetError("newdata needs at least two complete rows to shuffle.")
-    rows = Rows.read(fit.design, newdata, len(inputs)).take(kept)
-    return rows, targets_of(y[kept], len(fit.output_names))
+    return Rows.read(fit.design, x, weights).take(kept), targets_of(y[kept], len(fit.output_names))
 
 
 def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
-    instead = 'Use method="permutation".'
     if not isinstance(fit, NetworkFit) or fit.network.tables:
-        raise PynnetError(f'method="{method}" needs a network without text terms. {instead}')
+        raise PynnetError(f'method="{method}" needs a network with no text or sparse inputs.')
     network = fit.network
     if method == "garson" and (len(network.hidden) != 1 or network.skip):
         raise PynnetError(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.design import Inputs, Sample
+from pynnet.design.tables import check_rows
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
 from pynnet.models.fit import Fit
@@ -175,8 +176,7 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
 def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, Any, Floats, str]:
     """Return the predictions, response, weights and description of new or fitted rows."""
     if newdata is not None:
-        inputs, where = fit.design.inputs(newdata), ""
-        observed, case_weights = read_observed(fit.sample, newdata, len(inputs), y, weights)
+        (inputs, observed, case_weights), where = new_rows(fit, newdata, y, weights), ""
     elif y is None and weights is None:
         inputs, where = fit.sample.inputs, ", in sample"
         observed, case_weights = fit.sample.y, fit.sample.weights
@@ -185,6 +185,20 @@ def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, A
     kept = scorable(inputs.complete, case_weights)
     text = scored_text(kept, case_weights[kept]) + where
     return predictions(fit, inputs)[kept], observed[kept], case_weights[kept], text
+
+
+def new_rows(fit: Fit, newdata: Any, y: Any, weights: Any = None) -> tuple[Inputs, Any, Floats]:
+    """Return new rows' inputs, response and weights. A weight is NaN where either is missing."""
+    inputs = fit.design.inputs(newdata)
+    observed, case_weights = read_observed(fit.sample, newdata, len(inputs), y, weights)
+    if y is not None and isinstance(newdata, pd.DataFrame | pd.Series):
+        check_rows("y", y, len(inputs), newdata.index)
+    return inputs, observed, case_weights
+
+
+def x_and_y(newdata: Any) -> tuple[Any, Any]:
+    """Split a pair (x, y). Other data holds its own response."""
+    return newdata if isinstance(newdata, tuple) and len(newdata) == 2 else (newdata, None)
 
 
 def scored_text(kept: Any, weights: Floats) -> str:

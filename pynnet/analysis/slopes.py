@@ -13,7 +13,6 @@ from pynnet.analysis.subject import output_label, shown_outputs, spread_of
 from pynnet.analysis.variables import Rows
 from pynnet.arguments import share
 from pynnet.arrays import Floats
-from pynnet.design.syntax import is_call, names_in, walk
 from pynnet.design.values import level_text
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError
@@ -23,7 +22,6 @@ from pynnet.optimize.units import moments
 from pynnet.plots.estimates import draw_estimates
 
 _STEP = 1e-4  # standard deviations
-_JUMPING = ("cut", "floor", "ceiling", "round", "trunc", "sign", "%/%", "<", "<=", ">", ">=")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,7 +113,7 @@ def _changes(spread: Spread, rows: Rows, name: str) -> Iterator[tuple[str, Float
     x = rows.numbers(name)
     known = np.isfinite(x)
     deviation = moments(x[None, known], rows.weights[known])[1][0] or 1.0
-    if _jumps(rows, name):
+    if name in rows.stepped:
         contrast, step = "slope over 1 sd", np.full(len(x), deviation / 2)
     else:  # shorter steps near zero, where logs and roots bend sharply
         scale = np.clip(x, 1e-4 * deviation, deviation) if x[known].min() > 0 else deviation
@@ -129,13 +127,3 @@ def _changes(spread: Spread, rows: Rows, name: str) -> Iterator[tuple[str, Float
         contrast, low, high, distance = "1 - 0", np.zeros(1), np.ones(1), np.ones(1)
     ends = rows.changed({name: low}), rows.changed({name: high})
     yield contrast, mean_change(spread, *ends, distance)
-
-
-def _jumps(rows: Rows, name: str) -> bool:
-    """Tell whether the formula makes steps of a variable, which have no useful derivative."""
-    return any(
-        name in names_in(node)
-        for expression in rows.design.expressions.values()
-        for node in walk(expression.tree)
-        if is_call(node, *_JUMPING) or (node is expression.tree and expression.levels is not None)
-    )

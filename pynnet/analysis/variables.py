@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,14 @@ from pynnet.arrays import Floats, Ints
 from pynnet.design import Design, Inputs, Sample
 from pynnet.design.bags import Tokens
 from pynnet.design.newdata import conformed, read_newdata
+from pynnet.design.syntax import is_call, names_in, walk
 from pynnet.design.tables import read_table
 from pynnet.design.values import Factor, Matrix, Value, as_factor, listing, objects
 from pynnet.errors import PynnetError, suggestion
+
+_ROUNDING = ("cut", "floor", "ceiling", "round", "trunc", "sign", "as.integer", "%/%", "%%")
+_COMPARING = ("<", "<=", ">", ">=", "==", "!=", "%in%", "as.logical")
+_FEW_VALUES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +38,12 @@ class Rows:
         return rows if sample.weights.all() else rows.take(np.flatnonzero(sample.weights))
 
     @classmethod
-    def read(cls, design: Design, newdata: Any, length: int) -> "Rows":
+    def read(cls, design: Design, newdata: Any, weights: Floats) -> "Rows":
         """Return the rows of new data, which has been checked by `Design.inputs`."""
         order = design.array_order or design.variables
         table = read_newdata(newdata, design.variables, order, design.named)
         values = conformed(table, design.variables, design.prototypes)
-        return cls(design, values, {}, np.ones(length))
+        return cls(design, values, {}, weights)
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -66,11 +72,26 @@ class Rows:
         """Put the rows through the formula. One for which it is undefined is incomplete."""
         return self.design.encode(self.values, self.tokens, len(self), None, strict=False)
 
+    @cached_property
+    def stepped(self) -> set[str]:
+        """The variables that the formula makes steps of, which have no useful derivative."""
+        return {
+            name
+            for expression in self.design.expressions.values()
+            for node in walk(expression.tree)
+            if is_call(node, *_ROUNDING, *_COMPARING)
+            or (node is expression.tree and expression.levels is not None)
+            for name in names_in(node)
+        }
+
     # One variable at a time
 
     def is_discrete(self, name: str) -> bool:
-        """Tell whether a variable is a factor, or is made one by the formula."""
-        return name in self.design.levels or isinstance(self.values[name], Factor)
+        """Tell whether a variable is a factor, or the formula treats its few values as one."""
+        if name in self.design.levels or isinstance(self.values[name], Factor):
+            return True
+        stepped = name in self.stepped and self.can_vary(name)
+        return stepped and len(np.unique(self.numbers(name))) <= _FEW_VALUES
 
     def can_vary(self, name: str) -> bool:
         """Tell whether a variable is one number or level, and not a text or a matrix."""
@@ -122,6 +143,8 @@ class Rows:
     def choose(self, wanted: Any, varying: bool = True) -> list[str]:
         """Check the user's names of variables; None means all that can be used."""
         usable = [name for name in self.values if self.can_vary(name) or not varying]
+        if not self.values and self.design.bags:
+            raise PynnetError("A sparse matrix's columns cannot be varied. Fit to x.toarray().")
         if wanted is None and not usable:
             raise PynnetError("This fit has no numeric or factor variable that could be varied.")
         if wanted is None:
