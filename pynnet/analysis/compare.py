@@ -6,12 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.cross_validate import fold_table, held_out_predictions, lost_text, tally_folds
+from pynnet.analysis.cross_validate import (
+    check_repeatable,
+    fold_table,
+    held_out_predictions,
+    lost_text,
+    tally_folds,
+)
 from pynnet.analysis.effects import effects
 from pynnet.analysis.entrants import baseline_recipes, given_fits, shared_groups
 from pynnet.analysis.folds import Folds, make_folds, read_folds, split_counts, with_groups
 from pynnet.analysis.rivals import FormulaFit
-from pynnet.analysis.scores import LABELS, Scorer, predictions, scored_text
+from pynnet.analysis.scores import LABELS, Scorer, new_rows, predictions, scored_text, x_and_y
 from pynnet.arguments import flag
 from pynnet.arrays import Floats
 from pynnet.design import Sample
@@ -19,7 +25,7 @@ from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError, suggestion
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit
-from pynnet.models.observed import read_observed, scorable
+from pynnet.models.observed import scorable
 from pynnet.network.shape import Output
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
@@ -255,6 +261,7 @@ def _held_out(
     """Return, for each fold, models by rows by outputs. Statsmodels' formulas stay at home."""
     dealt = {sample: cases, fits[0].sample: cases}
     for fit in fits:
+        check_repeatable(fit)
         if isinstance(fit, FormulaFit) and cases is not sample:
             raise PynnetError(f"The {fit.name} model cannot be refitted to counts split by folds.")
         if fit.sample not in dealt:
@@ -289,7 +296,7 @@ def _on_new_data(
     models: dict[str, Fit], scorer: Scorer, newdata: Any
 ) -> tuple[dict[str, Any], str]:
     """Score every model on the rows that all of them can predict."""
-    x, y = newdata if isinstance(newdata, tuple) and len(newdata) == 2 else (newdata, None)
+    x, y = x_and_y(newdata)
     predicted = np.stack(
         [
             fit.new_predictions(x)
@@ -298,7 +305,7 @@ def _on_new_data(
             for fit in models.values()
         ]
     )
-    observed, weights = read_observed(next(iter(models.values())).sample, x, predicted.shape[1], y)
+    _, observed, weights = new_rows(next(iter(models.values())), x, y)
     kept = scorable(~np.isnan(predicted).any(axis=(0, 2)), weights)
     scores = scorer.scores(scorer.tally(predicted[:, kept], observed[kept], weights[kept]))
     columns = {f"test_{name}": scores[:, k] for k, name in enumerate(scorer.names)}

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pynnet.analysis.folds import Fold, Folds, make_folds, read_folds, split_counts, with_groups
 from pynnet.analysis.scores import LABELS, Scorer, as_fit, predictions
+from pynnet.analysis.stepwise import SteppedFit
 from pynnet.arguments import flag
 from pynnet.arrays import Floats, Ints
 from pynnet.design import Sample
@@ -103,6 +104,7 @@ def cross_validate(
     True
     """
     fit, seed = as_fit(fit), resolve_seed(seed)
+    check_repeatable(fit)
     grouped = with_groups(fit.sample, groups, fit.call)
     sample, rows = split_counts(grouped, fit.output)
     plan = read_folds(folds, grouped, fit.call, rows)
@@ -123,6 +125,16 @@ def cross_validate(
         seed,
         heading + lost_text(lost),
     )
+
+
+def check_repeatable(fit: Fit) -> None:
+    """Refuse a fit whose terms were chosen with the help of the rows that folds hold out."""
+    if isinstance(fit, SteppedFit) and len(fit.moves) > 1:
+        raise PynnetError(
+            "step() chose this fit's terms on all the rows, so cross-validation would flatter it. "
+            "Judge it on other rows, with score(fit, newdata) or compare(fit, newdata=newdata, "
+            "folds=None). fit.update() takes the terms as fixed in advance."
+        )
 
 
 def held_out_predictions(models: Sequence[Model], folds: Folds, n_jobs: int | None) -> list[Floats]:

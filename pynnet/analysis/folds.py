@@ -1,5 +1,6 @@
 """Which rows each fold holds out, and the training sample that is left."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,9 +9,9 @@ import pandas as pd
 
 from pynnet.arguments import check_memory, whole_number
 from pynnet.arrays import Floats, Ints
-from pynnet.design import Sample
+from pynnet.design import Sample, make_sample
 from pynnet.design.tables import read_table
-from pynnet.errors import PynnetError, suggestion
+from pynnet.errors import PynnetError, PynnetWarning, suggestion
 from pynnet.models.call import Call
 from pynnet.models.cases import as_cases
 from pynnet.network.shape import Output
@@ -175,19 +176,18 @@ def with_groups(sample: Sample, groups: Any, call: Call | None) -> Sample:
 def row_codes(name: str, labels: Any, sample: Sample, call: Call | None) -> Ints:
     """Code a column's name, or labels for the fitted rows or for all rows of the data."""
     data = None if call is None else call.data
-    if isinstance(labels, str):
+    if named := isinstance(labels, str):
         labels = _column(name, labels, sample, data)
     if np.ndim(labels) != 1:
         raise PynnetError(f"{name} must be a column's name, or one label for each row.")
     index = getattr(labels if isinstance(labels, pd.Series) else data, "index", None)
-    by_label = isinstance(labels, pd.Series) and sample.labelled
+    by_label = isinstance(labels, pd.Series) and (sample.labelled or named)
     values = pd.Series(labels).to_numpy()
     if len(values) != len(sample) or (by_label and not sample.index.equals(index)):
         if not isinstance(index, pd.Index) or not sample.labelled:
             table = None if data is None else read_table(data)
             index = pd.RangeIndex(table.length if table else len(sample) + sample.n_omitted)
-        usable = len(index) == len(values) and index.is_unique
-        at = index.get_indexer(sample.index) if usable else np.array([-1])
+        at = _positions(index, sample, call) if len(index) == len(values) else np.array([-1])
         if at.min() < 0:
             raise PynnetError(
                 f"{name} has {len(values):,} labels that cannot be matched to the "
@@ -200,10 +200,25 @@ def row_codes(name: str, labels: Any, sample: Sample, call: Call | None) -> Ints
     return codes.astype(np.int64)
 
 
+def _positions(index: pd.Index, sample: Sample, call: Call | None) -> Ints:
+    """Find the fitted rows in an index; -1 where that cannot be done."""
+    if index.is_unique:
+        return index.get_indexer(sample.index)
+    if call is None or not isinstance(call.data, pd.DataFrame) or not index.equals(call.data.index):
+        return np.array([-1])
+    # Repeated labels do not say which rows were kept, so choose them again by position.
+    rows = {k: v.to_numpy() if isinstance(v, pd.Series) else v for k, v in call.rows.items()}
+    data, design = call.data.reset_index(drop=True), sample.design
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PynnetWarning)  # the fit has given them
+        at = make_sample(design.formula, data, **rows, sparse=bool(design.bags)).index.to_numpy()
+    return at if index.take(at).equals(sample.index) else np.array([-1])
+
+
 def _column(name: str, column: str, sample: Sample, data: Any) -> Any:
     table = None if data is None else read_table(data)
     if table is not None and column in table.names:
-        return data[column] if isinstance(data, pd.DataFrame) else np.asarray(table.column(column))
+        return pd.Series(np.asarray(table.column(column)), table.index)
     if column in sample.variables:
         return np.asarray(sample.variables[column])
     known = sample.variables if table is None else table.names

@@ -43,7 +43,13 @@ class FoldLabels(NamedTuple):
         if sample.index.equals(self.index):
             return self.codes[rows]
         first = ~self.index.duplicated()
-        return self.codes[first][self.index[first].get_indexer(sample.index)][rows]
+        labels, codes = self.index[first], self.codes[first]
+        if not np.array_equal(codes[labels.get_indexer(self.index)], self.codes):
+            raise PynnetError(
+                "Rows in different tuning folds share an index label, so those folds cannot be "
+                "followed inside another. Tune on data.reset_index(drop=True)."
+            )
+        return codes[labels.get_indexer(sample.index)][rows]
 
 
 @dataclass(frozen=True, eq=False)
