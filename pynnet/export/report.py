@@ -122,7 +122,8 @@ class _Page:
         shown = list(variables)[:_MOST_VARIABLES]
         more = f" These are {len(shown)} of {len(variables):,} variables."
         yield _paragraph(rows_text(self.fit.sample) + "." + more * (len(shown) < len(variables)))
-        rows = {name: _describe(variables[name], weights) for name in shown}
+        repeated = self.fit.sample.weights_type == "frequency"
+        rows = {name: _describe(variables[name], weights, repeated) for name in shown}
         yield pd.DataFrame.from_dict(rows, orient="index").to_html(na_rep="", border=0)
 
     def search(self) -> Iterator[str]:
@@ -241,7 +242,7 @@ def _figure(draw: Callable[..., Any], *arguments: Any, caption: str) -> str:
     )
 
 
-def _describe(values: Any, weights: Any) -> dict[str, str]:
+def _describe(values: Any, weights: Any, repeated: bool) -> dict[str, str]:
     """Summarise one variable; texts and matrices get an empty row."""
     if isinstance(values, pd.Categorical):
         known = values.codes >= 0
@@ -253,9 +254,10 @@ def _describe(values: Any, weights: Any) -> dict[str, str]:
         }
     if values.ndim > 1 or values.dtype == object:
         return {"mean": ""}
-    known = np.isfinite(values)
+    known = np.isfinite(values) & (weights > 0)
     values, weights = values[known], weights[known]
     (mean,), (spread,) = moments(values[None], weights)
-    spread *= np.sqrt(len(values) / max(len(values) - 1, 1))
+    cases = weights.sum() if repeated else len(values)
+    spread *= np.sqrt(cases / max(cases - 1, 1))
     figures = {"mean": mean, "sd": spread, "least": values.min(), "greatest": values.max()}
     return {name: f"{figure:.5g}" for name, figure in figures.items()}

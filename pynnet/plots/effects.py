@@ -43,7 +43,8 @@ def draw_effects(
             axes_.set_ylabel(plain(outputs[k], 24))
         return drawn_on(axes)
     size = (5.5, 3.8) if len(drawn) == 1 else (3.1, 2.7)
-    axes = panels(ax, len(drawn), size, sharey=True)
+    upright = max(_upright_letters(p.axes[0].values) if p.axes[0].rug is None else 0 for p in drawn)
+    axes = panels(ax, len(drawn), (size[0], size[1] + 0.06 * upright), sharey=True)
     for axes_, panel in zip(axes, drawn, strict=True):
         _curves(axes_, panel.axes[0], panel.limits, outputs)
         if ax is not None or axes_.get_subplotspec().is_first_col():
@@ -80,9 +81,15 @@ def _curves(ax: Any, axis: Axis, limits: Floats, names: Sequence[Any]) -> None:
     ax.margins(y=0.08)
 
 
+def _upright_letters(levels: Any) -> int:
+    """Return the length of the longest tick label if they are too crowded to lie flat, or 0."""
+    longest = max(len(str(level)) for level in levels)
+    return min(longest, 24) if min(len(levels), _MOST_TICKS) * longest > 28 else 0
+
+
 def _level_ticks(ax: Any, levels: Any) -> None:
     places = np.arange(len(levels))[:: -(-len(levels) // _MOST_TICKS)]
-    crowded = len(places) * max(len(str(v)) for v in levels) > 28
+    crowded = _upright_letters(levels) > 0
     texts = [str(level) for level in levels[places]]
     # Levels tend to differ at one end or the other.
     labels = [plain(text if len(text) <= 24 else f"{text[:15]}…{text[-8:]}") for text in texts]
@@ -93,8 +100,10 @@ def _legend(ax: Any, title: str | None, own_figure: bool, handles: Any = None) -
     handles = handles or ax.get_legend_handles_labels()[0]
     options: dict[str, Any] = {"title": title, "frameon": False, "ncols": -(-len(handles) // 12)}
     if own_figure:
-        ax.figure.set_figwidth(ax.figure.get_figwidth() + 1.3 * options["ncols"])
-        ax.figure.legend(handles=handles, loc="outside right upper", **options)
+        figure = ax.figure
+        box = figure.legend(handles=handles, loc="outside right upper", **options)
+        width, height = box.get_window_extent().size / figure.dpi + 0.2
+        figure.set_size_inches(figure.get_figwidth() + width, max(figure.get_figheight(), height))
     else:
         ax.legend(handles=handles, **options)
 

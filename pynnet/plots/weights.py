@@ -40,6 +40,8 @@ def plot_weights(
     if not isinstance(fit, NetworkFit) or fit.wts.ndim != 1:
         raise PynnetError("plot_weights draws a single network, such as nnet() or mlp() returns.")
     weights, names = _first_layer(fit)
+    if not names:
+        raise PynnetError("This network has no inputs to draw.")
     every = range(min(len(weights), _MOST_TILES) if shape else len(weights))
     chosen = [whole_number("each of units", unit) for unit in (every if units is None else units)]
     if not chosen or max(chosen) >= len(weights):
@@ -48,7 +50,7 @@ def plot_weights(
     labels, reach = [f"{letter}{unit + 1}" for unit in chosen], np.abs(weights).max() or 1.0
     look = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "interpolation": "nearest"}
     if shape is None:
-        axes = panels(ax, size=(8.0, 4.5))
+        axes = panels(ax, size=(8.0, 3.8 + 0.07 * min(max(len(str(n)) for n in names), 60)))
         image = _draw_matrix(axes[0], weights, labels, names, bool(fit.network.tables), look)
     else:
         if len(shape) != 2 or shape[0] * shape[1] != len(names):
