@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.analysis.alignment import aligned
+from pynnet.analysis.folds import split_counts
 from pynnet.analysis.optimism import Refits, held_out_error, optimism
 from pynnet.analysis.resampling import Resampler
 from pynnet.analysis.scores import as_fit
@@ -19,6 +20,7 @@ from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError, warn
 from pynnet.models.cases import as_cases
 from pynnet.models.labels import LIMITS
+from pynnet.models.mlp_fit import MlpFit
 from pynnet.models.multinom_fit import MultinomFit
 from pynnet.models.network_fit import NetworkFit, kernel_data
 from pynnet.models.spread import Spread, t_quantile
@@ -285,6 +287,8 @@ def bootstrap(
     cases = fit.explored()
     if resampler.sample is not fit.sample:
         cases = replace(cases, sample=resampler.sample)
+        if isinstance(cases, MlpFit):  # the cases of a validation row stay out of training
+            cases = replace(cases, held_out=cases.held_out[split_counts(fit.sample, fit.output)[1]])
     parts = run(_refit, (cases, resampler), resampler.chunks, n_jobs, "bootstrap")
     found = join([solutions for solutions, _ in parts])
     good = np.isfinite(found.value) & np.isfinite(found.wts).reshape(n, -1).all(axis=1)

@@ -103,3 +103,16 @@ def test_a_long_legend_leaves_the_picture_its_width(data):
 def test_a_network_without_inputs_has_no_weights_to_draw(data):
     with pytest.raises(pn.PynnetError, match="no inputs"):
         pn.plot_weights(pn.multinom("factor(k) ~ 1", data))
+
+
+@pytest.mark.filterwarnings("ignore:The fit is no better")  # on the spoilt validation rows
+@pytest.mark.parametrize("validation", [None, 0.25])
+def test_an_mlp_of_counts_is_bootstrapped_without_its_validation_rows(data, validation):
+    data = data.assign(u=data.k, v=data.w + 1)
+    options = {"output": "softmax", "optimizer": "bfgs", "epochs": 50, "validation": validation}
+    fit = pn.mlp("cbind(u, v) ~ a", data, hidden=(2,), seed=1, **options)
+    data.loc[fit.held_out, "u"] = 100
+    boot = pn.bootstrap(fit.update(data=data), 10, seed=1, n_jobs=1)
+    trained = data[~fit.held_out]
+    share = trained.u.sum() / (trained.u + trained.v).sum()
+    assert boot.stack(fit.sample.inputs)[1:, :, 0].mean() == pytest.approx(share, abs=0.06)
