@@ -85,7 +85,8 @@ def encode(value: Any) -> Any:
 def _encode_fields(record: Any) -> dict[str, Any]:
     if isinstance(record, Call):  # its data frame has columns that the model does not use
         function = _tagged("fitter", record.function.__name__)
-        return {"function": function, "options": encode(record.options)}
+        options, rows = encode(record.options), encode(record.lasting_rows)
+        return {"function": function, "options": options, "rows": rows}
     names = getattr(record, "_fields", None) or [f.name for f in fields(record)]
     return {name: encode(getattr(record, name)) for name in names}
 

@@ -35,12 +35,16 @@ class Call:
     rows: dict[str, Any] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        kept = {
+        return Call, (self.function, self.options, None, self.lasting_rows)
+
+    @property
+    def lasting_rows(self) -> dict[str, Any]:
+        """Those of `rows` that still mean something without `data`."""
+        return {
             name: value
             for name, value in self.rows.items()
             if name == "contrasts" or (name in ("subset", "na_action") and isinstance(value, str))
         }
-        return Call, (self.function, self.options, None, kept)
 
     def again(self, sample: Sample, formula: str | None, data: Any, changes: dict[str, Any]) -> Any:
         """Repeat the call on `sample`, or on new rows if the changes ask for them."""

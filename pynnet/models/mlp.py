@@ -1,5 +1,6 @@
 """The `mlp` function: its arguments, and their checks."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
@@ -26,6 +27,7 @@ _OPTIMIZERS = {
     "sgd": (0.01, 0.0),
     "bfgs": (0.0, 0.0),
 }
+_EPOCHS, _FEWEST_STEPS = 100, 1000
 _REFIT_VALIDATION = 0.1
 
 
@@ -41,7 +43,7 @@ def mlp(
     optimizer: str = "adam",
     learning_rate: float | None = None,
     momentum: float | None = None,
-    epochs: int = 100,
+    epochs: int | None = None,
     batch_size: int = 32,
     validation: Any = None,
     patience: int | None = None,
@@ -85,8 +87,8 @@ def mlp(
         0.001, or 0.01 for SGD.
     momentum : float, optional
         0, or 0.9 for Adam, where it is the first moment's memory.
-    epochs : int
-        Passes over the training rows.
+    epochs : int, optional
+        Passes over the training rows: 100, or on a small table enough for 1,000 steps.
     batch_size : int
         Rows in each step.
     validation : float, data frame or (x, y), optional
@@ -133,6 +135,10 @@ def mlp(
         held_share = 0.0 if patience is None else _REFIT_VALIDATION
         call.options["validation"] = rows  # and not the user's frame, with all its other columns
     rate, memory = _step_settings(optimizer, learning_rate, momentum, dropout)
+    batch_size = whole_number("batch_size", batch_size, 1)
+    if epochs is None:
+        steps = math.ceil(len(sample) / batch_size)
+        epochs = _EPOCHS if optimizer == "bfgs" else max(_EPOCHS, math.ceil(_FEWEST_STEPS / steps))
     recipe = MlpRecipe(
         output=_output(sample, output),
         hidden=_layer_sizes(hidden),
@@ -143,7 +149,7 @@ def mlp(
         learning_rate=rate,
         momentum=memory,
         epochs=whole_number("epochs", epochs),
-        batch_size=whole_number("batch_size", batch_size, 1),
+        batch_size=batch_size,
         dropout=number("dropout", dropout, below=1),
         decay=number("decay", decay),
         standardize=_scaling(standardize),

@@ -7,12 +7,13 @@ of it to be noticed. Given the hidden units, each output is a ridge regression o
 import numpy as np
 
 from pynnet.arrays import Bools, Floats
+from pynnet.network.evaluate import hidden_outputs
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
 from pynnet.optimize.search import Solutions
 from pynnet.optimize.units import Units
+from pynnet.parallel import single_blas_thread
 
-_CLIP = 15.0
 _ALIASED = 1e-7  # a singular value, against the largest
 
 
@@ -28,9 +29,16 @@ def solved_outputs(
     found: Solutions, units: Units, data: Data, weights: Floats, decay: Floats, free: Bools
 ) -> Solutions:
     """Finish each search, if the responses' sizes differ; `weights` may have a row for each."""
-    spreads, network = response_spreads(units), units.network
+    spreads = response_spreads(units)
     if spreads.max() < 10 * spreads.min():
         return found
+    with single_blas_thread:
+        return _solved(found, units.network, data, weights, decay, free)
+
+
+def _solved(
+    found: Solutions, network: Network, data: Data, weights: Floats, decay: Floats, free: Bools
+) -> Solutions:
     targets = data.targets - data.offsets if data.offsets.size else data.targets
     roots = np.broadcast_to(np.sqrt(weights), (len(found.wts), targets.shape[1]))
     wts, value = found.wts.copy(), found.value.copy()
@@ -54,7 +62,5 @@ def _sources(network: Network, wts: Floats, data: Data) -> Floats:
     x = data.x if data.by_row else data.x.T
     columns = [np.ones((len(x), 1))]
     if network.hidden:
-        first = network.layers[0].of(wts)
-        z = first[:, 0] + x @ first[:, 1:].T
-        columns.append(np.where(np.abs(z) > _CLIP, z > 0, 0.5 + 0.5 * np.tanh(z / 2)))
+        columns.append(hidden_outputs(network, wts, data))
     return np.hstack([*columns, x] if network.skip else columns)

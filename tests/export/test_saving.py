@@ -196,3 +196,12 @@ def test_a_failed_save_keeps_the_old_file(fits, path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         pn.save(fits["mlp"], path)
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_a_loaded_fit_updates_with_its_subset_and_contrasts(penguins, tmp_path):
+    rows = {"subset": "year > 2007", "contrasts": {"island": "contr.sum"}, "na_action": "exclude"}
+    fit = pn.multinom("sex ~ body_mass_g + island", penguins, **rows)
+    pn.save(fit, tmp_path / "fit.pynnet")
+    again = pn.load(tmp_path / "fit.pynnet").update(data=penguins)
+    assert again.fitted_values.equals(fit.fitted_values)
+    assert again.coefnames == ["body_mass_g", "island1", "island2"]

@@ -223,3 +223,10 @@ def test_pictures(ozone, reviews):
 def test_bad_arguments(ozone, options, message):
     with pytest.raises(pn.PynnetError, match=message):
         pn.mlp(OZONE, ozone, seed=1, **options)
+
+
+def test_a_small_table_trains_long_enough_to_match_a_line():
+    rock = pn.datasets.load("rock")
+    line = pn.nnet("log(perm) ~ area + peri", rock, 0, skip=True)
+    for seed in range(5):
+        assert pn.mlp("log(perm) ~ area + peri", rock, seed=seed).r_squared > line.r_squared
