@@ -9,8 +9,9 @@ import pickle
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from numbers import Integral
@@ -25,6 +26,7 @@ from pynnet.errors import PynnetError
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_POLL = 0.1  # seconds
 _PROGRESS_DELAY = 2.0  # seconds before a bar appears
 _worker = threading.local()  # `stop` is set while a thread runs one of `run`'s tasks
 _unpacked: dict[int, Any] = {}  # in a worker process, what each living parcel holds
@@ -65,6 +67,28 @@ def run_local(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iter
     if threads == 1:
         return map(function, tasks)
     return _on_threads(lambda _, task: function(task), None, tasks, threads)
+
+
+def alongside(
+    function: Callable[[Task], Result], tasks: Iterable[Task], worthwhile: bool
+) -> Generator[tuple[Task, Result], None, None]:
+    """Yield each task with its result, worked out on a spare thread while the next is made."""
+    if not worthwhile or spare_threads() == 1:
+        yield from ((task, function(task)) for task in tasks)
+        return
+    stop = threading.Event()
+    waiting: list[tuple[Task, Future[Result]]] = []
+    work = partial(_as_worker, lambda _, item: function(item), None)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            for task in tasks:
+                waiting.append((task, pool.submit(work, task, stop)))
+                if len(waiting) > 1:
+                    earlier, future = waiting.pop(0)
+                    yield earlier, future.result()
+            yield from ((task, future.result()) for task, future in waiting)
+        finally:
+            stop.set()
 
 
 def job_count(n_jobs: int | None) -> int:
@@ -176,7 +200,11 @@ def _on_threads(
     # A pool for each call: a lasting one hangs in a forked child.
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            yield from pool.map(lambda task: _as_worker(function, shared, task, stop), tasks)
+            futures = deque(pool.submit(_as_worker, function, shared, task, stop) for task in tasks)
+            while futures:
+                # An endless wait would miss a Ctrl-C that reached another thread.
+                if wait([futures[0]], _POLL).done:
+                    yield futures.popleft().result()
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)

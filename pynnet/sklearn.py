@@ -21,7 +21,7 @@ try:
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
 except ImportError as error:
-    raise ImportError('This needs scikit-learn: pip install scikit-learn.') from error
+    raise ImportError("This needs scikit-learn: pip install scikit-learn.") from error
 
 __all__ = ["NNetClassifier", "NNetRegressor"]
 

@@ -218,5 +218,4 @@ def sparse_tokens(x: Any, what: str) -> Tokens:
     counts = csr_array(x, dtype=np.float64, copy=True)
     if counts.ndim != 2 or not np.isfinite(counts.data).all():
         raise PynnetError(f"A sparse {what} must have rows and columns of finite numbers.")
-    counts.sum_duplicates()
     return Tokens(counts, ())

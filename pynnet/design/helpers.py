@@ -14,6 +14,13 @@ from pynnet.design.values import Factor, as_factor, numbers
 from pynnet.errors import PynnetError
 
 
+class _Numbers(dict[str, float]):
+    """pandas deep-copies a frame's attrs whenever a column is read; numbers need no such care."""
+
+    def __deepcopy__(self, memo: Any) -> "_Numbers":
+        return _Numbers(self)
+
+
 def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     """Centre and scale columns as R's ``scale`` does, dividing by n - 1.
 
@@ -37,7 +44,7 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
     if not numeric or (not table.named and len(numeric) < len(columns)):
         raise PynnetError("scale needs numeric columns.")
     check_finite(numeric, True, table.index)
-    used: dict[str, dict[str, float]] = {"center": {}, "scale": {}}
+    used: dict[str, dict[str, float]] = {"center": _Numbers(), "scale": _Numbers()}
     each = _per_column("center", center, numeric), _per_column("scale", scale, numeric)
     for name, own_center, own_scale in zip(numeric, *each, strict=True):
         with np.errstate(all="ignore"):
@@ -115,6 +122,22 @@ def which_is_max(x: Any) -> Any:
     int or numpy.ndarray
         The position, or one for each row. The first wins a tie, and -1 means that all are missing.
     """
+    values = x if isinstance(x, np.ndarray) and _is_plain(x) else _as_numbers(x)
+    is_vector = np.ndim(x) == 1 and values.size == len(values)
+    values = values.reshape(1, -1) if is_vector else values
+    found = values.argmax(axis=1)
+    # argmax stops at a NaN, so only the rows that have one need a second look.
+    gappy = np.flatnonzero(np.isnan(values[np.arange(len(values)), found]))
+    is_largest = values[gappy] == np.fmax.reduce(values[gappy], axis=1, keepdims=True)
+    found[gappy] = np.where(is_largest.any(axis=1), is_largest.argmax(axis=1), -1)
+    return int(found[0]) if is_vector else found
+
+
+def _is_plain(x: np.ndarray) -> bool:
+    return type(x) is np.ndarray and x.dtype.kind in "iuf" and x.ndim in (1, 2) and x.size > 0
+
+
+def _as_numbers(x: Any) -> np.ndarray:
     table = read_table(x, "x")
     columns = [read_column(name, table.column(name)) for name in table.names]
     for name, column in zip(table.names, columns, strict=True):
@@ -123,9 +146,4 @@ def which_is_max(x: Any) -> Any:
             raise PynnetError(f"which_is_max needs numbers, but {name} holds labels.")
     if not table.length or not columns:
         raise PynnetError("which_is_max needs at least one value.")
-    values = np.column_stack([numbers(column) for column in columns])
-    is_vector = len(columns) == 1 and np.ndim(x) == 1
-    values = values.T if is_vector else values
-    is_largest = values == np.fmax.reduce(values, axis=1, keepdims=True)
-    found = np.where(is_largest.any(axis=1), is_largest.argmax(axis=1), -1)
-    return int(found[0]) if is_vector else found
+    return np.column_stack([numbers(column) for column in columns])

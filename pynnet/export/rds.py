@@ -21,7 +21,7 @@ try:
     from rdata.parser import CharFlags, RData, RObject, RObjectType, parse_data
     from rdata.unparser import unparse_fileobj
 except ImportError as error:
-    raise ImportError('Exchange with R needs rdata: pip install rdata.') from error
+    raise ImportError("Exchange with R needs rdata: pip install rdata.") from error
 
 _PACKAGES = ("base", "stats", "splines", "nnet")
 _NUMBERS = {"b": RObjectType.LGL, "i": RObjectType.INT, "f": RObjectType.REAL}

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import os
 import platform
 import warnings
 from collections.abc import Callable, Iterator
@@ -25,6 +24,7 @@ from pynnet.analysis.slopes import slopes
 from pynnet.arguments import flag, whole_number
 from pynnet.display import as_html
 from pynnet.errors import PynnetError, PynnetWarning
+from pynnet.export.files import FilePath, as_path
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit
 from pynnet.models.mlp_fit import MlpFit
@@ -45,7 +45,7 @@ _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "formulaic", "statsmodels")
 
 def report(
     fit: Any,
-    path: str | os.PathLike[str],
+    path: FilePath,
     *,
     title: str | None = None,
     resamples: int | None = None,
@@ -78,7 +78,7 @@ def report(
     pathlib.Path
         The file.
     """
-    fit, path = as_fit(fit), Path(path)
+    fit, path = as_fit(fit), as_path(path)
     if not path.parent.is_dir():  # say so before the work, not after
         raise PynnetError(f"There is no folder {str(path.parent)!r} for the report.")
     count = _usual_resamples(fit) if resamples is None else whole_number("resamples", resamples)

@@ -43,11 +43,25 @@ class Delta(Spread):
         """Return the fit's outputs and then its variants': variants by rows by outputs."""
         fit = self.fit
         outputs, moves = fit.outputs(inputs, link), self._link_moves(inputs)
-        if not link and fit.output in SOFTMAX_OUTPUTS:
-            moves = outputs * (moves - (moves * outputs).sum(axis=-1, keepdims=True))
-        elif not link and fit.output != Output.LINEAR:
-            moves *= outputs * (1 - outputs)
+        moves = moves if link else self._on_outputs(moves, outputs)
         return self._stacked(outputs, moves, self._rival_outputs(inputs, link))
+
+    def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
+        """Sum the Jacobian over the rows first, so that only one row of moves is ever formed."""
+        fit, outputs = self.fit, self.fit.outputs(inputs)
+        by_link = self._on_outputs(np.eye(outputs.shape[1])[:, None], outputs)
+        weighted = (by_link * coefficients[:, None]).T.reshape(outputs.shape[1], -1)
+        with single_blas_thread:
+            moves = weighted @ fit.link_jacobian(inputs).reshape(-1, len(self.root)) @ self.root
+        rivals = np.einsum("drk,r->dk", self._rival_outputs(inputs, False), coefficients)
+        return self._stacked(np.einsum("rk,r->k", outputs, coefficients), moves.T, rivals)
+
+    def _on_outputs(self, moves: Floats, outputs: Floats) -> Floats:
+        """Carry a stack of moves of the links through the output units."""
+        if self.fit.output in SOFTMAX_OUTPUTS:
+            return outputs * (moves - (moves * outputs).sum(axis=-1, keepdims=True))
+        linear = self.fit.output == Output.LINEAR
+        return moves * (np.ones_like(outputs) if linear else outputs * (1 - outputs))
 
     def limits(self, stack: Floats, level: float) -> Floats:
         """Replace the first axis of a stack by the estimate and its lower and upper limits."""

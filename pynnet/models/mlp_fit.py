@@ -1,8 +1,9 @@
 """A network of any depth: the recipe that trains it, and the fit."""
 
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -193,19 +194,21 @@ class MlpFit(NetworkFit):
     def trained(self) -> "MlpFit":
         """Carry on to the recipe's last epoch, or until the validation loss stops falling."""
         recipe, training, best = self.recipe, self._training(), self._progress
-        scores, kept = self.scores.tolist() or [training.scores(self.wts)], list(self.kept)
-        path = training.advance(best, self.sample.weights, self.seed)
+        scores, kept = self.scores[: self.epoch].tolist(), list(self.kept)
         count = recipe.epochs - self.epoch
-        for state in with_progress(islice(path, count), count, "epochs"):
-            scores.append(training.scores(state.wts))
-            if not scores[-1][0] <= _DIVERGED * scores[0][0]:
-                raise training.diverged(state.epoch)
-            if recipe.snapshots is True or state.epoch in (recipe.snapshots or ()):
-                kept.append(state)
-            if recipe.patience is None or scores[-1][2] < scores[best.epoch][2]:
-                best = state
-            elif state.epoch - best.epoch >= recipe.patience:
-                break
+        later = islice(training.advance(best, self.sample.weights, self.seed), count)
+        with closing(training.scored(chain([best], later))) as path:
+            for state, row in with_progress(path, count + 1, "epochs"):
+                scores.append(row)
+                if not row[0] <= _DIVERGED * scores[0][0]:
+                    raise training.diverged(state.epoch)
+                wanted = recipe.snapshots is True or state.epoch in (recipe.snapshots or ())
+                if wanted and state.epoch > self.epoch:
+                    kept.append(state)
+                if recipe.patience is None or row[2] < scores[best.epoch][2]:
+                    best = state
+                elif state.epoch - best.epoch >= recipe.patience:
+                    break
         return replace(self, scores=np.array(scores), kept=tuple(kept), **best._asdict())
 
     def refit(self, weights: Floats, seed: int) -> Solutions:

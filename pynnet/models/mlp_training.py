@@ -1,6 +1,6 @@
 """One run of an `mlp`'s training: its epochs, and their scores."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -15,17 +15,19 @@ from pynnet.models.network_fit import kernel_data
 from pynnet.models.outputs import row_losses
 from pynnet.models.scaling import Scaling
 from pynnet.network.elementary import CLIP
-from pynnet.network.evaluate import loss_and_gradient, predict
+from pynnet.network.evaluate import loss_and_gradient, predict, work_of
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
 from pynnet.optimize.minibatch import Optimizer, Progress, Rule, epochs, starting_weights
 from pynnet.optimize.restarts import Limits, make_problem
 from pynnet.optimize.search import iterates
 from pynnet.optimize.units import Units
+from pynnet.parallel import alongside
 
 if TYPE_CHECKING:
     from pynnet.models.mlp_fit import MlpRecipe
 
+_WORTH_A_THREAD = 5_000_000  # multiplications
 _LEAST_PROBABILITY = float(np.exp(-CLIP))  # what a clipped logistic unit rounds to zero
 
 
@@ -67,7 +69,7 @@ class Training:
     def advance(self, progress: Progress, weights: Floats, seed: int) -> Iterator[Progress]:
         """Yield the state after each further epoch under these case weights."""
         recipe, network, free = self.recipe, self.network, self._free
-        weights, decay = weights * ~self.held_out, np.where(free, recipe.decay, 0.0)
+        weights, decay = weights * ~self.held_out, recipe.decay
         if recipe.optimizer != "bfgs":
             length = int(np.count_nonzero(self.sample.weights[~self.held_out]))
             kind = int(Optimizer[recipe.optimizer.upper()])
@@ -77,7 +79,8 @@ class Training:
             return epochs(network, self.data, weights, decay, free, rule, seed, progress, length)
         # BFGS's memory is too large to keep, so carrying on retraces the path from its start.
         units = Units.of(network, self.data, weights)
-        problem = make_problem(network, self.data, decay, free, Limits(2**62), units)
+        decays = np.where(free, decay, 0.0)
+        problem = make_problem(network, self.data, decays, free, Limits(2**62), units)
         path = enumerate(iterates(problem, self.start(seed).wts, weights), 1)
         states = (Progress(k, wts, progress.averages) for k, wts in path)
         return islice(states, progress.epoch, None)
@@ -87,6 +90,13 @@ class Training:
         """What the history shows beside the loss."""
         binary = self.network.output == Output.ENTROPY and np.isin(self.data.targets, (0, 1)).all()
         return "accuracy" if binary or self.network.output == Output.SOFTMAX else "mae"
+
+    def scored(
+        self, path: Iterator[Progress]
+    ) -> Generator[tuple[Progress, list[float]], None, None]:
+        """Yield each state with its `scores`; a large network trains on meanwhile."""
+        worthwhile = work_of(self.network, self.data) > _WORTH_A_THREAD
+        return alongside(lambda state: self.scores(state.wts), path, worthwhile)
 
     def scores(self, wts: Floats) -> list[float]:
         """Return the mean loss and `measure` of the training rows, then of any validation rows."""

@@ -49,6 +49,7 @@ class Criterion:
     weights: Floats
     reference: int
     column_decay: Floats
+    rounding: float  # in the working columns
 
     @classmethod
     def of(
@@ -60,7 +61,7 @@ class Criterion:
         data = make_data(columns, targets_of(sample.y, classes), offsets)
         column_decay = np.square(np.sqrt(decay) * basis.matrix).sum(axis=0)
         network = Network(columns.shape[1], (), classes, output)
-        return cls(network, data, sample.weights, reference, column_decay)
+        return cls(network, data, sample.weights, reference, column_decay, basis.rounding)
 
     @cached_property
     def free(self) -> Bools:
@@ -187,7 +188,8 @@ class Criterion:
             return every * self.information(theta, every) + np.diag(2 * self.decay)
 
         least_gain = _LEAST_GAIN * self.class_totals.sum() / self.data.n
-        return newton(evaluate, curvature, point, most_steps, least_gain, rough=every > 1)
+        floors = least_gain, self.rounding * self.class_totals.sum()
+        return newton(evaluate, curvature, point, most_steps, *floors, rough=every > 1)
 
     def _is_finite(self, end: Finish, every: int) -> bool:
         """Tell whether the curvature is enough to turn the remaining slope, in any direction.

@@ -36,7 +36,7 @@ def find_separation(criterion: Criterion, theta: Floats, basis: Basis) -> Separa
     if not len(suspects):
         return None
     values, vectors = np.linalg.eigh(_movement(criterion, suspects, remaining & counted))
-    rounding = 1e-15 * (basis.spread @ np.abs(basis.matrix[1:])).max()  # in the working columns
+    rounding = basis.rounding
     directions = vectors.T[values / counted.sum() <= max(_UNMOVED, rounding) ** 2] @ suspects
     if not len(directions):
         return None

@@ -65,7 +65,11 @@ class Spread:
     def total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Return the stack's sum over rows, each times its coefficient: variants by outputs."""
         blocks = self.blocks(inputs)
-        return sum(np.einsum("drk,r->dk", self.stack(b), coefficients[rows]) for rows, b in blocks)  # type: ignore[return-value]
+        return np.sum([self.block_total(b, coefficients[rows]) for rows, b in blocks], axis=0)
+
+    def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
+        """Return `total` for a few rows."""
+        return np.einsum("drk,r->dk", self.stack(inputs), coefficients)
 
     def blocks(self, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
         """Cut the rows so that no stack is large."""

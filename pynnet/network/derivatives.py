@@ -17,7 +17,7 @@ from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data, make_data
 from pynnet.parallel import check_interrupt, run_local, single_blas_thread
 
-_CHUNK_NUMBERS = 250_000  # a chunk's weighted sources stay in cache
+_CHUNK_NUMBERS = 500_000  # a chunk's weighted sources stay in cache
 
 
 def jacobian(network: Network, wts: Floats, data: Data) -> Floats:
@@ -71,13 +71,19 @@ def hessian(
     """
     size = network.size
     check_memory(f"The Hessian of {size:,} weights", 3 * size**2, "Use fewer inputs or units.")
+    multinomial = network.output == Output.SOFTMAX and not network.hidden
     step = max(256, _CHUNK_NUMBERS // max(size, network.outputs**2))
+    step = max(step, size) if multinomial else step
 
     def part(starts: range) -> Floats:
         upper = np.zeros((size, size))
         for rows in (slice(start, start + step) for start in starts):
             check_interrupt()
-            _add_rows(upper, network, wts, slice_rows(data, rows), weights[rows], gauss_newton)
+            some = network, wts, slice_rows(data, rows), weights[rows]
+            if multinomial:
+                _add_multinomial_rows(upper, *some)
+            else:
+                _add_rows(upper, *some, gauss_newton)
         return upper
 
     starts = range(0, data.n, step)
@@ -137,6 +143,20 @@ def _add_rows(
         for j, slope in enumerate(state.slopes):
             rows = slice(j * into.fan_in, (j + 1) * into.fan_in)
             upper[rows, out.start + 1 + j :: out.fan_in] += state.inputs @ (first * slope).T
+
+
+def _add_multinomial_rows(
+    upper: Floats, network: Network, wts: Floats, data: Data, weights: Floats
+) -> None:
+    """Use that two classes' curvature is minus a product, so all their blocks are one square."""
+    sources, y = _State.at(network, wts, data).sources, predict(network, wts, data).T
+    cases, shape = weights * data.targets.sum(axis=0), (len(y), len(sources))
+    scaled = ((np.sqrt(cases) * y)[:, None] * sources).reshape(-1, data.n)
+    blocks = scaled @ scaled.T
+    np.multiply((cases * y * (y - 1))[:, None], sources, out=scaled.reshape(*shape, -1))
+    own = np.arange(len(y))
+    blocks.reshape(*shape, *shape)[own, :, own] = (scaled @ sources.T).reshape(*shape, -1)
+    upper -= blocks
 
 
 def _unit_pairs(

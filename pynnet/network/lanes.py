@@ -77,13 +77,13 @@ _define_operator((operator.truediv,), "fdiv")
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, values[0])
-    pointer = cgutils.get_item_pointer(context, builder, kind, array, values[1:3])
+    pointer = cgutils.get_item_pointer(context, builder, kind, array, values[3 - kind.ndim : 3])
     return builder.bitcast(pointer, _DOUBLES.as_pointer())
 
 
 @intrinsic
 def load(typing: Any, array: Any, row: Any, column: Any) -> Any:
-    """Read ``array[row, column:column + WIDTH]``."""
+    """Read ``array[row, column:column + WIDTH]``; a vector has only the row 0."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values), align=8, typ=_DOUBLES)
@@ -131,20 +131,34 @@ def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> An
     return _lanes(left, right, then, otherwise), _on_lanes(emit)
 
 
+def _folded(builder: Any, vectors: list[Any]) -> list[Any]:
+    """Return each vector's sum. Adding halves of two vectors at once fills the registers."""
+    count, run = len(vectors), WIDTH  # `run` neighbouring lanes belong to one sum
+    while run > 1:
+        pairs = zip(vectors[::2], vectors[1::2], strict=True) if vectors[1:] else [vectors * 2]
+        lanes, run = vectors[0].type.count * min(len(vectors), 2), run // 2
+        halves = [[k for k in range(lanes) if k // run % 2 == half] for half in (0, 1)]
+        picks = [ir.VectorType(ir.IntType(32), len(half))(half) for half in halves]
+        vectors = [
+            builder.fadd(*(builder.shuffle_vector(*pair, pick) for pick in picks)) for pair in pairs
+        ]
+    return [builder.extract_element(vectors[0], ir.IntType(32)(k)) for k in range(count)]
+
+
 @intrinsic
 def total(typing: Any, lanes: Any) -> Any:
-    """Add the lanes up, half to half."""
+    """Add the lanes up."""
+    return types.float64(lanes), _on_lanes(lambda builder, vector: _folded(builder, [vector])[0])
 
-    def emit(builder: Any, vector: Any) -> Any:
-        half = WIDTH // 2
-        while half:
-            indices = ir.VectorType(ir.IntType(32), half)
-            low = builder.shuffle_vector(vector, vector, indices(list(range(half))))
-            high = builder.shuffle_vector(vector, vector, indices(list(range(half, 2 * half))))
-            vector, half = builder.fadd(low, high), half // 2
-        return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return types.float64(lanes), _on_lanes(emit)
+@intrinsic
+def totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Return the `total` of each of four, in little more time than one takes."""
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        return cgutils.pack_array(builder, _folded(builder, list(vectors)))
+
+    return types.UniTuple(types.float64, 4)(a, b, c, d), _on_lanes(emit)
 
 
 @intrinsic

@@ -1,10 +1,13 @@
-"""Sparse inputs and embeddings: each row's entries pick vectors from a table of weights."""
+"""Sparse inputs and embeddings: each row's entries pick vectors from a table of weights.
+
+A vector goes through the sheet's scratch line: in lanes, and then what is left one by one.
+"""
 
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
-from pynnet.jit import any_order, as_int, inner
-from pynnet.network.lanes import WIDTH, store
+from pynnet.jit import inner
+from pynnet.network.lanes import WIDTH, element, filled, load, store
 from pynnet.network.sheet import Data, Layout, row_number
 
 
@@ -17,28 +20,23 @@ def look_up(
         if not layout.layers[0, 1] <= line < layout.layers[0, 2]:  # spare the line of ones
             for r in range(0, count, WIDTH):
                 store(sheet, line, r, 0.0)
-    vector = sheet[layout.scratch]
     for table in range(layout.tables.shape[0]):
-        line, units, start = (
-            layout.tables[table, 0],
-            layout.tables[table, 1],
-            layout.tables[table, 2],
-        )
+        line, units, start = _table(layout.tables, table)
+        whole = units // WIDTH * WIDTH
         for r in range(count):
-            row = table * data.n + row_number(rows, first + r)
+            entries, amounts = _row(data, table * data.n + row_number(rows, first + r))
+            for u in range(0, whole, WIDTH):
+                lanes = filled(0.0)
+                for k in range(entries.size):
+                    lanes += element(amounts, k) * load(wts, 0, start + entries[k] * units + u)
+                store(sheet, layout.scratch, u, lanes)
+            for u in range(whole, units):
+                number = 0.0
+                for k in range(entries.size):
+                    number += amounts[k] * wts[np.uint64(start + entries[k] * units + u)]
+                sheet[layout.scratch, u] = number
             for u in range(units):
-                vector[u] = 0.0
-            for k in range(data.row_starts[row], data.row_starts[row + 1]):
-                _add_multiple(
-                    vector,
-                    as_int(0),
-                    wts,
-                    start + data.entries[k] * units,
-                    units,
-                    data.amounts[k],
-                )
-            for u in range(units):
-                sheet[line + u, r] += vector[u]
+                sheet[line + u, r] += sheet[layout.scratch, u]
 
 
 @inner
@@ -46,31 +44,30 @@ def add_lookup_gradient(
     layout: Layout, data: Data, rows: Ints, first: int, count: int, gradient: Floats, sheet: Floats
 ) -> None:
     """Hand each row's deltas back to the entries that it looked up."""
-    vector = sheet[layout.scratch]
     for table in range(layout.tables.shape[0]):
-        line, units, start = (
-            layout.tables[table, 0],
-            layout.tables[table, 1],
-            layout.tables[table, 2],
-        )
+        line, units, start = _table(layout.tables, table)
+        whole = units // WIDTH * WIDTH
         for r in range(count):
-            row = table * data.n + row_number(rows, first + r)
+            entries, amounts = _row(data, table * data.n + row_number(rows, first + r))
             for u in range(units):
-                vector[u] = sheet[layout.deltas + line + u, r]
-            for k in range(data.row_starts[row], data.row_starts[row + 1]):
-                _add_multiple(
-                    gradient,
-                    start + data.entries[k] * units,
-                    vector,
-                    as_int(0),
-                    units,
-                    data.amounts[k],
-                )
+                sheet[layout.scratch, u] = sheet[layout.deltas + line + u, r]
+            for u in range(0, whole, WIDTH):
+                lanes = load(sheet, layout.scratch, u)
+                for k in range(entries.size):
+                    at = start + entries[k] * units + u
+                    store(gradient, 0, at, load(gradient, 0, at) + element(amounts, k) * lanes)
+            for u in range(whole, units):
+                number = sheet[layout.scratch, u]
+                for k in range(entries.size):
+                    gradient[np.uint64(start + entries[k] * units + u)] += amounts[k] * number
 
 
-@any_order
-def _add_multiple(
-    target: Floats, to: int, source: Floats, start: int, count: int, amount: float
-) -> None:
-    for u in range(count):
-        target[np.uint64(to + u)] += amount * source[np.uint64(start + u)]
+@inner
+def _table(tables: Ints, k: int) -> tuple[int, int, int]:
+    return tables[k, 0], tables[k, 1], tables[k, 2]
+
+
+@inner
+def _row(data: Data, row: int) -> tuple[Ints, Floats]:
+    first, last = data.row_starts[row], data.row_starts[row + 1]
+    return data.entries[first:last], data.amounts[first:last]

@@ -4,9 +4,11 @@ Both take four lines at a time, so that each number read serves four sums. A las
 fewer repeats its final line.
 """
 
+import numpy as np
+
 from pynnet.arrays import Floats
 from pynnet.jit import inner
-from pynnet.network.lanes import WIDTH, element, filled, load, store, total
+from pynnet.network.lanes import WIDTH, element, filled, load, store, totals
 
 
 @inner
@@ -78,10 +80,10 @@ def add_inner_products(
                 b += x * load(sheet, source + i1, r)
                 c += x * load(sheet, source + i2, r)
                 d += x * load(sheet, source + i3, r)
-            at = start + t * target_step
-            sums[at + i0], sums[at + i1], sums[at + i2], sums[at + i3] = (
-                sums[at + i0] + total(a),
-                sums[at + i1] + total(b),
-                sums[at + i2] + total(c),
-                sums[at + i3] + total(d),
-            )
+            at, four = np.uint64(start + t * target_step + i0), totals(a, b, c, d)
+            if i0 + 4 <= sources:
+                for k in range(4):
+                    sums[at + np.uint64(k)] += four[k]
+            else:
+                for k in range(sources - i0):
+                    sums[at + np.uint64(k)] += four[k]

@@ -77,7 +77,7 @@ def epochs(
     network: Network,
     data: Data,
     weights: Floats,
-    decay: Floats,
+    decay: float,
     free: Bools,
     rule: Rule,
     seed: int,
@@ -92,7 +92,8 @@ def epochs(
     layout, rows = layout_of(network), np.flatnonzero(weights)
     sheet, gradient = new_sheet(layout, min(rule.batch_size, length)), np.zeros(network.size)
     relative = frozen(weights / weights[rows].mean())
-    shrink, moving = frozen(2 * decay / weights.sum()), frozen(free)
+    shrink, edges = 2 * decay / weights.sum(), np.diff(free, prepend=False, append=False)
+    moving = frozen(np.flatnonzero(edges).reshape(-1, 2), np.int64)  # ranges of free weights
     batch_work = 3 * work_of(network, data) * rule.batch_size // data.n + 20 * network.size
     stride = rule.batch_size * (1 + SLICE_WORK // batch_work)
     while True:
@@ -120,33 +121,21 @@ def _run_batches(
     wts: Floats,
     gradient: Floats,
     averages: Floats,
-    shrink: Floats,
-    moving: Floats,
+    shrink: float,
+    moving: Ints,
     rule: Rule,
     earlier_steps: int,
     noise: int,
 ) -> None:
-    both = as_int(VALUE_AND_GRADIENT)
+    both, dropout = as_int(VALUE_AND_GRADIENT), rule.dropout
     for start in range(first, last, rule.batch_size):
         end = min(start + rule.batch_size, last)
-        sweep(
-            layout,
-            data,
-            weights,
-            order,
-            start,
-            end,
-            wts,
-            gradient,
-            sheet,
-            both,
-            rule.dropout,
-            noise,
-        )
-        step = earlier_steps + start // rule.batch_size + 1
-        _step(
-            rule, step, 1.0 / (end - start), wts, gradient, averages[0], averages[1], shrink, moving
-        )
+        sweep(layout, data, weights, order, start, end, wts, gradient, sheet, both, dropout, noise)
+        step, per_row = earlier_steps + start // rule.batch_size + 1, 1.0 / (end - start)
+        for k in range(moving.shape[0]):
+            part = slice(moving[k, 0], moving[k, 1])
+            mean, square = averages[0][part], averages[1][part]
+            _step(rule, step, per_row, shrink, wts[part], gradient[part], mean, square)
 
 
 @any_order
@@ -154,33 +143,27 @@ def _step(
     rule: Rule,
     step: int,
     per_row: float,
+    shrink: float,
     wts: Floats,
     gradient: Floats,
     mean: Floats,
     square: Floats,
-    shrink: Floats,
-    moving: Floats,
 ) -> None:
     """Move the weights, and clear the gradient for the next batch."""
-    rate, momentum = rule.learning_rate, rule.momentum
-    memory = 0.999 if rule.optimizer == _ADAM else 0.9
-    if rule.optimizer == _ADAM:  # both averages start at zero, and so too small
-        rate *= math.sqrt(1.0 - memory ** float(step)) / (1.0 - momentum ** float(step))
-    for j in range(wts.size):
-        gradient[j] = gradient[j] * per_row + shrink[j] * wts[j]
+    rate, momentum, adam = rule.learning_rate, rule.momentum, rule.optimizer == _ADAM
     if rule.optimizer == _SGD:
         for j in range(wts.size):
-            mean[j] = momentum * mean[j] + gradient[j] + _FLOOR
-            wts[j] -= rate * moving[j] * mean[j]
-    elif rule.optimizer == _ADAM:
-        for j in range(wts.size):
-            square[j] = memory * square[j] + (1.0 - memory) * gradient[j] * gradient[j] + _FLOOR
-            mean[j] = momentum * mean[j] + (1.0 - momentum) * gradient[j] + _FLOOR
-            wts[j] -= rate * moving[j] * mean[j] / (math.sqrt(square[j]) + _EPSILON)
-    else:
-        for j in range(wts.size):
-            square[j] = memory * square[j] + (1.0 - memory) * gradient[j] * gradient[j] + _FLOOR
-            mean[j] = momentum * mean[j] + gradient[j] / (math.sqrt(square[j]) + _EPSILON) + _FLOOR
-            wts[j] -= rate * moving[j] * mean[j]
+            mean[j] = momentum * mean[j] + gradient[j] * per_row + shrink * wts[j] + _FLOOR
+            wts[j], gradient[j] = wts[j] - rate * mean[j], 0.0
+        return
+    memory = 0.999 if adam else 0.9
+    if adam:  # both averages start at zero, and so too small
+        rate *= math.sqrt(1.0 - memory ** float(step)) / (1.0 - momentum ** float(step))
     for j in range(wts.size):
-        gradient[j] = 0.0
+        slope = gradient[j] * per_row + shrink * wts[j]
+        size = memory * square[j] + (1.0 - memory) * slope * slope + _FLOOR
+        scale = 1.0 / (math.sqrt(size) + _EPSILON)
+        # Adam averages the gradients and then scales; RMSprop scales and then averages.
+        average = momentum * mean[j] + slope * (1.0 - momentum if adam else scale) + _FLOOR
+        wts[j] -= rate * average * (scale if adam else 1.0)
+        mean[j], square[j], gradient[j] = average, size, 0.0

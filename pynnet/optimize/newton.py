@@ -37,12 +37,14 @@ def newton(
     point: Point,
     most_steps: int,
     least_gain: float,
+    least_slope: float,
     rough: bool = False,
 ) -> Finish:
     """Step until the steps vanish, reusing each Hessian for as long as they shrink quickly.
 
     Where the minimum is at infinity the steps never shrink, and the search ends when one promises
-    less than `least_gain`. With a `rough` Hessian it gives up where it would take a second one.
+    less than `least_gain`, or when a long one descends by no more than `least_slope`, which
+    rounding alone could explain. With a `rough` Hessian it gives up where it would take a second.
     """
     from scipy.linalg.lapack import dpotrs
 
@@ -61,6 +63,8 @@ def newton(
             curvature = hessian(point.theta)
             root, fresh = _damped_root(curvature), True
             continue
+        if fresh and size > 1 and gain <= least_slope * size:
+            return Finish(point, curvature, steps, not rough)
         better = _backtrack(evaluate, point, step, gain)
         if better is None or (fresh and steps > 0 and gain <= least_gain):
             if fresh or rough:

@@ -54,6 +54,7 @@ def make_problem(
         abstol=limits.abstol,
         reltol=limits.reltol,
         unit=units.null_loss * units.total_weight / data.n if units else 1.0,
+        reach=units.reach if units else 1.0,
         history=_HISTORY if limited else 0,
     )
     return Problem(network, data, plan)

@@ -43,6 +43,7 @@ class Plan(NamedTuple):
     abstol: float
     reltol: float
     unit: float  # of the criterion, for the tolerances
+    reach: float  # the longest step, in these coordinates, before any curvature is known
     history: int  # pairs that limited-memory BFGS keeps; 0 for a dense matrix
 
 

@@ -14,7 +14,8 @@ from pynnet.network.sheet import Data
 
 # The criterion's curvature per unit of case weight and of null loss, in scaled coordinates.
 _CURVATURE = 0.1
-_HIDDEN_SPREAD = 1.0
+_FIRST_STEP = 0.3  # in weights of standardized data
+_FEW_SOURCES = 12
 
 
 def moments(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -51,7 +52,6 @@ class Units:
         if network.activation == Activation.LOGISTIC:
             for layer, units in zip(network.layers[1:], network.hidden, strict=True):
                 layer.of(mean)[:, 1 : 1 + units] = 0.5
-                layer.of(spread)[:, 1 : 1 + units] = _HIDDEN_SPREAD
         x = data.x.T if data.by_row else data.x
         mean[network.from_inputs], spread[network.from_inputs] = moments(x, weights)
 
@@ -61,6 +61,11 @@ class Units:
         network.layers[-1].of(null_wts)[:, 0] = level
         return cls(network, mean, spread, target, null_wts, null_loss or 1.0, float(weights.sum()))
 
+    @property
+    def reach(self) -> float:
+        """How far, in the search's coordinates, a first step may safely go."""
+        return _FIRST_STEP * float(np.sqrt(_CURVATURE * self.total_weight * self.null_loss))
+
     def starts(self, draws: Floats, free: Bools) -> Floats:
         """Turn rows of draws, meant for scaled data, into weights for the data as given.
 
@@ -68,6 +73,8 @@ class Units:
         """
         varies = self.source_spread > 0
         scale = self.target_spread * varies / np.where(varies, self.source_spread, 1.0)
+        for layer in self.network.layers:  # or a unit with many sources would start saturated
+            layer.of(scale)[:, 1:] *= min(1.0, np.sqrt(_FEW_SOURCES / layer.fan_in))
         wts = np.where(free, draws * scale + self.null_wts, draws)
         biases = self.network.biases
         wts[:, biases] -= np.add.reduceat(wts * self.source_mean, biases, axis=1) * free[biases]

@@ -51,6 +51,11 @@ class Basis:
         """The working columns' weighted means."""
         return self.matrix[0] + self.centre @ self.matrix[1:]
 
+    @property
+    def rounding(self) -> float:
+        """The rounding error of the working columns."""
+        return 1e-15 * float((self.spread @ np.abs(self.matrix[1:])).max(initial=0.0))
+
     def same_as(self, other: "Basis", theta: Floats) -> Floats:
         """Translate rows of `theta` from another basis of the same columns."""
         used = self.matrix.any(axis=1)

@@ -21,7 +21,7 @@ from pynnet.optimize.state import (
 )
 
 _SUFFICIENT, _FLATTER = 1e-4, 0.9
-_STALLS, _MOST_TRIALS, _LONGEST_FIRST_STEP = 3, 25, 1.0
+_STALLS, _MOST_TRIALS = 3, 25
 
 
 @inner
@@ -66,7 +66,7 @@ def advance_wolfe(plan: Plan, search: Search, value: float) -> int:
             return DONE
     status.step = 1.0
     if status.updates == 0:  # no curvature is known, and a long step could saturate the units
-        status.step = min(1.0, _LONGEST_FIRST_STEP * math.sqrt(plan.unit / -status.slope))
+        status.step = min(1.0, plan.reach / math.sqrt(-status.slope))
     status.low, status.low_value, status.low_slope = 0.0, status.value, status.slope
     status.high, status.trials = math.inf, 0
     place_trial(search, status.step, 0.0)

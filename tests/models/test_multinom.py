@@ -220,8 +220,9 @@ def test_separation_agrees_with_linear_programming():
             fit = pn.multinom(x * 10.0 ** random.integers(-6, 6, p), y)
             verdicts.append(separable(x, y, len(names)))
             assert fit.convergence == 0, seed
-            # The search ends at gains of 1e-11, so it cannot tell a flatter maximum from none.
-            flat_top = np.linalg.eigvalsh(fit.information)[0] < 1e-11
+            # A maximum is proven finite only if its curvature clears the slope's rounding error.
+            longest = np.linalg.norm(fit.criterion.data.x, axis=0).max()
+            flat_top = np.linalg.eigvalsh(fit.information)[0] < 4 * longest * 1e-13 * n
             assert bool(fit.separated) == verdicts[-1] or (fit.separated and flat_top), seed
     assert 30 < sum(verdicts) < 120
 
@@ -235,7 +236,7 @@ def test_an_outlier_is_not_separation(value, response, top):
     assert_allclose(fit.standard_errors, clean.standard_errors, atol=1e-6)
 
 
-@pytest.mark.parametrize("shift", [0, 1e4, 1e7])
+@pytest.mark.parametrize("shift", [0, *np.geomspace(1e3, 1e7, 17)])
 def test_separation_within_a_level_is_found_in_any_units(shift):
     data = TOY.assign(two=TOY.two.where(TOY.g != "q", np.where(TOY.a > 0, "yes", "no")))
     with pytest.warns(pn.PynnetWarning, match="coefficients of gq, a:gq are"):

@@ -31,7 +31,9 @@ def wide_table(n, p=20):
 def test_every_seed_finds_the_real_fit(ozone):
     fits = [headline(ozone, linout=True, seed=seed) for seed in range(200)]
     assert min(fit.r_squared for fit in fits) >= 0.70
-    assert np.median([fit.value for fit in fits]) < R_LUCKY_START
+    values = np.array([fit.value for fit in fits])
+    assert values.max() < 1.01 * R_LUCKY_START
+    assert np.mean(values < R_LUCKY_START) > 0.4
 
 
 def test_value_is_rs_criterion_on_the_data_as_given(ozone):
@@ -281,3 +283,9 @@ def test_a_doubtful_fit_warns_once(ozone, change, options, message):
     with pytest.warns(pn.PynnetWarning, match=message) as caught:
         headline(change(ozone), **options)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@quiet
+def test_a_wide_network_does_not_start_saturated():
+    x, y = wide_table(300, 1000)
+    assert pn.nnet(x, y, 4, decay=0.1, restarts=1, maxit=60, seed=1).r_squared > 0.95

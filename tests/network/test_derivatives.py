@@ -23,7 +23,7 @@ def random_problem(seed, deep):
     depth = rng.integers(1, 4) if deep else rng.integers(0, 2)
     hidden = tuple(int(units) for units in rng.integers(1, 8, depth))
     activation = Activation(seed % len(Activation)) if deep else Activation.LOGISTIC
-    tables = ((), (Table(5),), (Table(4, 3), Table(6), Table(3, 2)))[rng.integers(3) * deep]
+    tables = ((), (Table(5),), (Table(4, 3), Table(6), Table(3, 19)))[rng.integers(3) * deep]
     network = Network(p, hidden, k, output, not deep and bool(rng.integers(2)), activation, tables)
     x = rng.normal(size=(n, p))
     targets = rng.random((n, k))
