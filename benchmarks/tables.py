@@ -31,3 +31,19 @@ def sine_waves(n: int, seed: int) -> tuple[np.ndarray, pd.Categorical]:
     t = np.arange(400) + rng.random((n, 400)) + rng.uniform(0, 2 * np.pi, (n, 1)) * period
     waves = np.sin(t / period) + rng.uniform(-1 / 16, 1 / 16, (n, 400))
     return waves * (0.5 + c / 80), pd.Categorical(c[:, 0])
+
+
+def large_regression(n: int, p: int = 20, seed: int = 11) -> tuple[np.ndarray, np.ndarray]:
+    """Generate correlated inputs, and a response with bends and an interaction."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(n, p)) + 0.5 * rng.normal(size=(n, 1))
+    signal = np.cos(1.5 * x[:, 0]) + 0.5 * x[:, 1] * x[:, 2] + np.abs(x[:, 3] - x[:, 4])
+    return x, signal + np.tanh(x[:, 5:] @ rng.normal(size=p - 5) / 3) + rng.normal(0, 0.4, n)
+
+
+def large_classification(n: int, p: int, classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Generate correlated inputs, and classes from a multinomial model."""
+    rng = np.random.default_rng(12)
+    x = rng.normal(size=(n, p)) + 0.5 * rng.normal(size=(n, 1))
+    scores = x @ rng.normal(0, 1.5 / np.sqrt(p), (p, classes)) + rng.gumbel(size=(n, classes))
+    return x, scores.argmax(axis=1)

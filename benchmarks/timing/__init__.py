@@ -1,0 +1,1 @@
+"""What benchmarks/speed.py times, and how."""

@@ -1,0 +1,211 @@
+"""The work for which the project has a target."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from exercises import read_vowels
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.neural_network import MLPRegressor
+from tables import large_classification, large_regression, sine_waves
+
+import pynnet as pn
+from timing import peers, r
+from timing.race import Race, close, duration, no_worse, peak_bytes, timed
+
+THREE = "O3 ~ temp + ibh + ibt"
+HEADLINE = (
+    "import pynnet as pn; ozone = pn.datasets.load('ozone');"
+    "print(pn.nnet('O3 ~ temp + ibh', ozone, size=2, decay=0.001, linout=True).summary())"
+)
+
+
+def ozone_races() -> Iterator[Race]:
+    scaled = pn.scale(pn.datasets.load("ozone"))
+    r.send("ozone", scaled)
+
+    def replay(formula: str, size: int, starts: int, work: str, target: float) -> Race:
+        fit = f"nnet({formula}, ozone, size={size}, linout=TRUE, trace=FALSE)$value"
+        return Race(
+            work,
+            lambda: pn.nnet(formula, scaled, size, method="r", restarts=starts, seed=2019).value,
+            {"R": f"set.seed(2019); min(replicate({starts}, {fit}))"},
+            close(1e-4),
+            target,
+        )
+
+    yield replay(THREE, 2, 100, '100 starts, ozone 3-2-1, `method="r"`', 20)
+    yield replay("O3 ~ .", 4, 100, '100 starts, ozone 9-4-1, `method="r"`', 20)
+    yield replay(THREE, 2, 1, 'one small fit from a formula, `method="r"`', 3)
+
+    fit = pn.nnet(THREE, scaled, 2, decay=0.001, seed=1)
+    r.send("start", fit.wts)
+    refit = (
+        f"nnet({THREE}, ozone[sample(330, replace=TRUE), ], size=2, decay=0.001, Wts=start, "
+        "linout=TRUE, trace=FALSE)"
+    )
+
+    def bootstrap() -> peers.Later:
+        boot = pn.bootstrap(fit, 1000, seed=1)
+        return lambda: _refit_rss(boot)
+
+    loop = f"set.seed(1); median(replicate(1000, sum({refit}$residuals^2)))"
+    yield Race("1,000 bootstrap refits of ozone", bootstrap, {"R": loop}, close(0.03), 20)
+
+    sizes, decays, fold = [1, 2, 3, 5, 8], [0.01, 0.1, 0.3, 1, 3], np.arange(330) % 10
+    r.send("fold", fold)
+    yield Race(
+        "`tune`: 5 by 5 grid, 10 folds, 5 starts",
+        lambda: pn.tune(
+            THREE, scaled, sizes, decays, folds=fold, restarts=5, seed=1
+        ).table.rmse.min(),
+        {"R": peers.r_tuning(THREE, "ozone", sizes, decays, starts=5)},
+        close(0.03),
+        10,
+    )
+
+
+def _refit_rss(boot: Any) -> float:
+    """Return the median RSS of the refits on their own resamples."""
+    fit, optimism = boot.fit, boot.r_squared()["optimism"]
+    on_all_rows = np.square(fit.outputs_at(boot.wts, fit.sample.inputs) - fit.targets).sum(
+        axis=(1, 2)
+    )
+    return float(np.median(on_all_rows) - optimism * fit.null_rss)
+
+
+def large_races() -> Iterator[Race]:
+    x, y = large_regression(100_000)
+    r.send("x", x)
+    r.send("y", y)
+    default_call = "set.seed(1); fit <- nnet(x, y, size=10, linout=TRUE, trace=FALSE); fit$value"
+    yield Race(
+        'one start, 100,000 by 20, size 10, `method="r"`',
+        lambda: pn.nnet(x, y, 10, method="r", seed=1).value,
+        {"R": default_call},
+        close(1e-3),
+        12,
+    )
+    yield Race(
+        "the default call there, against R's",
+        lambda: pn.nnet(x, y, 10, seed=1).value,
+        {"R": default_call},
+        no_worse(0),
+        1,
+    )
+
+    def peer_rss(seed: int) -> float:
+        options = {"activation": "logistic", "solver": "lbfgs", "max_iter": 100, "alpha": 0}
+        peer = MLPRegressor(hidden_layer_sizes=(10,), random_state=seed, **options).fit(x, y)
+        return 2 * len(y) * peer.loss_
+
+    def enough_iterations(seed: int) -> int:
+        goal, tries = peer_rss(seed), range(10, 2000, 10)
+        return next(
+            k for k in tries if pn.nnet(x, y, 10, restarts=1, maxit=k, seed=seed).rss < goal
+        )
+
+    needed = {seed: enough_iterations(seed) for seed in (1, 2, 3)}
+    yield Race(
+        "time to MLPRegressor's RSS there, 3 seeds",
+        lambda: sum(pn.nnet(x, y, 10, restarts=1, maxit=k, seed=s).rss for s, k in needed.items()),
+        {"scikit-learn": lambda: sum(map(peer_rss, needed))},
+        no_worse(0),
+        4,
+    )
+
+    fit = pn.nnet(x, y, 10, method="r", maxit=10, seed=1)
+    r.send("start", fit.wts)
+    r.run("fit <- nnet(x, y, size=10, linout=TRUE, Wts=start, maxit=0, trace=FALSE); 0")
+    hessian = {"R": "sum(abs(nnetHess(fit, x, y)))"}
+    yield Race("its Hessian", lambda: fit.restart(0).hessian().abs().sum().sum(), hessian, target=2)
+    million = large_regression(1_000_000)[0]
+    r.send("million", million)
+    predict = {"R": "sum(predict(fit, million))"}
+    yield Race(
+        "its `predict`, 1,000,000 rows", lambda: fit.predict(million).sum(), predict, target=2
+    )
+
+
+def multinom_races() -> Iterator[Race]:
+    x, y = large_classification(50_000, 30, 8)
+    work = "`multinom`, 50,000 by 30, 8 classes"
+    yield Race(work, lambda: pn.multinom(x, y).deviance, peers.logistic(x, y), close(1e-5), 2)
+    yield Race(
+        "the same with standard errors",
+        lambda: pn.multinom(x, y).standard_errors.to_numpy().T,
+        {"statsmodels": lambda: sm.MNLogit(y, sm.add_constant(x)).fit(disp=0).bse},
+        close(1e-6),
+        10,
+    )
+    x, y = large_classification(20_000, 99, 21)
+    yield Race("2,000 standard errors, 20,000 rows", lambda: pn.multinom(x, y).standard_errors)
+
+
+def mlp_races(folder: Path | None) -> Iterator[Race]:
+    yield peers.mlp_race("`mlp`, sine waves, 20 epochs", *sine_waves(1000, 1), (50, 50), 20, 32, 2)
+    if folder is None:
+        return
+    vowels = read_vowels(folder)
+    x = pn.scale(vowels[["F1", "F2", "F3", "dur"]]).to_numpy()
+    yield peers.mlp_race("`mlp`, vowels, 100 epochs", x, vowels.plt_vclass, (10, 10), 100, 32, 10)
+    reviews = pd.read_csv(folder / "imdb.csv.gz").sample(20_000, random_state=1)
+    words = CountVectorizer(max_features=10_000, binary=True, dtype=float).fit_transform(
+        reviews.text
+    )
+    yield peers.mlp_race("`mlp`, IMDB, 4 epochs", words, reviews.label, (16, 16), 4, 512, 2)
+
+
+def races(folder: Path | None) -> Iterator[Race]:
+    yield from ozone_races()
+    yield from large_races()
+    yield from multinom_races()
+    yield from mlp_races(folder)
+
+
+def budgets() -> Iterator[tuple[str, str, str]]:
+    """Yield the work, measure and limit of what has a budget and no peer."""
+
+    def script(code: str, **environment: str) -> None:
+        command, settings = [sys.executable, "-c", code], os.environ | environment
+        settings.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode
+        subprocess.run(command, env=settings, check=True, capture_output=True)
+
+    with tempfile.TemporaryDirectory() as empty:
+        started = time.perf_counter()
+        script(HEADLINE, NUMBA_CACHE_DIR=empty)
+        yield (
+            "the first script ever, which compiles",
+            duration(time.perf_counter() - started),
+            "20 s",
+        )
+    whole, bare = (timed(lambda c=c: script(c))[0] for c in (HEADLINE, "import pandas, formulaic"))
+    measured = f"{duration(whole - bare)} ({duration(whole)} in all)"
+    yield "import, fit ozone, print: beyond importing pandas and formulaic", measured, "0.7 s"
+
+    fit = pn.nnet(THREE, pn.datasets.load("ozone"), 2, decay=0.001, seed=1)
+    boot = pn.bootstrap(fit, seed=1)
+    yield "bands for all ozone variables", duration(timed(lambda: pn.effects(boot))[0]), "1 s"
+    yield "`compare` on ozone", duration(timed(lambda: pn.compare(fit, seed=1))[0]), "2 s"
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = timed(lambda: pn.report(fit, Path(folder, "page.html")))[0]
+    yield "`report` on ozone", duration(seconds), "a few seconds"
+
+    x, y = large_regression(1_000_000)
+
+    def fit_rows(n: int) -> None:
+        pn.nnet(x[:n], y[:n], 10, restarts=1, maxit=50, seed=1)
+
+    tenth, whole = (timed(lambda n=n: fit_rows(n))[0] for n in (100_000, 1_000_000))
+    growth = f"{whole / tenth:.1f} times ({duration(whole)})"
+    yield "50 iterations on 1,000,000 by 20, against 100,000 rows", growth, "about 10 times"
+    peak = 1 + peak_bytes(lambda: fit_rows(len(y))) / x.nbytes
+    yield "its peak memory, the input included", f"{peak:.1f} times the input", "3 times"
