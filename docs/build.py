@@ -12,10 +12,10 @@ from typing import Any
 
 import jupytext
 import markdown
-import pynnet.sklearn
 from matplotlib import pyplot
 
 import pynnet
+import pynnet.sklearn
 
 ROOT = Path(__file__).resolve().parents[1]
 STYLE = """body { font: 16px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto }

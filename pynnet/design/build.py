@@ -111,8 +111,8 @@ def make_sample(
         weighted=weights is not None,
         weights_type=weights_type or _usual_type(case_weights, coded.y),
         groups=None if groups is None else pd.factorize(extras["groups"][rows])[0],
-        weights_name=_name(weights),
-        groups_name=_name(groups),
+        weights_name=_name(weights, table),
+        groups_name=_name(groups, table),
         index=kept,
         n_omitted=n_omitted,
         other_variables=coded.other_variables,
@@ -259,6 +259,10 @@ def _usual_type(weights: Floats, y: Any) -> str:
     return "frequency" if whole and y.max() > 1 else "sampling"
 
 
-def _name(argument: Any) -> str | None:
-    name = argument if isinstance(argument, str) else getattr(argument, "name", None)
-    return name if isinstance(name, str) and name else None
+def _name(argument: Any, table: Table) -> str | None:
+    """Name weights or groups. A Series keeps its name through arithmetic, so compare it too."""
+    if isinstance(argument, str):
+        return argument
+    name = getattr(argument, "name", None)
+    known = isinstance(name, str) and name in table.names
+    return name if known and _same_values(argument, table.column(str(name))) else None

@@ -7,7 +7,9 @@ import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.design import Sample
+from pynnet.design.parser import parse
 from pynnet.design.rows import check_weights, read_weights
+from pynnet.design.syntax import names_in
 from pynnet.design.tables import Table, is_sparse, read_table
 from pynnet.display import counted
 from pynnet.errors import PynnetError
@@ -24,13 +26,23 @@ def read_observed(
     if len(observed) != length:
         raise PynnetError(f"y has {counted(len(observed), 'row')}, but newdata has {length:,}.")
     table = Table((), length, dict[str, Any]().__getitem__) if bare else read_table(newdata)
-    if weights is None and sample.weights_name in table.names:
+    if weights is None and _can_weight(sample.weights_name, table):
         weights = sample.weights_name
     values = np.ones(length) if weights is None else read_weights(weights, table)
     present = complete & ~np.isnan(values)
     if weights is not None and present.any():
         check_weights(values[present], pd.RangeIndex(length)[present])
     return observed, np.where(present, values, np.nan)
+
+
+def _can_weight(source: str | None, table: Table) -> bool:
+    """Tell whether a table has the weights' column, or all that their expression reads."""
+    if source is None or source in table.names:
+        return source is not None
+    try:
+        return set(names_in(parse(source))) <= set(table.names)
+    except PynnetError:  # the name of a column, which is no expression
+        return False
 
 
 def scorable(complete: Any, weights: Floats) -> Any:

@@ -116,3 +116,14 @@ def test_an_mlp_of_counts_is_bootstrapped_without_its_validation_rows(data, vali
     trained = data[~fit.held_out]
     share = trained.u.sum() / (trained.u + trained.v).sum()
     assert boot.stack(fit.sample.inputs)[1:, :, 0].mean() == pytest.approx(share, abs=0.06)
+
+
+def test_new_rows_are_weighted_as_the_fit_was_or_not_at_all(ozone):
+    def fit_with(weights):
+        return pn.nnet("O3 ~ temp", ozone, 0, skip=True, weights=weights)
+
+    squares = fit_with("1 / vh").residuals ** 2
+    weighted = np.sqrt(np.average(squares, weights=1 / ozone.vh))
+    assert pn.score(fit_with("1 / vh"), ozone).rmse == pytest.approx(weighted)
+    # This Series is still called vh, but the new rows' vh is not their weight.
+    assert pn.score(fit_with(1 / ozone.vh), ozone).rmse == pytest.approx(np.sqrt(squares.mean()))

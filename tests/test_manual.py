@@ -1,0 +1,58 @@
+"""The manual's examples and the vignettes run, and the manual is up to date."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import pynnet
+
+ROOT = Path(__file__).parents[1]
+BUILD = runpy.run_path(str(ROOT / "docs" / "build.py"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.filterwarnings("default::pynnet.PynnetWarning")
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(blocks(page, "python")), page, "exec"), {"__name__": "example"})
+
+
+def test_the_readme_shows_real_output(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(blocks(PAGES[0], "python")[0], {})
+    printed = [line.rstrip() for line in capsys.readouterr().out.splitlines()]
+    # Iteration counts vary with the processor's rounding.
+    assert printed[:-2] == blocks(PAGES[0], "text")[0].splitlines()[:-2]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "vignettes").glob("*.py")), ids=lambda p: p.name)
+def test_vignettes_run_and_draw(script, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "<img" in BUILD["render"](script)
+
+
+def test_the_api_reference_is_current():
+    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == BUILD["api_reference"]()
+
+
+def test_docstring_examples():
+    names = [module.name for module in pkgutil.walk_packages(pynnet.__path__, "pynnet.")]
+    results = [doctest.testmod(importlib.import_module(name)) for name in names]
+    assert sum(result.attempted for result in results) > 0
+    assert sum(result.failed for result in results) == 0
