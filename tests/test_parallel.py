@@ -11,7 +11,8 @@ from threadpoolctl import threadpool_info
 
 import pynnet as pn
 from pynnet.arrays import frozen
-from pynnet.parallel import run, single_blas_thread
+from pynnet.blas import single_blas_thread
+from pynnet.parallel import run
 
 
 @pytest.fixture(scope="module")

@@ -12,10 +12,10 @@ from pynnet.analysis.scores import Scorer, predictions
 from pynnet.arrays import Floats, Ints
 from pynnet.design import Sample
 from pynnet.errors import PynnetError
-from pynnet.models.avnnet_fit import AvnnetRecipe, standardized
+from pynnet.models.avnnet_fit import AvnnetRecipe
 from pynnet.models.fit import Fit
 from pynnet.models.nnet_fit import NnetRecipe
-from pynnet.models.scaling import Scaling
+from pynnet.models.scaling import Scaling, standardized
 from pynnet.network.shape import Output
 from pynnet.optimize.restarts import Limits
 from pynnet.parallel import job_count, run

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pynnet.analysis.folds import Fold
 from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
 from pynnet.design import Inputs, Sample
 from pynnet.design.names import caller_variables
 from pynnet.errors import PynnetError
@@ -18,7 +19,6 @@ from pynnet.models.baseline import BaselineRecipe, to_link
 from pynnet.models.fit import Fit
 from pynnet.models.outputs import count_outputs
 from pynnet.network.shape import Output
-from pynnet.parallel import single_blas_thread
 
 _WEIGHTS, _OFFSETS = ("weights", "freq_weights", "var_weights"), ("offset", "exposure")
 

@@ -111,7 +111,7 @@ def _recipe(fit: Fit) -> NnetRecipe:
         recipe = replace(recipe, output=fit.output)
     else:
         raise PynnetError(
-            f"term_tests() needs at most one layer of logistic units and no text terms, unlike "
+            f"term_tests() needs at most one layer of logistic units and no sparse inputs, unlike "
             f"{fit.name}. importance(fit) shows which variables it uses."
         )
     # Zeros and ones have a known variance, which the test needs where one of them is rare.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.parallel import single_blas_thread
+from pynnet.blas import single_blas_thread
 
 _RANK_TOLERANCE = 1e-12
 

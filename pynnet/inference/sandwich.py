@@ -3,8 +3,8 @@
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
 from pynnet.errors import PynnetError
-from pynnet.parallel import single_blas_thread
 
 
 def meat(scores: Floats, weights: Floats, weights_type: str, groups: Ints | None) -> Floats:

@@ -15,12 +15,12 @@ import numpy as np
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Bools, Floats, Ints
+from pynnet.blas import single_blas_thread
 from pynnet.inference.sandwich import at_least_identity, count_groups, inverse_root, meat
 from pynnet.inference.scores import Block, blocks
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
 from pynnet.optimize.units import moments
-from pynnet.parallel import single_blas_thread
 
 _RANK = 1e-11
 _NEW = 1e-5  # the share of a direction's sum of squares that the others must leave unexplained

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
 from pynnet.design import Design, Sample
 from pynnet.design.syntax import Name
 from pynnet.display import Part
@@ -15,7 +16,6 @@ from pynnet.models.outputs import SOFTMAX_OUTPUTS
 from pynnet.models.splines import Spline
 from pynnet.network.shape import Output
 from pynnet.optimize.smoothing import smooth_classes, smooth_quantity
-from pynnet.parallel import single_blas_thread
 
 _DIMENSION, _SMALL_DIMENSION = 10, 5  # of a smooth; the first is also the fewest distinct values
 _QUICK_COEFFICIENTS = 300  # beyond this many, smooths shrink towards the small dimension

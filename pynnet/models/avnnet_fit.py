@@ -11,9 +11,9 @@ from pynnet.design import Inputs, Sample
 from pynnet.display import Part, Summary, r_number
 from pynnet.models.baseline import to_link
 from pynnet.models.describe import quality_text, rows_text
-from pynnet.models.network_fit import NetworkFit
+from pynnet.models.network_fit import NetworkFit, endings_table
 from pynnet.models.nnet_fit import NnetFit, NnetRecipe
-from pynnet.models.scaling import Scaling
+from pynnet.models.scaling import Scaling, standardized
 from pynnet.network.shape import Output
 from pynnet.optimize.search import Solutions, join
 from pynnet.parallel import run
@@ -89,16 +89,6 @@ def _resampled(sample: Sample, rng: np.random.Generator) -> Floats:
     return weights * rng.multinomial(live.sum(), live / live.sum())[units]
 
 
-def standardized(sample: Sample, scaling: Scaling | None) -> Sample:
-    """Return a sample on the network's scale, so that many fits can share the work."""
-    if scaling is None:
-        return sample
-    inputs = sample.inputs
-    offset = None if inputs.offset is None else inputs.offset / scaling.y_scale
-    y = sample.y if sample.y.ndim == 1 else (sample.y - scaling.y_centre) / scaling.y_scale
-    return replace(sample, y=y, inputs=replace(inputs, x=scaling.inputs(inputs.x), offset=offset))
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AvnnetFit(NetworkFit):
     """What `avnnet` returns. It has all that a `Fit` has; `wts` is networks by weights."""
@@ -146,8 +136,7 @@ class AvnnetFit(NetworkFit):
     @property
     def restarts(self) -> pd.DataFrame:
         """A row for each network: its `value`, `convergence` and `iterations`."""
-        columns = {k: v for k, v in self.solutions._asdict().items() if k != "wts"}
-        return pd.DataFrame(columns).rename_axis("network")
+        return endings_table(self.solutions, "network")
 
     def coef(self) -> pd.DataFrame:
         """Return the weights, with a row for each network."""

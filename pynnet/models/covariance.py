@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
 from pynnet.design import make_sample
 from pynnet.design.rows import read_groups
 from pynnet.design.tables import Table
@@ -18,7 +19,6 @@ from pynnet.models.network_fit import training_data
 from pynnet.models.scaling import observations
 from pynnet.network.evaluate import loss_and_gradient
 from pynnet.network.shape import Output
-from pynnet.parallel import single_blas_thread
 
 if TYPE_CHECKING:
     from pynnet.models.nnet_fit import NnetFit

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
 from pynnet.design import Inputs
 from pynnet.models.outputs import SOFTMAX_OUTPUTS
 from pynnet.models.spread import Spread, t_quantile
 from pynnet.network.shape import Output
-from pynnet.parallel import single_blas_thread
 
 if TYPE_CHECKING:
     from pynnet.models.network_fit import NetworkFit

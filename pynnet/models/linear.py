@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
 from pynnet.design import Sample
 from pynnet.display import Part
 from pynnet.inference.sandwich import meat
@@ -17,7 +18,6 @@ from pynnet.models.baseline import BaselineFit, BaselineRecipe, Columns, respons
 from pynnet.models.scaling import observations
 from pynnet.models.spread import error_freedom
 from pynnet.network.shape import Output
-from pynnet.parallel import single_blas_thread
 
 # Warning filters belong to the whole process, so folds on threads take turns with them.
 _filters = threading.Lock()

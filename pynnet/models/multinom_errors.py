@@ -10,10 +10,10 @@ import numpy as np
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
 from pynnet.inference.sandwich import inverse_root, meat, square_root
 from pynnet.models.cases import as_cases
 from pynnet.models.spread import error_freedom
-from pynnet.parallel import single_blas_thread
 
 if TYPE_CHECKING:
     from pynnet.models.multinom_fit import MultinomFit

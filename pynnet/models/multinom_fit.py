@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Bools, Floats, frozen
+from pynnet.blas import single_blas_thread
 from pynnet.design import Sample
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
@@ -23,7 +24,6 @@ from pynnet.network.shape import Network, Output
 from pynnet.optimize.restarts import Limits
 from pynnet.optimize.search import Solutions
 from pynnet.optimize.whitening import Basis
-from pynnet.parallel import single_blas_thread
 
 LIMITS = Limits(1000, abstol=1e-8, reltol=1e-12)
 _REFIT_LIMITS = Limits(200, abstol=1e-8, reltol=1e-10)

@@ -116,6 +116,11 @@ class NetworkFit(Fit):
         return predict(self.network, raw_wts, kernel_data(self.network, inputs), link)
 
 
+def endings_table(found: Solutions, name: str) -> pd.DataFrame:
+    """Return a row for each search: its `value`, `convergence` and `iterations`."""
+    return pd.DataFrame({k: v for k, v in found._asdict().items() if k != "wts"}).rename_axis(name)
+
+
 def kernel_data(
     network: Network,
     inputs: Inputs,
@@ -123,13 +128,11 @@ def kernel_data(
     scaling: Scaling | None = None,
 ) -> Data:
     """Return rows, and their response if it is given, as the network sees them."""
-    x, offsets = inputs.x, offsets_of(inputs, network.output, network.outputs)
-    targets = None if y is None else targets_of(y, network.outputs)
     if scaling is not None:
-        x = scaling.inputs(x)
-        targets = None if targets is None else (targets - scaling.y_centre) / scaling.y_scale
-        offsets = None if offsets is None else offsets / scaling.y_scale
-    return make_data(x, targets, offsets, [bag.matrix for bag in inputs.bags])
+        inputs, y = scaling.inputs(inputs), None if y is None else scaling.response(y)
+    offsets = offsets_of(inputs, network.output, network.outputs)
+    targets = None if y is None else targets_of(y, network.outputs)
+    return make_data(inputs.x, targets, offsets, [bag.matrix for bag in inputs.bags])
 
 
 def training_data(network: Network, sample: Sample, scaling: Scaling | None) -> Data:

@@ -14,7 +14,7 @@ from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
 from pynnet.inference.freedom import effective_freedom
 from pynnet.models import covariance, nnet_text
-from pynnet.models.network_fit import NetworkFit, training_data
+from pynnet.models.network_fit import NetworkFit, endings_table, training_data
 from pynnet.models.output_layer import solved_outputs
 from pynnet.models.outputs import count_outputs
 from pynnet.models.scaling import Scaling
@@ -159,8 +159,7 @@ class NnetFit(NetworkFit):
     @property
     def restarts(self) -> pd.DataFrame:
         """A row for each start: its `value`, `convergence` and `iterations`."""
-        columns = {k: v for k, v in self.solutions._asdict().items() if k != "wts"}
-        return pd.DataFrame(columns).rename_axis("start")
+        return endings_table(self.solutions, "start")
 
     def restart(self, k: int) -> "NnetFit":
         """Return the fit that start `k`, counted from 0, ended at."""

@@ -7,12 +7,12 @@ of it to be noticed. Given the hidden units, each output is a ridge regression o
 import numpy as np
 
 from pynnet.arrays import Bools, Floats
+from pynnet.blas import single_blas_thread
 from pynnet.network.evaluate import hidden_outputs
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
 from pynnet.optimize.search import Solutions
 from pynnet.optimize.units import Units
-from pynnet.parallel import single_blas_thread
 
 _ALIASED = 1e-7  # a singular value, against the largest
 

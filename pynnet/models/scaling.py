@@ -1,11 +1,12 @@
 """Standardized inputs and responses, and the way back to the data's own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.design import Sample
+from pynnet.design import Inputs, Sample
 from pynnet.models.outputs import offsets_of
 from pynnet.network.shape import Network, Output
 from pynnet.optimize.units import moments
@@ -42,11 +43,18 @@ class Scaling:
             np.where(y_scale > 0, y_scale, 1.0),
         )
 
-    def inputs(self, x: Floats) -> Floats:
-        """Return a scaled copy of the inputs."""
-        scaled = x - self.x_centre
-        scaled /= self.x_scale
-        return scaled
+    def inputs(self, inputs: Inputs) -> Inputs:
+        """Return a scaled copy of the inputs and their offset."""
+        x = inputs.x - self.x_centre
+        x /= self.x_scale
+        offset = inputs.offset
+        if offset is not None and (self.y_scale != 1).any():  # only linear outputs are scaled
+            offset = offset / self.y_scale
+        return replace(inputs, x=x, offset=offset)
+
+    def response(self, y: Any) -> Any:
+        """Return a scaled copy of a numeric response, and class codes as they are."""
+        return y if y.ndim == 1 else (y - self.y_centre) / self.y_scale
 
     def unscaled_wts(self, network: Network, wts: Floats) -> Floats:
         """Return weights that do on raw data what `wts`, or each row of it, do on scaled data."""
@@ -59,6 +67,13 @@ class Scaling:
         last *= self.y_scale[:, None]
         last[..., 0] += self.y_centre
         return raw
+
+
+def standardized(sample: Sample, scaling: Scaling | None) -> Sample:
+    """Return a sample on the network's scale, so that many fits can share the work."""
+    if scaling is None:
+        return sample
+    return replace(sample, y=scaling.response(sample.y), inputs=scaling.inputs(sample.inputs))
 
 
 def _z_scores(columns: Floats, sample: Sample) -> tuple[Floats, Floats]:

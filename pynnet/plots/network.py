@@ -113,5 +113,5 @@ def _check(fit: Any) -> None:
     if network.tables or units > _MOST_UNITS or network.size > _MOST_WEIGHTS:
         raise PynnetError(
             f"A diagram can show up to {_MOST_UNITS} units in a layer and {_MOST_WEIGHTS:,} "
-            "weights, and no text terms. Use plot_weights(fit) or importance(fit)."
+            "weights, and no sparse inputs. Use plot_weights(fit) or importance(fit)."
         )

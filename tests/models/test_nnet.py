@@ -289,3 +289,10 @@ def test_a_doubtful_fit_warns_once(ozone, change, options, message):
 def test_a_wide_network_does_not_start_saturated():
     x, y = wide_table(300, 1000)
     assert pn.nnet(x, y, 4, decay=0.1, restarts=1, maxit=60, seed=1).r_squared > 0.95
+
+
+def test_one_offset_shifts_two_softmax_outputs_when_standardized():
+    data = pn.datasets.load("birthwt")
+    formula, options = "factor(low) ~ lwt + offset(smoke)", {"size": 0, "skip": True, "seed": 1}
+    two = pn.nnet(formula, data, softmax=True, standardize=True, **options)
+    assert two.deviance == pytest.approx(pn.nnet(formula, data, **options).deviance, rel=1e-7)
