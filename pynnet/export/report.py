@@ -25,6 +25,7 @@ from pynnet.arguments import flag, whole_number
 from pynnet.display import as_html
 from pynnet.errors import PynnetError, PynnetWarning
 from pynnet.export.files import FilePath, as_path
+from pynnet.models.avnnet_fit import AvnnetFit
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit
 from pynnet.models.mlp_fit import MlpFit
@@ -134,7 +135,10 @@ class _Page:
             yield _figure(plot_restarts, self.fit, caption=caption)
 
     def diagram(self) -> Iterator[str]:
-        if isinstance(self.fit, NetworkFit):
+        if isinstance(self.fit, AvnnetFit):
+            caption = f"The first of the {len(self.fit.members)} networks that are averaged."
+            yield _figure(plot_network, self.fit.members[0], caption=caption)
+        elif isinstance(self.fit, NetworkFit):
             yield _figure(plot_network, self.fit, caption="The network's weights.")
 
     def effects(self) -> Iterator[str]:

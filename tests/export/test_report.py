@@ -47,7 +47,7 @@ def test_names_and_labels_stay_text(iris, tmp_path):
 TEXTS = {"y": ["a", "b"] * 30, "text": ["good film", "bad film"] * 30}
 KINDS = {
     "separated": (lambda d: pn.multinom("Species ~ .", d), "There are no bands"),
-    "avnnet": (lambda d: pn.avnnet("Petal.Width ~ Species", d, 1, decay=0.1), "Residuals"),
+    "avnnet": (lambda d: pn.avnnet("Petal.Width ~ Species", d, 1, decay=0.1), "of the 5 networks"),
     "arrays": (lambda d: pn.mlp(d.iloc[:, :2].to_numpy(), d.iloc[:, 2:4].to_numpy()), "Training"),
     "text": (lambda d: pn.mlp("y ~ words(text)", TEXTS, epochs=5), "Confusion matrix"),
     "tuned": (lambda d: pn.tune("Petal.Width ~ Petal.Length", d, [1], [0.1, 1]), "tuned"),
