@@ -85,6 +85,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Sequence[str], most: int = 6, comma: str = ", ") -> str:
+    """Return the first few names, and a count of the rest."""
+    extra = len(names) - most
+    return comma.join(names[:most]) + (f" and {extra:,} more" if extra > 0 else "")
+
+
 def _has_labels(table: pd.DataFrame) -> bool:
     return not isinstance(table.index, pd.RangeIndex) or table.index.name is not None
 

@@ -173,7 +173,7 @@ def _on_backend(
     function: Callable[..., Result], shared: Any, tasks: Sequence[Any], jobs: int
 ) -> Iterator[Result]:
     # joblib's processes share a large plain array through one file.
-    parcel = np.frombuffer(_packed(shared), np.uint8)
+    parcel = _parcel(_packed(shared))
     calls = (joblib.delayed(_unpack_and_run)(task, function, parcel) for task in tasks)
     yield from joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
 

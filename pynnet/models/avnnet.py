@@ -10,8 +10,7 @@ from pynnet.errors import PynnetError, suggestion
 from pynnet.models.avnnet_fit import AvnnetFit, AvnnetRecipe
 from pynnet.models.call import ROW_ARGUMENTS, Call, read_call
 from pynnet.models.diagnose import diagnose
-from pynnet.models.nnet import nnet, nnet_recipe
-from pynnet.rng import RRandom
+from pynnet.models.nnet import nnet, nnet_recipe, settle_seed
 
 
 def avnnet(
@@ -50,12 +49,9 @@ def avnnet(
     """
     sample, call = read_nnet_call(avnnet, formula, data, arguments)
     recipe = avnnet_recipe(sample, repeats, bag, size=size, **call.options)
-    fit, member, seed = recipe.fit(sample), recipe.member, call.options.get("seed")
-    if isinstance(seed, RRandom) and member.random_start and member.rang > 0:
-        seed.skip(fit.wts.size * member.restarts)
+    fit = recipe.fit(sample)
     call.options.update(size=size, repeats=repeats, bag=bag)
-    if not member.drawn:
-        call.options["seed"] = member.seed
+    settle_seed(call, recipe.member, fit.wts.size)
     diagnose(fit.members[int(fit.solutions.convergence.argmax())])
     return replace(fit, call=call)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.display import listed
 from pynnet.errors import warn
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet_fit import NnetFit
@@ -21,7 +22,7 @@ def diagnose(fit: NnetFit) -> None:
     """Issue one warning that gives each symptom with its likely cause."""
     if fit.recipe.limits.maxit == 0 or not fit.network.inputs:
         return
-    units = Units.of(fit.network, fit.data, fit.sample.weights)
+    units = fit.units
     remedy = f"Use {_rescaling(fit)}, so that decay treats all variables alike."
     flattened = flattened_text(fit, fit.recipe.decays(fit.network), units, remedy)
     flattened = flattened or _penalty_dominates(fit, remedy)
@@ -104,8 +105,7 @@ def flattened_text(fit: NetworkFit, decay: Floats, units: Units, remedy: str) ->
     if not flat.any() or fit.scaling is not None:
         return ""
     names = [name for name, is_flat in zip(fit.coefnames, flat, strict=True) if is_flat]
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-    return f"In these units the decay all but removes the effect of {listed}. {remedy}"
+    return f"In these units the decay all but removes the effect of {listed(names, 5)}. {remedy}"
 
 
 def _runaway(fit: NnetFit, units: Units) -> str:

@@ -121,7 +121,7 @@ class Training:
         """Return the loss and `measure` of the null model and, for classes, of a uniform guess."""
         outputs, scaling = self.network.outputs, self.scaling
         if scaling is not None:
-            null_outputs = (null_outputs - scaling.y_centre) / scaling.y_scale
+            null_outputs = scaling.response(null_outputs)
         rows = self._row_scores(np.broadcast_to(null_outputs, (self.data.n, outputs)), self.data)
         null = self._means(rows, self.data, self.sample.weights * ~self.held_out)
         if self.measure == "mae":

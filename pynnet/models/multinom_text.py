@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.display import LINE_WIDTH, Part, r_format, r_named_vector, r_number
+from pynnet.display import LINE_WIDTH, Part, listed, r_format, r_named_vector, r_number
 from pynnet.models.describe import rows_text
 from pynnet.models.spread import error_freedom
 
 if TYPE_CHECKING:
     from pynnet.models.multinom_fit import MultinomFit
-
-_MOST_NAMES = 6
 
 
 def printed(fit: "MultinomFit") -> list[Part]:
@@ -43,7 +41,7 @@ def cautions(fit: "MultinomFit") -> list[str]:
     found = [separation_text(fit)] if fit.runaway else []
     if fit.aliased:
         found.append(
-            f"Aliased, and so NaN: {_listed(fit.aliased)}. In these rows each is constant or a "
+            f"Aliased, and so NaN: {listed(fit.aliased)}. In these rows each is constant or a "
             "combination of earlier columns. Drop it, or merge the levels that have no rows."
         )
     if fit.convergence:
@@ -60,13 +58,14 @@ def separation_text(fit: "MultinomFit") -> str:
     alone = [k for k in range(len(names)) if apart[k].sum() == len(names) - 1][: len(names) - 1]
     rest = "the other classes" if len(names) > 2 else names[1]
     each = "each of " * (len(alone) > 1)
-    splits = [f"{each}{_listed([str(names[k]) for k in alone])} from {rest}"] if alone else []
+    splits = [f"{each}{listed([str(names[k]) for k in alone])} from {rest}"] if alone else []
     pairs = combinations([k for k in range(len(names)) if k not in alone], 2)
     splits += [f"{names[j]} from {names[k]}" for j, k in pairs if apart[j, k]]
     columns = [name for name in fit.separated if name != "(Intercept)"] or fit.separated
+    told = listed(splits, comma="; ")
     return (
-        f"Separation: in some or all rows the model tells {_listed(splits, '; ')} without error. "
-        f"The likelihood has no maximum, so coefficients of {_listed(columns)} are infinite: the "
+        f"Separation: in some or all rows the model tells {told} without error. "
+        f"The likelihood has no maximum, so coefficients of {listed(columns)} are infinite: the "
         "values shown are arbitrary, and there are no standard errors or intervals. Predictions "
         "still work. For finite estimates add decay, such as decay=0.1, or drop terms, or merge "
         "rare levels or classes."
@@ -140,8 +139,3 @@ def _matrix(rows: Sequence[str], columns: Sequence[str], values: Floats) -> str:
             done, lines = done + lines, start
         lines = [f"{line} {cell:>{width}}" for line, cell in zip(lines, cells, strict=True)]
     return "\n".join(done + lines)
-
-
-def _listed(names: Sequence[str], comma: str = ", ") -> str:
-    extra = len(names) - _MOST_NAMES
-    return comma.join(names[:_MOST_NAMES]) + (f" and {extra:,} more" if extra > 0 else "")

@@ -10,7 +10,7 @@ from pynnet.arguments import check_memory, choice, flag, number, whole_number
 from pynnet.arrays import Floats, frozen
 from pynnet.design import Sample
 from pynnet.errors import PynnetError
-from pynnet.models.call import read_call
+from pynnet.models.call import Call, read_call
 from pynnet.models.diagnose import diagnose
 from pynnet.models.nnet_fit import MAXIT, RESTARTS, NnetFit, NnetRecipe
 from pynnet.models.outputs import choose_output
@@ -132,10 +132,7 @@ def nnet(
     sample, call = read_call(nnet, locals())
     recipe = nnet_recipe(sample, **call.options)
     fit = recipe.fit(sample, flag("trace", trace))
-    if isinstance(seed, RRandom) and recipe.random_start and recipe.rang > 0:
-        seed.skip(recipe.restarts * fit.network.size)
-    if not recipe.drawn:
-        call.options["seed"] = recipe.seed
+    settle_seed(call, recipe, fit.wts.size)
     fit = replace(fit, call=call)
     diagnose(fit)
     if flag("Hess", Hess):
@@ -186,6 +183,15 @@ def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
     network = recipe.network(sample)
     _check_size(network, restarts, given["MaxNWts"])
     return replace(recipe, **_per_weight(network, given["decay"], given["Wts"], given["mask"]))
+
+
+def settle_seed(call: Call, recipe: NnetRecipe, weights: int) -> None:
+    """Move a stream past the draws for so many weights, and keep a seed that repeats the call."""
+    seed = call.options.get("seed")
+    if isinstance(seed, RRandom) and recipe.random_start and recipe.rang > 0:
+        seed.skip(recipe.restarts * weights)
+    if not recipe.drawn:
+        call.options["seed"] = recipe.seed
 
 
 def _check_size(network: Network, restarts: int, most: int | None) -> None:

@@ -256,20 +256,19 @@ class NnetFit(NetworkFit):
         starts = self._minima[turns // 2 % len(self._minima)]
         if not covariance.may_run_away(self):
             starts[turns % 2 == 0] = self.wts
-        found = minimise(self._refit_problem, starts, weights)
-        if self.network.outputs == 1 or self.output != Output.LINEAR:
-            return found
-        network, recipe, data = self.network, self.recipe, self.data
-        units = Units.of(network, data, self.sample.weights)
-        return solved_outputs(
-            found, units, data, weights, recipe.decays(network), recipe.free(network)
-        )
+        problem, free = self._refit_problem, self.recipe.free(self.network)
+        found = minimise(problem, starts, weights)
+        return solved_outputs(found, self.units, problem.data, weights, problem.plan.decay, free)
+
+    @cached_property
+    def units(self) -> Units:
+        """The natural size of each weight, on the fitted rows."""
+        return Units.of(self.network, self.data, self.sample.weights)
 
     @cached_property
     def _refit_problem(self) -> Problem:
-        network, recipe, data = self.network, self.recipe, self.data
+        network, recipe = self.network, self.recipe
         limits = replace(recipe.limits, maxit=_REFIT_ITERATIONS)
-        units = Units.of(network, data, self.sample.weights)
         return make_problem(
-            network, data, recipe.decays(network), recipe.free(network), limits, units
+            network, self.data, recipe.decays(network), recipe.free(network), limits, self.units
         )

@@ -93,11 +93,6 @@ def make_data(
     )
 
 
-def refrozen(record: Any) -> Any:
-    """Return a named tuple with its arrays read-only again, as pickling does not keep that."""
-    return record._make(frozen(v, v.dtype) if isinstance(v, np.ndarray) else v for v in record)
-
-
 @lru_cache(maxsize=256)
 def layout_of(network: Network) -> Layout:
     """Assign the sheet's lines."""

@@ -13,7 +13,7 @@ from pynnet.jit import as_int, inner, jit
 from pynnet.network.evaluate import evaluator, stripes, work_of
 from pynnet.network.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
 from pynnet.network.shape import Network
-from pynnet.network.sheet import Data, Layout, block_size, layout_of, new_sheet, refrozen
+from pynnet.network.sheet import Data, Layout, block_size, layout_of, new_sheet
 from pynnet.optimize.curvature import reset
 from pynnet.optimize.nash import advance_nash
 from pynnet.optimize.state import (
@@ -50,13 +50,6 @@ class Problem:
         """The multiplications in one iteration, roughly."""
         free = self.plan.free.size
         return work_of(self.network, self.data) + free * (4 * self.plan.history or free)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return _unpickle_problem, (self.network, self.data, self.plan)
-
-
-def _unpickle_problem(network: Network, data: Data, plan: Plan) -> Problem:
-    return Problem(network, refrozen(data), refrozen(plan))
 
 
 class Solutions(NamedTuple):
