@@ -28,7 +28,7 @@ TRUTHS: dict[str, Callable[[Any, Any], Any]] = {
     "kink": lambda a, b: np.abs(a) + 0.5 * b,
 }
 GRID = np.linspace(-1.9, 1.9, 15)
-CLUSTER_SIZE, NEW_ROWS = 10, 200
+CLUSTER_SIZE, NEW_ROWS, SCORED_ROWS = 10, 200, 10_000
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class Case:
     truth: str
     n: int
     errors: str = "normal"  # or "unequal", "binary", "clustered"
-    decay: float = 0.01
-    size: int = 4
+    decay: float | None = None
+    size: int | None = None
+    idle: bool = False  # the model also has a variable that is only noise
+    model: str = "nnet"
 
     def mean(self, a: Any, b: Any) -> Any:
         value = TRUTHS[self.truth](a, b)
@@ -64,57 +66,73 @@ class Case:
     def fit(self, terms: str, data: pd.DataFrame, seed: int) -> Any:
         groups = "group" if self.errors == "clustered" else None
         response = "factor(y)" if self.errors == "binary" else "y"
-        options = {"decay": self.decay, "standardize": self.decay > 0, "groups": groups}
-        return pn.nnet(f"{response} ~ {terms}", data, self.size, seed=seed, **options)
+        formula = f"{response} ~ {terms}"
+        if self.model == "mlp":
+            return pn.mlp(formula, data, groups=groups, seed=seed)
+        options = {} if self.decay is None else {"decay": self.decay, "standardize": self.decay > 0}
+        fitter = pn.avnnet if self.model == "avnnet" else pn.nnet
+        return fitter(formula, data, self.size, groups=groups, seed=seed, **options)
 
     def labels(self) -> dict[str, Any]:
-        return {"truth": self.truth, "errors": self.errors, "n": self.n, "decay": f"{self.decay:g}"}
+        given = {"size": self.size, "decay": self.decay}
+        options = ", ".join(f"{k}={v:g}" for k, v in given.items() if v is not None)
+        truth = self.truth + " + noise" * self.idle
+        return {
+            "truth": truth,
+            "errors": self.errors,
+            "n": self.n,
+            "fit": f"{self.model}({options})",
+        }
 
 
+SMOOTH = ("linear", "saturating", "wave", "interaction")
 INTERVAL_CASES = [
-    Case("linear", 100),
-    Case("saturating", 100),
-    Case("wave", 100),
-    Case("interaction", 100),
-    Case("saturating", 300),
-    Case("wave", 300),
-    Case("interaction", 300),
-    Case("kink", 300),
+    *(Case(truth, 100) for truth in SMOOTH),
+    *(Case(truth, 300) for truth in SMOOTH),
+    Case("wave", 100, idle=True),
+    Case("saturating", 300, idle=True),
     Case("wave", 2000),
-    Case("kink", 2000),
     Case("saturating", 300, "unequal"),
     Case("wave", 300, "clustered"),
+    Case("wave", 100, "binary"),
     Case("wave", 300, "binary"),
     Case("saturating", 1000, "binary"),
-    Case("wave", 100, decay=0),
-    Case("saturating", 300, decay=0),
-    Case("wave", 300, "binary", decay=0),
+    Case("kink", 300),
+    Case("kink", 2000),
+    Case("wave", 100, decay=0.003, size=4),
+    Case("saturating", 300, decay=0.01, size=4, idle=True),
+    Case("wave", 300, decay=0.1, size=4),
+    Case("wave", 300, decay=1, size=4),
+    Case("wave", 300, decay=0, size=4),
     Case("wave", 300, size=1),
-    Case("wave", 300, decay=1e-4),
-    Case("wave", 300, "binary", decay=1e-4),
-    Case("wave", 300, decay=0.1),
-    Case("kink", 300, decay=0),
+    Case("wave", 100, model="avnnet"),
+    Case("saturating", 300, "binary", model="avnnet"),
+    Case("wave", 100, model="mlp"),
+    Case("saturating", 300, "binary", model="mlp"),
 ]
 TEST_CASES = [
-    Case("linear", 100, size=3),
-    Case("wave", 100, size=3),
-    Case("saturating", 300, size=3),
-    Case("interaction", 300, size=3),
-    Case("wave", 2000, size=3),
-    Case("saturating", 300, "unequal", size=3),
-    Case("wave", 300, "clustered", size=3),
-    Case("wave", 1000, "clustered", size=3),
-    Case("wave", 300, "binary", size=3),
+    Case("linear", 100),
+    Case("wave", 100),
+    Case("saturating", 300),
+    Case("interaction", 300),
+    Case("wave", 2000),
+    Case("saturating", 300, "unequal"),
+    Case("wave", 300, "clustered"),
+    Case("wave", 100, "binary"),
+    Case("wave", 300, "binary"),
+    Case("wave", 100, decay=0.01, size=3),
     Case("wave", 300, decay=0, size=3),
     Case("wave", 300, size=1),
 ]
+TEST_COLUMNS = ["noise", "correlated noise", "product", "F, correlated noise"]
+TEST_COLUMNS += ["power, line", "F, line", "power, U", "F, U"]
 
 
 def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     case, resamples = shared
     random = np.random.default_rng([seed, case.n])
     data, new = case.draw(random, case.n), case.draw(random, NEW_ROWS)
-    fit = case.fit("a + b", data, seed)
+    fit = case.fit("a + b" + " + free" * case.idle, data, seed)
     boot = pn.bootstrap(fit, resamples, seed)
     truth = np.concatenate([case.mean(GRID, 0.0), case.mean(0.0, GRID)])
     slope = (case.mean(data.a + 1e-5, data.b) - case.mean(data.a - 1e-5, data.b)).mean() / 2e-5
@@ -122,7 +140,7 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     result = {}
     for name, source in {"boot": boot, "delta": fit}.items():
         try:
-            band = pn.effects(source, interval=True, **where).table
+            band = pn.effects(source, ["a", "b"], interval=True, **where).table
         except pn.PynnetError:
             continue
         result[name] = _covers(band, truth)
@@ -130,7 +148,19 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
         result[f"{name} slope"] = _covers(pn.slopes(source, "a").table, slope)
         if case.errors != "binary":
             result[f"{name} new"] = _covers(source.predict(new, interval="prediction"), new.y)
+    r_squared, many = boot.r_squared(), case.draw(random, SCORED_ROWS)
+    achieved = _explained(fit, many)
+    result["boot R2"] = r_squared["lower"] <= achieved <= r_squared["upper"]
+    result["R2 error"] = r_squared["corrected"] - achieved
     return result
+
+
+def _explained(fit: Any, new: pd.DataFrame) -> float:
+    """Return R², or the share of deviance explained, on new rows."""
+    scores = pn.score(fit, new)
+    if fit.lev is None:
+        return float(scores.r_squared)
+    return float(1 - scores.log_loss / stats.bernoulli(new.y.mean()).entropy())
 
 
 def _covers(table: pd.DataFrame, truth: Any) -> Any:
@@ -138,7 +168,7 @@ def _covers(table: pd.DataFrame, truth: Any) -> Any:
 
 
 def interval_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
-    row = case.labels() | {"size": case.size}
+    row = case.labels()
     for name in ("boot", "delta"):
         own = [one for one in runs if name in one]
 
@@ -153,6 +183,8 @@ def interval_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
         )
         row[f"{name} width"] = f"{np.mean([r[f'{name} width'] for r in own]):.2f}" if own else ""
         row[f"{name} slope"], row[f"{name} new"] = percent(f"{name} slope"), percent(f"{name} new")
+    row["R² covered"] = f"{100 * np.mean([one['boot R2'] for one in runs]):.1f}"
+    row["R² bias"] = f"{np.mean([one['R2 error'] for one in runs]):.3f}"
     row["refused"] = sum("delta" not in one for one in runs)
     return row
 
@@ -164,6 +196,9 @@ def one_test_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     data = case.draw(np.random.default_rng([seed, case.n]), case.n)
     p_values = pn.term_tests(case.fit(terms, data, seed), ["free", "tied"]).table.p_value
     result = {"noise": p_values["free"], "correlated noise": p_values["tied"]}
+    if case.truth != "interaction" and seed % 2:
+        product = pn.term_tests(case.fit("a * tied + b", data, seed), "a:tied")
+        result["product"] = product.table.p_value["a:tied"]
     result["F, correlated noise"] = _linear_f_test(data, "tied")
     for shape, effect in (
         {"line": data.free, "U": data.free**2 - 4 / 3}.items() if seed % 4 == 0 else ()
@@ -185,9 +220,9 @@ def _linear_f_test(data: pd.DataFrame, term: str) -> float:
 
 
 def test_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
-    p_values = pd.DataFrame(runs)
+    p_values = pd.DataFrame(runs).reindex(columns=TEST_COLUMNS)
     rates = 100 * (p_values < 0.05).sum() / p_values.count()
-    return case.labels() | {"size": case.size} | {k: f"{v:.1f}" for k, v in rates.items()}
+    return case.labels() | {k: f"{v:.1f}" if v == v else "" for k, v in rates.items()}
 
 
 def main() -> None:

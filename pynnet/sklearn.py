@@ -1,6 +1,7 @@
 """`nnet` as scikit-learn estimators, for Pipeline, GridSearchCV and their kin."""
 
 import warnings
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,9 +11,11 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
 from pynnet.arrays import Floats
-from pynnet.design import Inputs, make_sample
+from pynnet.design import Inputs, Sample, make_sample
+from pynnet.design.weights import is_table
 from pynnet.errors import PynnetError
 from pynnet.models.nnet import nnet_recipe
+from pynnet.models.nnet_fit import NnetFit, NnetRecipe
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -29,9 +32,9 @@ __all__ = ["NNetClassifier", "NNetRegressor"]
 class _NNet(BaseEstimator):
     def __init__(
         self,
-        size: int = 5,
+        size: int | None = None,
         *,
-        decay: float = 0.1,
+        decay: float | None = None,
         skip: bool = False,
         standardize: bool = True,
         restarts: int = 3,
@@ -65,7 +68,10 @@ class _NNet(BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         settings |= {"seed": seed, "n_jobs": effective_n_jobs(self.n_jobs)}
         sample = make_sample(x, y, weights=weights)
-        self.fit_ = fit = nnet_recipe(sample, **settings).fit(sample)
+        recipe = nnet_recipe(sample, **settings)
+        self.fit_ = fit = (
+            recipe.fit(sample) if recipe.decay is not None else _chosen(recipe, sample)
+        )
         self.n_iter_ = int(fit.solutions.iterations[fit.winner])
         if fit.convergence:
             message = f"The search had not converged at maxit={self.maxit}. Raise maxit or decay."
@@ -78,15 +84,32 @@ class _NNet(BaseEstimator):
         return self.fit_.outputs(Inputs(rows, None, np.ones(len(rows), bool), None))
 
 
+def _chosen(recipe: NnetRecipe, sample: Sample) -> NnetFit:
+    """Choose the decay on the distinct rows, each with the summed weight of its copies.
+
+    scikit-learn promises that a weight is the same as repeating a row, and does not say what it
+    means. Copies stay in one fold unless the rows are a frequency table, so any reading is safe.
+    """
+    used = np.flatnonzero(sample.weights)
+    rows = np.column_stack([sample.inputs.x, sample.y])[used]
+    _, first, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    weights = np.bincount(copy_of.ravel(), sample.weights[used])
+    columns, inputs = list(rows[first].T), sample.inputs.x.shape[1]
+    counts = (weights % 1 == 0).all() and is_table(columns[inputs:], columns[:inputs])
+    kind = "frequency" if counts else "sampling"
+    distinct = replace(sample.take(used[first]), weights=weights, weights_type=kind)
+    return replace(recipe.fit(distinct), sample=sample)
+
+
 class NNetRegressor(MultiOutputMixin, RegressorMixin, _NNet):
     """A network with one hidden layer and linear outputs, fitted by least squares.
 
     Parameters
     ----------
-    size : int
-        The number of hidden units; 0 needs `skip`.
-    decay : float
-        The penalty on each squared weight.
+    size : int, optional
+        The number of hidden units; 0 needs `skip`. By default, `nnet`'s.
+    decay : float, optional
+        The penalty on each squared weight. Left out, it is chosen by cross-validation.
     skip : bool
         Join the inputs straight to the outputs too.
     standardize : bool

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.analysis.alignment import aligned
-from pynnet.analysis.folds import split_counts
-from pynnet.analysis.optimism import Refits, held_out_error, optimism
+from pynnet.analysis.optimism import Refits, held_out_error, unexplained
 from pynnet.analysis.resampling import Resampler
 from pynnet.analysis.scores import as_fit
 from pynnet.arguments import check_memory, choice, share, whole_number
@@ -19,11 +18,12 @@ from pynnet.design.values import listing
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError, warn
 from pynnet.models.cases import as_cases
+from pynnet.models.folds import split_counts
 from pynnet.models.labels import LIMITS
 from pynnet.models.mlp_fit import MlpFit
 from pynnet.models.multinom_fit import MultinomFit
 from pynnet.models.network_fit import NetworkFit, kernel_data
-from pynnet.models.spread import Spread, t_quantile
+from pynnet.models.spread import Spread, conditions, t_quantile
 from pynnet.network.shape import Activation
 from pynnet.optimize.search import Solutions, join
 from pynnet.optimize.state import Ending
@@ -113,7 +113,7 @@ class Bootstrap(Spread, Printable):
         DataFrame
             A row for each weight: ``estimate``, ``lower`` and ``upper``.
         """
-        limits = self.limits(np.vstack([self.fit.wts, self._aligned]), share("level", level))
+        limits = self._percentiles(np.vstack([self.fit.wts, self._aligned]), share("level", level))
         table = pd.DataFrame(limits.T, self.fit.network.labels(), ["estimate", *LIMITS[1:]])
         if isinstance(self.fit, MultinomFit):
             coefficients = self.fit.coef_table()["estimate"]
@@ -122,9 +122,9 @@ class Bootstrap(Spread, Printable):
         return table
 
     def r_squared(self, level: float = 0.95) -> pd.Series:
-        """Return R², or a classifier's share of deviance explained, corrected for optimism.
+        """Return R², or a classifier's share of deviance explained, as it would be on new rows.
 
-        Optimism is how much better a refit does on its own resample than on the original rows.
+        It comes from ten-fold cross-validation of the whole fit, with this bootstrap's seed.
 
         Parameters
         ----------
@@ -136,14 +136,12 @@ class Bootstrap(Spread, Printable):
             ``apparent``, ``optimism``, ``corrected``, and ``lower`` and ``upper`` limits for
             what the fit would achieve on new rows.
         """
-        apparent, gaps = self._optimism
-        corrected = np.concatenate([[apparent - gaps.mean()], apparent - gaps])
-        values = [
-            apparent,
-            gaps.mean(),
-            *self.limits(corrected, share("level", level)).clip(None, 1),
-        ]
-        name = "R²" if self.fit.least_squares else "deviance explained"
+        fit, (left, error) = self.fit, self._unexplained
+        apparent = 1 - fit.deviance / fit.null_deviance
+        units = max(self._resampler.cases.sum(), 2)
+        reach = np.exp(t_quantile(share("level", level), units - 1) * error)
+        values = [apparent, apparent - 1 + left, 1 - left, 1 - left * reach, 1 - left / reach]
+        name = "R²" if fit.gaussian else "deviance explained"
         return pd.Series(values, ["apparent", "optimism", "corrected", *LIMITS[1:]], name=name)
 
     def _parts(self) -> list[Part]:
@@ -172,6 +170,16 @@ class Bootstrap(Spread, Printable):
         return self.fit.outputs_at(self._with_fit, inputs, link)
 
     def limits(self, stack: Floats, level: float) -> Floats:
+        """Return the estimate and percentile limits, widened by any allowance for bias."""
+        own, lighter = np.split(stack, [1 + len(self.wts)])
+        estimate, *ends = limits = self._percentiles(own, level)
+        if not len(lighter):
+            return limits
+        bias = np.sqrt(np.square(lighter - estimate).mean(axis=0))
+        below, above = np.hypot(np.array(ends) - estimate, bias)
+        return np.stack([estimate, estimate - below, estimate + above])
+
+    def _percentiles(self, stack: Floats, level: float) -> Floats:
         """Return the estimate and percentile limits, widened as t is for few cases or groups."""
         from scipy.special import ndtr
 
@@ -189,8 +197,8 @@ class Bootstrap(Spread, Printable):
 
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
-        given = "size and decay" if self.fit.network.hidden else "the model"
-        return f"{100 * level:g}% bootstrap intervals: pointwise, and conditional on {given}."
+        given = conditions(self.fit) if self.fit.network.hidden else "conditional on the model"
+        return f"{100 * level:g}% bootstrap intervals: pointwise, and {given}."
 
     def noise(self) -> tuple[Floats, float]:
         """Return each response's residual variance, and its degrees of freedom."""
@@ -200,7 +208,7 @@ class Bootstrap(Spread, Printable):
 
     @cached_property
     def _with_fit(self) -> Floats:
-        return np.concatenate([self.fit.wts[None], self.wts])
+        return np.concatenate([self.fit.wts[None], self.wts, self.fit.lighter_wts()])
 
     @cached_property
     def _resampler(self) -> Resampler:
@@ -230,8 +238,8 @@ class Bootstrap(Spread, Printable):
                 yield weights, self.fit.outputs_at(wts, resampler.sample.inputs)
 
     @cached_property
-    def _optimism(self) -> tuple[float, Floats]:
-        return optimism(self.fit, self._resampler.sample, self._refits())
+    def _unexplained(self) -> tuple[float, float]:
+        return unexplained(self.fit, self.seed)
 
     @cached_property
     def _held_out_error(self) -> Floats:
@@ -277,6 +285,7 @@ def bootstrap(
         )
     n, seed = whole_number("n", n, 2), resolve_seed(seed)
     check_memory(f"{n:,} refits", 3 * n * (fit.wts.size + 4), "Lower n.")
+    fit.sample.cases.require_type("Resamples")
     resampler = _resampler(fit, n, seed)
     if scarce := resampler.scarce_levels():
         unit = "cases" if fit.sample.groups is None else "groups"

@@ -9,7 +9,7 @@ from pynnet.analysis.scores import as_fit, judged_rows
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
 from pynnet.models.fit import Fit
-from pynnet.models.outputs import targets_of
+from pynnet.models.outputs import both_classes, targets_of
 from pynnet.network.shape import Output
 
 
@@ -30,10 +30,8 @@ class Classified:
         classes = _classes(fit)
         predicted, observed, case_weights, text = judged_rows(fit, newdata, y, weights)
         counts = targets_of(observed, len(classes))
-        if counts.shape[1] == 1:
-            counts = np.hstack([1 - counts, counts])
-            predicted = np.hstack([1 - predicted, predicted])
-        elif fit.lev is None:
+        counts, predicted = both_classes(counts), both_classes(predicted)
+        if fit.lev is None:
             predicted = (predicted + 1e-300) / (predicted + 1e-300).sum(axis=1, keepdims=True)
         if counts.min() < 0:
             raise PynnetError(f"{fit.design.response.name} has values that are not classes.")
@@ -44,7 +42,7 @@ class Classified:
         used = counts.any(axis=1)
         if not used.any():
             raise PynnetError("No row has a case whose class is known.")
-        sampling = fit.sample.weights_type == "sampling" or not np.allclose(counts, counts.round())
+        sampling = fit.sample.weights_type != "frequency" or not np.allclose(counts, counts.round())
         return cls(classes, predicted[used], counts[used], sampling, text)
 
     def against_rest(self) -> list[tuple[Any, Floats, Floats, Floats]]:

@@ -9,15 +9,12 @@ import pandas as pd
 from pynnet.analysis.cross_validate import (
     check_repeatable,
     fold_table,
-    held_out_predictions,
     lost_text,
-    tally_folds,
 )
 from pynnet.analysis.effects import effects
 from pynnet.analysis.entrants import baseline_recipes, given_fits, shared_groups
-from pynnet.analysis.folds import Folds, make_folds, read_folds, split_counts, with_groups
 from pynnet.analysis.rivals import FormulaFit
-from pynnet.analysis.scores import LABELS, Scorer, new_rows, predictions, scored_text, x_and_y
+from pynnet.analysis.scores import new_rows, scored_text, x_and_y
 from pynnet.arguments import flag
 from pynnet.arrays import Floats
 from pynnet.design import Sample
@@ -25,7 +22,10 @@ from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError, suggestion
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit
+from pynnet.models.folds import Folds, make_folds, read_folds, split_counts, with_groups
+from pynnet.models.held_out import held_out_predictions, tally_folds
 from pynnet.models.observed import scorable
+from pynnet.models.scorer import LABELS, Scorer, predictions
 from pynnet.network.shape import Output
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
@@ -234,7 +234,7 @@ def compare(
 
 
 def _cautions(models: dict[str, Fit], sample: Sample) -> list[str]:
-    notes = ["Sampling weights give no AIC."] * (sample.weights_type == "sampling")
+    notes = ["These weights give no AIC."] * (not models["null"].has_likelihood)
     linear = models.get("linear")
     if linear is not None and linear.lev and linear.probabilities(linear.fitted).min() < 1e-12:
         notes.append(
@@ -245,13 +245,11 @@ def _cautions(models: dict[str, Fit], sample: Sample) -> list[str]:
 
 
 def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
-    likelihood = scorer.kind != Output.LINEAR
-    comparable = fit.least_squares != likelihood  # a classifier may be fitted by least squares
-    has_aic = comparable and fit.sample.weights_type != "sampling" and np.isfinite(fit.edf)
-    if likelihood:
-        quality = {"deviance": fit.deviance if comparable else np.nan}
-    else:
+    if scorer.kind == Output.LINEAR:
         quality = {"r_squared": round(fit.r_squared, 14) + 0.0}  # so that the null model's is 0
+    else:
+        quality = {"deviance": fit.deviance}
+    has_aic = fit.has_likelihood and np.isfinite(fit.edf)
     return quality | {"edf": fit.edf, "aic": fit.aic if has_aic else np.nan}
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pynnet.analysis.classified import Classified
-from pynnet.analysis.scores import Scorer
 from pynnet.arrays import Floats
 from pynnet.display import Part, Printable
+from pynnet.models.scorer import Scorer
 from pynnet.network.shape import Output
 from pynnet.plots.classification import draw_confusion
 

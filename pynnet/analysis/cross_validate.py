@@ -1,28 +1,25 @@
 """Refit without each fold, and score the predictions for it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.folds import Fold, Folds, make_folds, read_folds, split_counts, with_groups
-from pynnet.analysis.scores import LABELS, Scorer, as_fit, predictions
+from pynnet.analysis.scores import as_fit
 from pynnet.analysis.stepwise import SteppedFit
 from pynnet.arguments import flag
 from pynnet.arrays import Floats, Ints
-from pynnet.design import Sample
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
 from pynnet.models.describe import rows_text
-from pynnet.models.fit import Fit, Recipe
+from pynnet.models.fit import Fit
+from pynnet.models.folds import Folds, make_folds, read_folds, split_counts, with_groups
+from pynnet.models.held_out import held_out_predictions, tally_folds
 from pynnet.models.labels import labelled
-from pynnet.parallel import run
+from pynnet.models.scorer import LABELS, Scorer
 from pynnet.plots.validation import draw_folds
 from pynnet.rng import RRandom, resolve_seed
-
-Model = tuple[Recipe, Sample]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,40 +132,6 @@ def check_repeatable(fit: Fit) -> None:
             "Judge it on other rows, with score(fit, newdata) or compare(fit, newdata=newdata, "
             "folds=None). fit.update() takes the terms as fixed in advance."
         )
-
-
-def held_out_predictions(models: Sequence[Model], folds: Folds, n_jobs: int | None) -> list[Floats]:
-    """Return, for each fold, models by held-out rows by responses or classes."""
-    unlearnt = [(recipe.unlearnt(), sample) for recipe, sample in models]
-    return run(_predict_fold, unlearnt, folds.each, n_jobs, "folds")
-
-
-def _predict_fold(models: Sequence[Model], fold: Fold) -> Floats:
-    parts, predicted = {}, []
-    for recipe, sample in models:
-        if sample not in parts:
-            training = fold.training(sample)
-            parts[sample] = training, sample.held_out(fold.rows, training.design)
-        training, held_out = parts[sample]
-        predicted.append(predictions(recipe.fit(training), held_out))
-    return np.stack(predicted)
-
-
-def tally_folds(
-    scorer: Scorer, sample: Sample, folds: Folds, predicted: Sequence[Floats]
-) -> tuple[Floats, int]:
-    """Return folds by models by tally, and how many rows some model could not predict.
-
-    Such rows count for no model, so that all are scored alike.
-    """
-    tallies, lost = [], np.zeros(len(sample), bool)
-    for fold, values in zip(folds.each, predicted, strict=True):
-        kept = ~np.isnan(values).any(axis=(0, 2))
-        lost[fold.rows[~kept]] = True
-        tallies.append(scorer.tally(values[:, kept], sample.y[fold.rows[kept]], fold.weights[kept]))
-    if not any(tally[0, 0] for tally in tallies):
-        raise PynnetError("No held-out row could be predicted from the other folds' rows.")
-    return np.stack(tallies), int(lost.sum())
 
 
 def lost_text(lost: int) -> str:

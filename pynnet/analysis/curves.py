@@ -1,11 +1,13 @@
 """The three ways to turn a model into a curve along one or two variables."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from pynnet.analysis.variables import Rows
 from pynnet.arrays import Floats, Ints
+from pynnet.design import Inputs
 from pynnet.design.values import Value, as_factor
 from pynnet.models.spread import Spread
 
@@ -44,7 +46,7 @@ def accumulated(spread: Spread, rows: Rows, name: str, edges: Value, level: floa
         within = rows.take(order[starts[j - discrete] : starts[j + 1]])
         if len(within):
             low, high = (within.changed({name: edges[k : k + 1]}) for k in (j - 1, j))
-            steps[:, j] = mean_change(spread, low, high)
+            steps[:, j] = Change.between(low, high).stack(spread)
     curve = np.cumsum(steps, axis=1)
     if not discrete:  # a row lies, on average, midway along its step
         at_point = (at_point + np.append(at_point[1:], 0.0)) / 2
@@ -58,11 +60,24 @@ def mean_prediction(spread: Spread, rows: Rows) -> Floats:
     return spread.total(inputs, _shares(rows.weights * inputs.complete))
 
 
-def mean_change(spread: Spread, low: Rows, high: Rows, distance: Floats | float = 1.0) -> Floats:
-    """Return the stack of weighted mean changes in prediction, each per its row's `distance`."""
-    before, after = low.inputs(), high.inputs()
-    coefficients = _shares(low.weights * before.complete * after.complete) / distance
-    return spread.total(after, coefficients) - spread.total(before, coefficients)
+class Change(NamedTuple):
+    """A weighted mean change in prediction, from each row of one table to that of another."""
+
+    before: Inputs
+    after: Inputs
+    shares: Floats
+
+    @classmethod
+    def between(cls, low: Rows, high: Rows, distance: Floats | float = 1.0) -> "Change":
+        """Average over the rows where both ends are defined, each per its own `distance`."""
+        before, after = low.inputs(), high.inputs()
+        return cls(
+            before, after, _shares(low.weights * before.complete * after.complete) / distance
+        )
+
+    def stack(self, spread: Spread) -> Floats:
+        """Return the change for the fit and for each of its variants."""
+        return spread.total(self.after, self.shares) - spread.total(self.before, self.shares)
 
 
 def _shares(weights: Floats) -> Floats:

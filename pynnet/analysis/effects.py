@@ -229,9 +229,9 @@ def _axis(rows: Rows, name: str, grid: Value) -> Axis:
 
 def _classes(fit: Any) -> Floats | None:
     """Return the class of each row in the rug, where rows have one."""
-    if fit.design.response.levels is None:
+    if fit.design.response.levels is None and not fit.binary:
         return None
-    codes = fit.sample.y[fit.sample.weights > 0]
+    codes = fit.sample.y[fit.sample.weights > 0].ravel()
     return codes[:: _rug_step(len(codes))]
 
 

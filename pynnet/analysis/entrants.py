@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from pynnet.analysis.rivals import rival_fit
-from pynnet.analysis.scores import Scorer
 from pynnet.design import Sample
 from pynnet.errors import PynnetError
 from pynnet.models.additive import AdditiveRecipe
@@ -15,6 +14,7 @@ from pynnet.models.fit import Fit, Recipe
 from pynnet.models.linear import LinearRecipe
 from pynnet.models.multinom_fit import MultinomRecipe
 from pynnet.models.outputs import SOFTMAX_OUTPUTS, count_outputs
+from pynnet.models.scorer import Scorer
 from pynnet.network.shape import Output
 
 BASELINES = ("null", "linear", "additive")
@@ -84,7 +84,7 @@ def baseline_output(fit: Fit) -> Output:
     """Return the output of an ordinary regression of a fit's response."""
     levels = fit.design.response.levels
     if levels is None:
-        return Output.LINEAR if fit.least_squares else fit.output
+        return Output.LINEAR if fit.gaussian else fit.judged_as
     offset = fit.sample.inputs.offset
     by_class = offset is not None and offset.shape[1] > 1
     return Output.SOFTMAX if len(levels) > 2 or by_class else Output.ENTROPY

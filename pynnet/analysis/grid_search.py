@@ -1,27 +1,30 @@
 """The search of a grid of sizes and decays, as a recipe that can be run again inside a fold."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.cross_validate import lost_text, tally_folds
-from pynnet.analysis.folds import Fold, Folds, make_folds, most_folds, split_counts
-from pynnet.analysis.scores import Scorer, predictions
+from pynnet.analysis.cross_validate import lost_text
 from pynnet.arrays import Floats, Ints
 from pynnet.design import Sample
 from pynnet.errors import PynnetError
 from pynnet.models.avnnet_fit import AvnnetRecipe
 from pynnet.models.fit import Fit
+from pynnet.models.folds import Fold, Folds, make_folds, most_folds, split_counts
+from pynnet.models.held_out import tally_folds
 from pynnet.models.nnet_fit import NnetRecipe
 from pynnet.models.scaling import Scaling, standardized
+from pynnet.models.scorer import Scorer, predictions
 from pynnet.network.shape import Output
+from pynnet.optimize.path import shaken, walk
 from pynnet.optimize.restarts import Limits
-from pynnet.parallel import job_count, run
+from pynnet.parallel import run
+from pynnet.rng import generator
 
 CRITERIA = ("aic", "bic")
-_TASKS_PER_JOB = 8
 
 
 class Found(NamedTuple):
@@ -65,6 +68,7 @@ class GridSearch:
     folds: int
     repeats: int
     labels: FoldLabels | None = None
+    walks: bool = False  # in a fold, each decay starts from the fit at the next larger one
 
     @property
     def output(self) -> Output:
@@ -92,7 +96,7 @@ class GridSearch:
 
     def search(self, sample: Sample) -> Found:
         """Score every cell, and choose one."""
-        sizes, decays = [c.size for c in self.cells], [float(c.decay) for c in self.cells]
+        sizes, decays = [c.size for c in self.cells], [cast(float, c.decay) for c in self.cells]
         scored = self._by_criterion if self.metric in CRITERIA else self._by_folds
         columns, text = scored(sample)
         loss = -columns[self.metric] if self.metric == "accuracy" else columns[self.metric]
@@ -110,13 +114,13 @@ class GridSearch:
     def _by_folds(self, sample: Sample) -> tuple[dict[str, Floats], str]:
         cases, rows = split_counts(sample, self.output)
         folds, n_jobs = self._folds(sample, cases, rows), self.cells[0].n_jobs
-        # A task is a fold, or a share of its cells where there are many more workers than folds.
-        wanted = _TASKS_PER_JOB * job_count(n_jobs) // len(folds.each)
-        shares = np.array_split(np.arange(len(self.cells)), np.clip(wanted, 1, len(self.cells)))
-        tasks = [(fold, cells) for fold in folds.each for cells in shares]
+        # A task is one size in one fold, with its decays from the largest down.
+        order = np.lexsort(np.transpose([(-cast(float, c.decay), c.size) for c in self.cells]))
+        by_size = np.split(order, np.flatnonzero(np.diff([self.cells[k].size for k in order])) + 1)
+        tasks = [(fold, cells) for fold in folds.each for cells in by_size]
         parts = run(_predict_cells, (self, cases), tasks, n_jobs, "tuning")
-        starts = range(0, len(parts), len(shares))
-        predicted = [np.concatenate(parts[k : k + len(shares)]) for k in starts]
+        starts, places = range(0, len(parts), len(by_size)), np.argsort(order)
+        predicted = [np.concatenate(parts[k : k + len(by_size)])[places] for k in starts]
         scorer = Scorer.of(sample, self.output)
         tallies, lost = tally_folds(scorer, cases, folds, predicted)
         columns = dict(zip(scorer.names, scorer.scores(tallies.sum(axis=0)).T, strict=True))
@@ -145,14 +149,28 @@ def _predict_cells(shared: tuple[GridSearch, Sample], task: tuple[Fold, Ints]) -
     training, first = fold.training(sample), search.cells[0]
     held_out = sample.held_out(fold.rows, training.design)
     scaling = Scaling.learn(training, first.network(training)) if first.standardize else None
-    scaled, predicted = standardized(training, scaling), []
     quick: dict[str, Any] = {"limits": search.limits, "standardize": False}
-    for k in cells:
-        cell = search.cells[k]
-        cell = replace(cell, restarts=min(cell.restarts, search.restarts), **quick)
-        fit = search.candidate(cell).fit(scaled)
-        predicted.append(predictions(replace(fit, scaling=scaling), held_out))
-    return np.stack(predicted)
+    recipes = [
+        replace(cell, restarts=min(cell.restarts, search.restarts), **quick)
+        for cell in (search.cells[k] for k in cells)
+    ]
+    scaled = standardized(training, scaling)
+    fits = (
+        _walked(recipes, scaled)
+        if search.walks
+        else (search.candidate(r).fit(scaled) for r in recipes)
+    )
+    return np.stack([predictions(replace(fit, scaling=scaling), held_out) for fit in fits])
+
+
+def _walked(recipes: list[NnetRecipe], sample: Sample) -> Iterator[Any]:
+    """Fit the first recipe, and walk from there down the others' decays."""
+    yield (fit := replace(recipes[0], restarts=1).fit(sample))
+    size, random = fit.network.size, generator(fit.seed)
+    free, decays = fit.recipe.free(fit.network), (np.full(size, r.decay) for r in recipes[1:])
+    start = shaken(fit.wts[None], fit.units, free, random)
+    for wts in walk(fit.data, fit.units, free, decays, start, sample.weights[None], random, 1):
+        yield replace(fit, wts=wts[0])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

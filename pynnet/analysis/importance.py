@@ -96,7 +96,7 @@ def importance(
     fit = spread_of(fit).fit
     if choice("method", method, ("permutation", *_BY_WEIGHTS)) == "permutation":
         table = _by_shuffling(fit, newdata, whole_number("repeats", repeats, 1), resolve_seed(seed))
-        label = f"Rise in {'mean squared error' if fit.least_squares else 'log loss'} when shuffled"
+        label = f"Rise in {'mean squared error' if fit.gaussian else 'log loss'} when shuffled"
     elif newdata is not None:
         raise PynnetError(f'method="{method}" reads only the weights. Leave newdata out.')
     else:
@@ -115,7 +115,7 @@ def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFra
     def mean_loss(changed: Rows) -> float:
         inputs = changed.inputs()
         weights = changed.weights * inputs.complete
-        losses = row_losses(fit.output, fit.outputs(inputs), targets)
+        losses = row_losses(fit.judged_as, fit.outputs(inputs), targets)
         return float((weights * losses).sum() / (weights * cases).sum() / outputs)
 
     original, mass = mean_loss(rows), rows.weights * cases

@@ -10,7 +10,6 @@ from pynnet.arrays import Bools, Floats, Ints
 from pynnet.design import Sample
 from pynnet.design.evaluate import Scope
 from pynnet.design.values import as_factor
-from pynnet.inference.sandwich import count_groups
 from pynnet.rng import generator
 
 _CHUNK_WORK, _LARGEST_CHUNK = 10_000_000, 50  # rows times weights; resamples
@@ -42,13 +41,13 @@ class Resampler:
         """How many independent cases each unit stands for."""
         sample = self.sample
         if sample.groups is not None:
-            count_groups(sample.groups, sample.weights)
+            _ = sample.cases.n_groups  # which refuses a single group
             return (np.bincount(sample.groups, sample.weights) > 0).astype(np.float64)
         return sample.weights if self._repeats_rows else (sample.weights > 0).astype(np.float64)
 
     @property
     def _repeats_rows(self) -> bool:
-        return self.sample.groups is None and self.sample.weights_type == "frequency"
+        return self.sample.groups is None and self.sample.cases.repeats_rows
 
     def draw(self, chunk: range) -> tuple[Floats, Bools]:
         """Return a chunk's case weights, and which resamples were smoothed.

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.folds import Fold
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.design import Inputs, Sample
@@ -17,7 +16,8 @@ from pynnet.design.names import caller_variables
 from pynnet.errors import PynnetError
 from pynnet.models.baseline import BaselineRecipe, to_link
 from pynnet.models.fit import Fit
-from pynnet.models.outputs import count_outputs
+from pynnet.models.folds import Fold
+from pynnet.models.outputs import count_outputs, is_binary
 from pynnet.network.shape import Output
 
 _WEIGHTS, _OFFSETS = ("weights", "freq_weights", "var_weights"), ("offset", "exposure")
@@ -47,9 +47,10 @@ class EstimatorRecipe(BaselineRecipe):
 
         x, y = _frame(sample.inputs, sample), sample.y
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+        y = y.astype(np.int64) if is_binary(sample, self.output) else y
         options = {}
         if sample.weighted and _takes_weights(self.estimator):
-            scale = sample.weights.mean() if sample.weights_type == "sampling" else 1.0
+            scale = 1.0 if sample.cases.repeats_rows else sample.weights.mean()
             options["sample_weight"] = sample.weights / scale
         elif sample.weighted:
             rows = np.repeat(np.arange(len(y)), sample.weights.round().astype(np.int64))
@@ -70,7 +71,10 @@ def _takes_weights(estimator: Any) -> bool:
 def _estimator_recipe(model: Any, sample: Sample, output: Output, seed: int) -> EstimatorRecipe:
     from sklearn.base import clone, is_classifier
 
-    classes, whole = sample.y.ndim == 1, (sample.weights % 1 == 0).all()
+    classes, whole = (
+        sample.y.ndim == 1 or is_binary(sample, output),
+        (sample.weights % 1 == 0).all(),
+    )
     repeatable = whole and sample.weights_type == "frequency"
     faults = {
         "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,
@@ -198,7 +202,7 @@ class FormulaFit(Fit):
             values = results.predict(frame.reset_index(drop=True), **offsets)
         except PatsyError:
             if len(frame) == 1:
-                return np.full((1, len(self.lev or [0])), np.nan)
+                return np.full((1, len(self.design.response.levels or [0])), np.nan)
             halves = slice(len(frame) // 2), slice(len(frame) // 2, None)
             parts = ((frame.iloc[h], {k: v[h] for k, v in offsets.items()}) for h in halves)
             return np.vstack([self.predictions(results, *part) for part in parts])
@@ -206,7 +210,7 @@ class FormulaFit(Fit):
         values = 1 - values if self.flipped else values
         if self.lev is not None and values.shape[1] not in (1, len(self.lev)):
             raise PynnetError(f"A fold has no rows of some class, which {self.name} cannot fit.")
-        return values if self.lev is None else self.probabilities(values)
+        return values if self.design.response.levels is None else self.probabilities(values)
 
     def _parts(self) -> list[str]:
         return [str(self.results.summary())]

@@ -3,21 +3,25 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.curves import mean_change
+from pynnet.analysis.curves import Change
+from pynnet.analysis.debiasing import Debiaser
 from pynnet.analysis.subject import output_label, shown_outputs, spread_of
 from pynnet.analysis.variables import Rows
-from pynnet.arguments import share
+from pynnet.arguments import flag, share
 from pynnet.arrays import Floats
 from pynnet.design.values import level_text
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError
 from pynnet.models.cases import as_cases
+from pynnet.models.fit import Fit
+from pynnet.models.network_fit import NetworkFit
 from pynnet.models.spread import Spread
+from pynnet.network.shape import Output
 from pynnet.optimize.units import moments
 from pynnet.plots.estimates import draw_estimates
 
@@ -55,10 +59,11 @@ class Slopes(Printable):
         return [f"Average marginal effects on {self.label}", self.table, note]
 
 
-def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
+def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool = True) -> Slopes:
     """Average, over the fitted rows, the change in prediction per unit of each variable.
 
     A factor's levels are each contrasted with its first, and a 0/1 variable's 1 with its 0.
+    Decay shrinks slopes, so the estimates of a fit with decay are corrected for that.
 
     Parameters
     ----------
@@ -69,6 +74,8 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
         The data's variables; by default, all of them.
     level : float
         The intervals' coverage.
+    debias : bool
+        False gives the slopes of the fitted curve itself, with limits that ignore their bias.
 
     Returns
     -------
@@ -82,7 +89,8 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
     True
     """
     spread, level = spread_of(fit), share("level", level)
-    rows, refusal = Rows.of(as_cases(spread.fit.sample, spread.fit.output)), ""
+    cases = as_cases(spread.fit.sample, spread.fit.output)
+    rows, refusal = Rows.of(cases), ""
     names, shown = rows.choose(variables), shown_outputs(spread.fit)
     outputs = spread.fit.output_names[shown]
     if type(spread) is Spread:
@@ -90,24 +98,40 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95) -> Slopes:
             spread = spread.fit.spread()
         except PynnetError as error:
             refusal = f"No intervals. {error}"
+    corrected = flag("debias", debias) and _is_shrunk(spread.fit)
+    debiaser = Debiaser(cast(NetworkFit, spread.fit), cases) if corrected else None
+
+    def limits(change: Change) -> Floats:
+        if debiaser is None:
+            return spread.limits(change.stack(spread), level)
+        return debiaser.limits(spread, change, level)
+
     records = [
-        (name, contrast, output, *limits)
+        (name, contrast, output, *ends)
         for name in names
-        for contrast, stack in _changes(spread, rows, name)
-        for output, limits in zip(outputs, spread.limits(stack, level).T[shown], strict=True)
+        for contrast, change in _changes(rows, name)
+        for output, ends in zip(outputs, limits(change).T[shown], strict=True)
     ]
     columns = ["variable", "contrast", "output", "estimate", "lower", "upper"]
     table = pd.DataFrame(records, columns=columns).drop(columns=["output"] * (len(outputs) == 1))
-    return Slopes(table, output_label(spread.fit), refusal or spread.describe(level))
+    notes = ["Corrected for the bias of decay."] * corrected + [refusal or spread.describe(level)]
+    return Slopes(table, output_label(spread.fit), " ".join(notes))
 
 
-def _changes(spread: Spread, rows: Rows, name: str) -> Iterator[tuple[str, Floats]]:
-    """Yield the name and the stack of each of a variable's contrasts."""
+def _is_shrunk(fit: Fit) -> bool:
+    """Tell whether a fit has decay, and residuals that can show what the decay took away."""
+    if not isinstance(fit, NetworkFit) or fit.output == Output.CENSORED:
+        return False
+    return bool(np.any(getattr(fit, "decay", 0.0)))
+
+
+def _changes(rows: Rows, name: str) -> Iterator[tuple[str, Change]]:
+    """Yield each of a variable's contrasts, with its name."""
     if rows.is_discrete(name):
         levels = rows.factor(name).levels
         base, *others = (rows.value_of(name, [level]) for level in levels)
         for level, value in zip(levels[1:], others, strict=True):
-            change = mean_change(spread, rows.changed({name: base}), rows.changed({name: value}))
+            change = Change.between(rows.changed({name: base}), rows.changed({name: value}))
             yield f"{level_text(level)} - {level_text(levels[0])}", change
         return
     x = rows.numbers(name)
@@ -126,4 +150,4 @@ def _changes(spread: Spread, rows: Rows, name: str) -> Iterator[tuple[str, Float
     if np.isin(x, (0, 1)).all():
         contrast, low, high, distance = "1 - 0", np.zeros(1), np.ones(1), np.ones(1)
     ends = rows.changed({name: low}), rows.changed({name: high})
-    yield contrast, mean_change(spread, *ends, distance)
+    yield contrast, Change.between(*ends, distance)

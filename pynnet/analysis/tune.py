@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from pynnet.analysis.folds import make_folds, read_folds, split_counts
 from pynnet.analysis.grid_search import CRITERIA, FoldLabels, GridSearch
-from pynnet.analysis.scores import LABELS, Scorer
 from pynnet.arguments import choice, number, whole_number
 from pynnet.design import Sample
 from pynnet.display import Part, Printable
@@ -18,8 +16,11 @@ from pynnet.models.avnnet import avnnet, avnnet_recipe, read_nnet_call
 from pynnet.models.call import Call
 from pynnet.models.diagnose import diagnose
 from pynnet.models.fit import Fit
+from pynnet.models.folds import make_folds, read_folds, split_counts
 from pynnet.models.nnet import nnet, nnet_recipe
 from pynnet.models.nnet_fit import NnetFit
+from pynnet.models.outputs import is_binary
+from pynnet.models.scorer import LABELS, Scorer
 from pynnet.network.shape import Output
 from pynnet.optimize.units import moments
 from pynnet.plots.validation import draw_grid
@@ -105,8 +106,8 @@ def tune(
         As for `nnet`; or x and y.
     size, decay : number or sequence, optional
         Every pair is tried: by default sizes 1, 2, 3, 5 and 8 by decays 0.01, 0.1, 0.3, 1 and 3.
-        Those decays are multiplied by the mean of sampling weights and, for a logistic output,
-        by the power of ten nearest the response's variance.
+        Those decays are multiplied by the mean of sampling or precision weights and, for a
+        logistic output, by the power of ten nearest the response's variance.
     grid : sequence of (size, decay), optional
         The pairs to try, in place of `size` and `decay`.
     metric : {"rmse", "mae", "log_loss", "accuracy", "bic", "aic"}, optional
@@ -120,8 +121,9 @@ def tune(
         Tune `avnnet`, with five networks or this many.
     **arguments
         `nnet`'s, except ``Wts``, ``mask``, ``Hess`` and ``trace``. ``standardize`` is on by
-        default. Unless given, ``restarts``, ``maxit`` and ``reltol`` are 3, 300 and 1e-6 in the
-        folds, and `nnet`'s own for the winner.
+        default. In the folds, each size walks down the decays, as when `nnet` chooses one. Give
+        ``restarts``, ``maxit`` or ``reltol`` to fit every cell afresh; the others are then 3, 300
+        and 1e-6 in the folds, and `nnet`'s own for the winner.
 
     Returns
     -------
@@ -141,6 +143,8 @@ def tune(
     sample, call = read_nnet_call(tune, formula, data, arguments)
     seed = resolve_seed(call.options.get("seed"))
     options = {"standardize": True} | call.options | {"seed": seed}
+    if decay is None and grid is None and _has_classes(sample, options):
+        options["entropy"] = True
     members = (_AVERAGE if average else 0) if isinstance(average, bool | np.bool_) else average
     members = whole_number("average", members)
     cells = tuple(
@@ -164,15 +168,21 @@ def tune(
         rule=rule,
         folds=10,
         repeats=whole_number("repeats", repeats, 1),
+        walks=limits == _QUICK_LIMITS and not members and not options.get("restarts"),
     )
     return _finish(_with_folds(search, folds, sample, call), sample, replace(call, options=options))
 
 
+def _has_classes(sample: Sample, options: dict[str, Any]) -> bool:
+    """Tell whether `nnet`, left to choose its decay, would fit zeros and ones by entropy."""
+    return is_binary(sample, output := nnet_recipe(sample, **options).output) and (
+        output == Output.ENTROPY
+    )
+
+
 def _usual_decays(sample: Sample, options: dict[str, Any]) -> list[float]:
     """Scale the default decays along with the loss, where standardizing does not fix its size."""
-    weights, unit = sample.weights, 1.0
-    if sample.weights_type == "sampling":
-        unit = float(weights[weights > 0].mean())
+    weights, unit = sample.weights, sample.cases.unit
     if nnet_recipe(sample, **options, size=1).output == Output.LOGISTIC:
         unit *= 10 ** np.round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))
     return [float(f"{decay * unit:.12g}") for decay in DECAYS]
@@ -216,7 +226,7 @@ def _finish(search: GridSearch, sample: Sample, call: Call) -> Tuning:
         table=found.table.assign(chosen=found.table.index == found.chosen),
         best=replace(fit, call=call),
         size=cell.size,
-        decay=float(cell.decay),
+        decay=cast(float, cell.decay),
         metric=search.metric,
         code=_code(call, sample),
         seed=cell.seed,

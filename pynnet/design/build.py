@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arguments import choice
-from pynnet.arrays import Floats
 from pynnet.design.bags import BagTerm, Tokens, sparse_tokens
 from pynnet.design.checks import check_dotted
 from pynnet.design.frame import Coded, ModelFrame
@@ -27,7 +26,9 @@ from pynnet.design.sample import Sample
 from pynnet.design.syntax import Name, call, names_in
 from pynnet.design.tables import Table, check_rows, has_rows, is_sparse, read_table, unwrapped
 from pynnet.design.terms import Formula, expand, has_dot, main_effects
+from pynnet.design.weights import evident_type
 from pynnet.errors import PynnetError
+from pynnet.inference.cases import WEIGHTS_TYPES
 
 
 def make_sample(
@@ -51,8 +52,8 @@ def make_sample(
         A formula and its data, or x and y.
     weights, groups : str or array-like, optional
         A column's name, or a value per row.
-    weights_type : {"frequency", "sampling"}, optional
-        By default "frequency" for whole numbers and for a response of counts.
+    weights_type : {"frequency", "sampling", "precision"}, optional
+        By default, whatever the data make plain.
     subset : array-like or str, optional
         A mask, positions from 0, or an expression such as ``"temp > 50"``.
     na_action : {"omit", "exclude", "fail"}
@@ -71,7 +72,7 @@ def make_sample(
         na_action = na_action.removeprefix("na.")
     choice("na_action", na_action, ("omit", "exclude", "fail"))
     if weights_type is not None:
-        choice("weights_type", weights_type, ("frequency", "sampling"))
+        choice("weights_type", weights_type, WEIGHTS_TYPES)
     reserved = [name for name in (weights, groups) if isinstance(name, str)]
     counts = sparse_tokens(first, "x") if sparse and is_sparse(first) else None
     if isinstance(first, str):
@@ -102,16 +103,20 @@ def make_sample(
     if weights is not None:
         check_weights(case_weights, kept)
     _check_varies(coded.design.response, coded.y if weights is None else coded.y[case_weights > 0])
-    text = first if isinstance(first, str) else None
+    text, source = first if isinstance(first, str) else None, _name(weights, table)
+    if weights is None:
+        weights_type = weights_type or "frequency"
+    elif weights_type is None:
+        weights_type = evident_type(extras["weights"], table, coded.design, source, coded.y)
     return Sample(
         design=replace(coded.design, formula=text, named=table.named),
         inputs=replace(coded.inputs, index=None if index is None else kept),
         y=coded.y,
         weights=case_weights,
         weighted=weights is not None,
-        weights_type=weights_type or _usual_type(case_weights, coded.y),
+        weights_type=weights_type,
         groups=None if groups is None else pd.factorize(extras["groups"][rows])[0],
-        weights_name=_name(weights, table),
+        weights_name=source,
         groups_name=_name(groups, table),
         index=kept,
         n_omitted=n_omitted,
@@ -250,13 +255,6 @@ def _check_varies(response: Response, y: Any) -> None:
         f"The response {response.name} is constant ({', '.join(f'{v:g}' for v in y[0])}) in the "
         "rows used, so there is nothing to fit. Check subset, weights and missing values."
     )
-
-
-def _usual_type(weights: Floats, y: Any) -> str:
-    if (weights == np.floor(weights)).all():
-        return "frequency"
-    whole = y.ndim == 2 and y.shape[1] > 1 and (y == np.abs(np.floor(y))).all()
-    return "frequency" if whole and y.max() > 1 else "sampling"
 
 
 def _name(argument: Any, table: Table) -> str | None:

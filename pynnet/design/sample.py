@@ -25,6 +25,7 @@ from pynnet.design.tables import Table
 from pynnet.design.terms import expand, has_dot
 from pynnet.design.values import Factor, Matrix, Value, is_clean
 from pynnet.errors import PynnetError
+from pynnet.inference.cases import Cases
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,8 @@ class Sample(Stored):
     weights : numpy.ndarray
         Ones unless `weighted`.
     weighted : bool
-    weights_type : {"frequency", "sampling"}
+    weights_type : {"frequency", "sampling", "precision"} or None
+        None if the user did not say, and the data do not.
     groups : numpy.ndarray or None
         A code from 0 for each row's cluster.
     weights_name, groups_name : str or None
@@ -61,7 +63,7 @@ class Sample(Stored):
     y: Any
     weights: Floats
     weighted: bool
-    weights_type: str
+    weights_type: str | None
     groups: Ints | None
     weights_name: str | None
     groups_name: str | None
@@ -87,6 +89,11 @@ class Sample(Stored):
     def labelled(self) -> bool:
         """False if arrays came in, so that arrays should go out."""
         return self.inputs.index is not None
+
+    @property
+    def cases(self) -> Cases:
+        """How the rows count."""
+        return Cases(self.weights, self.weights_type, self.groups)
 
     @cached_property
     def raw(self) -> dict[str, Value]:

@@ -1,6 +1,6 @@
 """A fit that was made in R. It has weights and a design, but R keeps no predictors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn, cast
 
@@ -14,6 +14,7 @@ from pynnet.errors import PynnetError
 from pynnet.models import nnet_text
 from pynnet.models.labels import labelled, labelled_classes
 from pynnet.models.network_fit import NetworkFit
+from pynnet.models.outputs import is_binary
 from pynnet.network.shape import Output
 
 
@@ -85,7 +86,10 @@ class RFit(NetworkFit):
         y = np.empty(0, np.int64) if response.levels else np.empty((0, len(response.columns)))
         unweighted = np.empty(0), False, "frequency", None, None, None
         sample = Sample(design, inputs, y, *unweighted, pd.RangeIndex(0), 0, {})
-        return NetworkFit(sample=sample, recipe=self.recipe, network=self.network, wts=self.wts)
+        fit = NetworkFit(sample=sample, recipe=self.recipe, network=self.network, wts=self.wts)
+        y = (self.r_fitted + self.r_residuals).round(12)
+        vars(fit)["binary"] = not response.levels and is_binary(replace(sample, y=y), self.output)
+        return fit
 
     @property
     def name(self) -> str:
@@ -101,6 +105,11 @@ class RFit(NetworkFit):
     def nobs(self) -> int:
         """The number of rows that R fitted."""
         return len(self.row_names)
+
+    @cached_property
+    def binary(self) -> bool:
+        """Whether a numeric response of zeros and ones is judged as two classes."""
+        return self.predictor.binary
 
     @cached_property
     def output_names(self) -> list[Any]:
@@ -155,7 +164,7 @@ class RFit(NetworkFit):
         chances = self.probabilities(self.r_fitted)
         if type == "probs":
             return self._labelled(chances, self.lev)
-        return labelled_classes(self.predictor.sample, self._rows, chances.argmax(axis=1))
+        return labelled_classes(self.predictor.sample, self._rows, chances.argmax(1), self.binary)
 
     def wts_covariance(self) -> NoReturn:
         """Refuse, for want of the rows."""

@@ -42,15 +42,17 @@ def r_object(fit: Any) -> Attributed:
         last, inputs = np.hstack([np.zeros((outputs, 1)), last]), inputs + 1
         parts["coefnames"] = r_texts(["(Intercept)", *parts["coefnames"]])
     names = [fit.output_names[k] for k in order]
+    wts = np.concatenate([hidden.ravel(), last.ravel()])
+    decay = fit.decays if isinstance(fit, NnetFit) and fit.choice else fit.decay
     result = _wiring(inputs, len(hidden), last.shape, fit.output) | {
-        "decay": fit.decay if np.ndim(fit.decay) == 0 or not design.offsets else fit.decay[0],
+        "decay": decay if np.ndim(decay) == 0 or len(decay) == len(wts) else decay[0],
         "value": float(np.mean(fit.solutions.value)) if isinstance(fit, AvnnetFit) else fit.value,
-        "wts": np.concatenate([hidden.ravel(), last.ravel()]),
+        "wts": wts,
         "convergence": int(fit.convergence > 0),
         **_rows(fit, order, names if outputs > 1 else None),
         **parts,
     }
-    classes = fit.lev if outputs == 1 else fit.lev and names
+    classes = design.response.levels if outputs == 1 else fit.lev and names
     # Given two levels, R's multinom expects one output, whose logistic function it clips.
     if classes and not (multinom and outputs == 2):
         result["lev"] = r_texts(classes)

@@ -25,6 +25,7 @@ from pynnet.models.multinom_fit import MultinomFit, MultinomRecipe
 from pynnet.models.multinom_separation import Separation
 from pynnet.models.nnet import nnet
 from pynnet.models.nnet_fit import NnetFit, NnetRecipe
+from pynnet.models.penalty import Choice
 from pynnet.models.scaling import Scaling
 from pynnet.models.splines import Spline
 from pynnet.network.shape import Activation, Network, Output, Table
@@ -39,7 +40,7 @@ RECORDS: dict[str, type] = {"FormulaCall": syntax.Call} | {
     for record in (
         *(Bag, BagTerm, Contrast, Design, Expression, Factor, Inputs, Matrix, Response, Sample),
         *(syntax.Const, syntax.Name, Tokens, Call, Limits, Network, Scaling, Solutions, Table),
-        *(NnetFit, NnetRecipe, AvnnetFit, AvnnetRecipe),
+        *(Choice, NnetFit, NnetRecipe, AvnnetFit, AvnnetRecipe),
         *(FoldLabels, GridSearch, TunedAvnnet, TunedNnet),
         *(MultinomFit, MultinomRecipe, Basis, Separation, SteppedFit),
         *(MlpFit, MlpRecipe, Progress, Validation),

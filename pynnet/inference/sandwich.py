@@ -1,35 +1,9 @@
-"""Sandwich covariances, and the matrix algebra that they need."""
+"""The matrix algebra of covariances."""
 
 import numpy as np
 
-from pynnet.arrays import Floats, Ints
+from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
-from pynnet.errors import PynnetError
-
-
-def meat(scores: Floats, weights: Floats, weights_type: str, groups: Ints | None) -> Floats:
-    """Estimate the covariance of the weighted sum of `scores`, which are rows by parameters.
-
-    Frequency weights count as repeated rows. With `groups`, the G clusters' sums are the
-    independent units, and the result is multiplied by G / (G - 1). Nothing else is adjusted.
-    """
-    with single_blas_thread:
-        if groups is None:
-            squared = weights if weights_type == "frequency" else weights**2
-            return (scores.T * squared) @ scores
-        count = count_groups(groups, weights)
-        sums = np.array([np.bincount(groups, column * weights) for column in scores.T])
-        return sums @ sums.T * (count / (count - 1))
-
-
-def count_groups(groups: Ints, weights: Floats) -> int:
-    """Return how many clusters have any weight, and refuse a single one."""
-    count = int(np.count_nonzero(np.bincount(groups, weights)))
-    if count < 2:
-        raise PynnetError(
-            "All rows are in one group, so nothing shows how groups vary. Check groups."
-        )
-    return count
 
 
 def square_root(covariance: Floats) -> Floats:

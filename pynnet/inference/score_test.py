@@ -1,10 +1,10 @@
-"""A score test for columns of the model matrix that a fitted network has left out.
+"""A score test for weights that a fitted network has been denied.
 
 The residuals are regressed on everything that the fitted network could still change, and the
-test is for adding the directions in which the left-out columns would move it. Smooth functions
-of each column stand beside the network's own directions: among those tested they catch curves
-that the present hidden units cannot make, and among the others they soak up lack of fit, which
-a correlated column would otherwise be credited with.
+test is for adding the directions in which the denied weights would move it. Smooth functions of
+each column stand beside the network's own directions: among those tested they catch curves that
+the present hidden units cannot make, and among the others they soak up lack of fit, which a
+correlated column would otherwise be credited with.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ import numpy as np
 from pynnet.arguments import check_memory
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.blas import single_blas_thread
-from pynnet.inference.sandwich import at_least_identity, count_groups, inverse_root, meat
+from pynnet.inference.cases import Cases
+from pynnet.inference.sandwich import at_least_identity, inverse_root
 from pynnet.inference.scores import Block, blocks
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
@@ -24,35 +25,46 @@ from pynnet.optimize.units import moments
 
 _RANK = 1e-11
 _NEW = 1e-5  # the share of a direction's sum of squares that the others must leave unexplained
+_RELAXED = 0.1  # the share of its penalty that holds a free weight back from soaking up residuals
+# The kinds of direction tested, and their shares of the statistic. Simple effects are the usual
+# ones, and equal shares would spend most of the power on the rest.
+_UNTESTED, _LINE, _SQUARE, _CUBE, _JOINT = range(-1, 4)
+_SHARES = (1.0, 0.5, 0.15, 0.35)
 
 
-class Cases(NamedTuple):
-    """How rows count."""
+class Hypothesis(NamedTuple):
+    """What the fitted network was denied."""
 
-    weights: Floats
-    weights_type: str
-    groups: Ints | None
-    n: float
+    weights: Bools  # zero in the fit
+    lines: Bools  # the inputs whose straight effects are in question
+    curves: bool  # and whether their curved effects are too
 
 
 class Result(NamedTuple):
     """An F statistic; with infinite `residual_df`, a chi-square over its `df`."""
 
     statistic: float
-    df: int
+    df: float
     residual_df: float
     p_value: float
 
 
 def score_test(
-    network: Network, wts: Floats, data: Data, free: Bools, tested: Bools, cases: Cases
+    network: Network,
+    wts: Floats,
+    data: Data,
+    free: Bools,
+    prior: Floats,
+    hypothesis: Hypothesis,
+    cases: Cases,
 ) -> Result:
-    """Test the `tested` inputs, whose weights are zero in `wts`; `free` weights may move."""
-    from scipy.special import chdtrc, fdtrc
-
-    directions = _Directions.of(network, wts, data, free, tested, cases)
-    width = len(directions.added)
-    check_memory("A term's test", 4 * width**2 + 2 * data.n * directions.added.sum(), "")
+    """Test a hypothesis. The `free` weights may move, each against the curvature `prior`."""
+    directions = _Directions.of(network, wts, data, free, hypothesis, cases)
+    kinds, width = directions.kinds, len(directions.kinds)
+    check_memory("A term's test", 4 * width**2 + 2 * data.n * np.sum(kinds != _UNTESTED), "")
+    ridge = np.zeros(width)
+    if network.hidden:
+        ridge[: directions.moving.sum()] = _RELAXED * prior[directions.moving]
     with single_blas_thread:
         gram, gradient = np.zeros((width, width)), np.zeros(width)
         for block, columns in directions.blocks():
@@ -60,78 +72,141 @@ def score_test(
             bent = (block.second * weights[..., None]) @ columns
             gram += columns.reshape(-1, width).T @ bent.reshape(-1, width)
             gradient += np.einsum("rk,rkc->c", block.first * weights, columns)
-        old, new = _bases(gram, directions.added)
-        df, spent = new.shape[1], old.shape[1] / network.outputs
-        units = cases.n - spent
-        if cases.groups is not None:
-            units = min(units, count_groups(cases.groups, cases.weights))
-        if df == 0 or units - df < 1:
-            return Result(np.nan, df, max(units - df, 0), np.nan)
-
-        step, scores = old @ (old.T @ gradient), np.empty((data.n, df), order="F")
+        untested = kinds == _UNTESTED
+        old = inverse_root((gram + np.diag(ridge)) * np.outer(untested, untested), _RANK)
+        new, shares = _new_directions(gram, old, kinds)
+        spent = float(np.sum(old * (gram @ old))) / network.outputs
+        if not len(shares) or cases.n - spent < 2:
+            return Result(np.nan, len(shares), max(cases.n - spent - len(shares), 0), np.nan)
+        step, scores = old @ (old.T @ gradient), np.empty((data.n, len(shares)), order="F")
+        squares = np.zeros(network.outputs)
         for block, columns in directions.blocks():
             residual = block.first - np.einsum("rjk,rk->rj", block.second, columns @ step)
             scores[block.rows] = np.einsum("rk,rkc->rc", residual, columns @ new)
-        total = new.T @ gradient
-        variance = meat(scores, cases.weights, cases.weights_type, cases.groups)
+            squares += cases.weights[block.rows] @ residual**2
         likelihood = network.output not in (Output.LINEAR, Output.LOGISTIC)
-        if likelihood:
-            # The scores' own scatter is too small where a class is rare, so the model's counts.
-            unit = cases.weights.sum() / cases.n
-            as_modelled = cases.groups is None and cases.weights_type == "frequency"
-            variance = np.eye(df) if as_modelled else unit * at_least_identity(variance / unit)
-        chi_square = float(np.sum((inverse_root(variance).T @ total) ** 2))
+        variance = _variance(network, cases, scores, squares)
+        if not network.hidden:
+            return _plain_test(new.T @ gradient, variance, cases, spent, likelihood)
+        return _weighted_test(new.T @ gradient, variance, shares, cases, spent, likelihood)
+
+
+def _new_directions(gram: Floats, old: Floats, kinds: Ints) -> tuple[Floats, Floats]:
+    """Return orthonormal combinations of what each kind adds in turn, and each one's share."""
+    size = np.sqrt(np.diag(gram))
+    scaled = np.diag(np.divide(1.0, size, out=np.zeros_like(size), where=size > 0))
+    new, shares = scaled[:, :0], []
+    for kind, share in enumerate(_SHARES):
+        rest = scaled[:, kinds == kind]
+        for earlier in (old, new):
+            rest = rest - earlier @ (earlier.T @ gram @ rest)
+        values, vectors = np.linalg.eigh(rest.T @ gram @ rest)
+        kept = values > _NEW
+        new = np.hstack([new, rest @ vectors[:, kept] / np.sqrt(values[kept])])
+        shares += [share / np.sqrt(max(kept.sum(), 1))] * kept.sum()
+    return new, np.array(shares)
+
+
+def _variance(network: Network, cases: Cases, scores: Floats, squares: Floats) -> Floats:
+    """Return the covariance of the scores' sum. Under the model it is a multiple of I."""
+    identity = np.eye(scores.shape[1])
+    if network.output not in (Output.LINEAR, Output.LOGISTIC):
+        if not cases.need_sandwich(least_squares=False):
+            return identity
+        # The scores' own scatter is too small where a class is rare, so the model's counts.
+        return cases.unit * at_least_identity(cases.meat(scores) / cases.unit)
+    as_lm = network.output == Output.LINEAR and network.outputs == 1 and cases.groups is None
+    if as_lm and cases.weights_type == "precision":
+        return identity * squares[0] / (2 * cases.n)
+    return cases.meat(scores)
+
+
+def _plain_test(
+    total: Floats, variance: Floats, cases: Cases, spent: float, likelihood: bool
+) -> Result:
+    """Weigh all directions alike, as a regression's own tests do."""
+    from scipy.special import chdtrc, fdtrc
+
+    df, units = len(total), min(cases.n - spent, _groups(cases))
+    if units - df < 1:
+        return Result(np.nan, df, max(units - df, 0), np.nan)
+    chi_square = float(np.sum((inverse_root(variance).T @ total) ** 2))
     if likelihood:
         return Result(chi_square / df, df, np.inf, float(chdtrc(df, chi_square)))
     # The scores are not centred, so this is an R², whose F is the usual one.
     if cases.groups is None:
         explained = chi_square / cases.n
     else:
-        explained = (
-            chi_square / (count_groups(cases.groups, cases.weights) - 1) * (1 - spent / cases.n)
-        )
+        explained = chi_square / (cases.n_groups - 1) * (1 - spent / cases.n)
     statistic = explained / max(1 - explained, 1e-12) * (units - df) / df
     return Result(statistic, df, units - df, float(fdtrc(df, units - df, statistic)))
 
 
-def _bases(gram: Floats, added: Bools) -> tuple[Floats, Floats]:
-    """Return orthonormal combinations of the old directions, and of what the added ones add."""
-    old = inverse_root(gram * np.outer(~added, ~added), _RANK)
-    size = np.sqrt(np.diag(gram))
-    own = np.diag(np.divide(1.0, size, out=np.zeros_like(size), where=size > 0))[:, added]
-    rest = own - old @ (old.T @ gram @ own)
-    values, vectors = np.linalg.eigh(rest.T @ gram @ rest)
-    return old, rest @ vectors[:, values > _NEW] / np.sqrt(values[values > _NEW])
+def _weighted_test(
+    total: Floats, variance: Floats, shares: Floats, cases: Cases, spent: float, likelihood: bool
+) -> Result:
+    """Refer a weighted sum of squared scores to the F with its first two moments."""
+    from scipy.special import chdtrc, fdtrc
+
+    scale = np.sqrt(shares / np.maximum(np.diag(variance), 1e-300))
+    weighted = variance * np.outer(scale, scale)
+    df = float(shares.sum() ** 2 / np.square(weighted).sum())
+    mean_square = float(np.square(scale * total).sum() / shares.sum())
+    if likelihood:
+        return Result(mean_square, df, np.inf, float(chdtrc(df, mean_square * df)))
+    units = min(cases.n - spent, _groups(cases))
+    if units < 2 * df + 2:
+        return Result(np.nan, df, max(units - df, 0), np.nan)
+    mean_square *= 1 - spent / cases.n
+    if cases.groups is not None:
+        mean_square *= cases.n_groups / (cases.n_groups - 1)
+    statistic = mean_square * (units - 1) / max(units - mean_square, 1e-12 * units)
+    return Result(statistic, df, units - 1, float(fdtrc(df, units - 1, statistic)))
+
+
+def _groups(cases: Cases) -> float:
+    return np.inf if cases.groups is None else cases.n_groups
 
 
 @dataclass(frozen=True)
 class _Directions:
-    """Ways to move the links: by each free weight, and by functions of the inputs."""
+    """Ways to move the links: by each weight, and by functions of the inputs."""
 
     network: Network
     wts: Floats
     data: Data
-    free: Bools
+    moving: Bools  # the weights that are free or in question
     mean: Floats
     spread: Floats
     straight: Bools  # the inputs that enter as they are
     curved: Bools  # and those that enter as two curves too
-    added: Bools
+    kinds: Ints
 
     @classmethod
     def of(
-        cls, network: Network, wts: Floats, data: Data, free: Bools, tested: Bools, cases: Cases
+        cls,
+        network: Network,
+        wts: Floats,
+        data: Data,
+        free: Bools,
+        hypothesis: Hypothesis,
+        cases: Cases,
     ) -> "_Directions":
         x = data.x.T if data.by_row else data.x
         mean, spread = moments(x, cases.weights)
-        affordable = free.sum() / network.outputs + 3 * len(tested) < cases.n / 2
-        straight = (tested | affordable) & bool(network.hidden) & (spread > 0)
-        curved = straight & ((x != 0) & (x != 1)).any(axis=1)
-        moved = np.zeros(network.size, bool)
-        moved[network.from_inputs[:, tested]] = True
-        functions = np.concatenate([tested[straight], tested[curved], tested[curved]])
-        added = np.concatenate([moved[free], np.tile(functions, network.outputs)])
-        return cls(network, wts, data, free, mean, spread, straight, curved, added)
+        tested, kept = hypothesis.lines, free[network.from_inputs].any(axis=0)
+        usable = (spread > 0) & bool(network.hidden)
+        straight = usable & (tested | (kept & (kept.sum() < cases.n / 2)))
+        curved = straight & np.where(tested, hypothesis.curves, 3 * kept.sum() < cases.n / 2)
+        curved &= ((x != 0) & (x != 1)).any(axis=1)
+        by_input = [
+            np.where(tested, kind, _UNTESTED)[which]
+            for kind, which in ((_LINE, straight), (_SQUARE, curved), (_CUBE, curved))
+        ]
+        moving = free | hypothesis.weights
+        by_weight = np.where(hypothesis.weights, _JOINT, _UNTESTED)[moving]
+        kinds = np.concatenate([by_weight, np.tile(np.concatenate(by_input), network.outputs)])
+        return cls(network, wts, data, moving, mean, spread, straight, curved, kinds)
 
     def blocks(self) -> Iterator[tuple[Block, Floats]]:
         """Yield each block of rows with its directions: rows by outputs by directions."""
@@ -140,10 +215,10 @@ class _Directions:
         for block in blocks(network, self.wts, self.data):
             # Centring spans the same directions, and spares the cross-products' last digits.
             jacobian = block.jacobian
-            jacobian[..., reading] -= jacobian[..., biases] * (self.mean * self.free[biases])
+            jacobian[..., reading] -= jacobian[..., biases] * (self.mean * self.moving[biases])
             z = (x[block.rows] - self.mean) / np.where(self.spread > 0, self.spread, 1.0)
             bounded = np.tanh(z[:, self.curved] / 2)
             functions = np.hstack([z[:, self.straight], bounded**2, bounded**3])
             each = np.einsum("jk,rf->rjkf", np.eye(network.outputs), functions)
             each = each.reshape(len(z), network.outputs, -1)
-            yield block, np.concatenate([jacobian[..., self.free], each], axis=-1)
+            yield block, np.concatenate([jacobian[..., self.moving], each], axis=-1)

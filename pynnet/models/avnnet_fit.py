@@ -1,5 +1,6 @@
 """The average of several networks: the recipe that fits it, and the fit."""
 
+import textwrap
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +9,13 @@ import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.design import Inputs, Sample
-from pynnet.display import Part, Summary, r_number
+from pynnet.display import LINE_WIDTH, Part, Summary, r_number
 from pynnet.models.baseline import to_link
-from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.describe import choice_text, held_out_text, quality_text, rows_text
+from pynnet.models.held_out import cheap_held_out
 from pynnet.models.network_fit import NetworkFit, endings_table
 from pynnet.models.nnet_fit import NnetFit, NnetRecipe
+from pynnet.models.penalty import Choice
 from pynnet.models.scaling import Scaling, standardized
 from pynnet.network.shape import Output
 from pynnet.optimize.search import Solutions, join
@@ -46,7 +49,9 @@ class AvnnetRecipe:
         scaling = Scaling.learn(sample, network) if member.standardize else None
         work = len(sample) * network.size * member.restarts * self.repeats
         n_jobs = 1 if member.n_jobs is None and work < _PARALLEL_WORK else member.n_jobs
-        shared = self, standardized(sample, scaling)
+        choice = member.choose(sample, scaling)[0] if member.decay is None else None
+        settled = replace(self, member=replace(member, decay=choice.decays)) if choice else self
+        shared = settled, standardized(sample, scaling)
         found = join(run(_fit_member, shared, range(self.repeats), n_jobs, "networks"))
         return AvnnetFit(
             sample=sample,
@@ -55,6 +60,7 @@ class AvnnetRecipe:
             scaling=scaling,
             wts=found.wts,
             solutions=found,
+            choice=choice,
         )
 
     def member_of(self, sample: Sample, k: int) -> tuple[NnetRecipe, Sample]:
@@ -80,7 +86,7 @@ def _one_of(found: Solutions, k: int) -> Solutions:
 def _resampled(sample: Sample, rng: np.random.Generator) -> Floats:
     """Return the case weights of a bootstrap sample of groups, or else of cases."""
     weights, groups = sample.weights, sample.groups
-    if groups is None and sample.weights_type == "frequency":
+    if groups is None and sample.cases.repeats_rows:
         total = weights.sum()
         cases = max(round(total), 1)
         return rng.multinomial(cases, weights / total) * (total / cases)
@@ -95,6 +101,7 @@ class AvnnetFit(NetworkFit):
 
     recipe: AvnnetRecipe
     solutions: Solutions
+    choice: Choice | None = None
 
     @property
     def name(self) -> str:
@@ -108,8 +115,8 @@ class AvnnetFit(NetworkFit):
 
     @property
     def decay(self) -> float | Floats:
-        """The weight decay: one number, or one for each weight."""
-        return self.recipe.member.decay
+        """The weight decay as given or, if it was chosen, the decay for z-scores."""
+        return self.members[0].decay
 
     @property
     def convergence(self) -> int:
@@ -131,6 +138,7 @@ class AvnnetFit(NetworkFit):
             wts=self.wts[k],
             solutions=_one_of(self.solutions, k),
             winner=0,
+            choice=self.choice,
         )
 
     @property
@@ -156,6 +164,12 @@ class AvnnetFit(NetworkFit):
             total += outputs(raw_wts[..., k, :], inputs, False)
         return to_link(self.output, total / count) if link else total / count
 
+    def lighter_wts(self) -> Floats:
+        """Return the average at a third of a chosen decay."""
+        if self.choice is None:
+            return super().lighter_wts()
+        return np.array([[member.lighter.wts for member in self.members]])
+
     def refit(self, weights: Floats, seed: int) -> Solutions:
         """Search again from each network's `wts` under each row of case `weights`."""
         own, found = self.sample.weights, []
@@ -167,17 +181,24 @@ class AvnnetFit(NetworkFit):
 
     def summary(self) -> Summary:
         """Describe the average, each network's search, and the fit's quality."""
-        quality = f"{rows_text(self.sample)}\n{quality_text(self)}\nSeed {self.seed}"
-        return Summary([*self._parts(), self.restarts, quality])
+        lines = [rows_text(self.sample), quality_text(self)]
+        starts = self.recipe.member.restarts * (3 if self.choice else 1)  # the path is about two
+        iterations = starts * int(self.solutions.iterations.sum())
+        if held_out := cheap_held_out(self, self.seed, self.network.size, iterations):
+            lines.append(held_out_text(self, *held_out))
+        if self.choice:
+            lines.append(textwrap.fill(choice_text(self.choice), LINE_WIDTH))
+        return Summary([*self._parts(), self.restarts, "\n".join([*lines, f"Seed {self.seed}"])])
 
     def _parts(self) -> list[Part]:
         shape, bagged = "-".join(map(str, self.n)), "bagged " * self.recipe.bag
+        decays = np.unique([np.min(self.decay), np.max(self.decay)])
         lines = [
             f"the average of {len(self.wts)} {bagged}{shape} networks, "
             f"each with {self.network.size} weights",
             " ".join(["inputs:", *self.coefnames]),
             f"output(s): {self.design.response.name}",
-            f"decay={r_number(np.ravel(self.decay)[0])}"
+            f"decay={' to '.join(map(r_number, decays))}"
             + (", on standardized data" if self.scaling else ""),
         ]
         return ["\n".join(lines)]

@@ -12,7 +12,6 @@ from pynnet.models.describe import quality_text, rows_text
 from pynnet.models.fit import Fit
 from pynnet.models.null import null_outputs
 from pynnet.models.outputs import SOFTMAX_OUTPUTS, count_outputs, offsets_of, targets_of
-from pynnet.models.scaling import observations
 from pynnet.network.shape import Output
 from pynnet.optimize.units import moments
 
@@ -87,7 +86,7 @@ def response_arrays(sample: Sample, output: Output) -> tuple[Floats, Floats, Flo
     """Return targets, offsets (zero if there are none) and weights that sum to the sample size."""
     outputs = count_outputs(sample, output)
     targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, output, outputs)
-    weights = sample.weights * (observations(sample) / sample.weights.sum())
+    weights = sample.weights * (sample.cases.n / sample.weights.sum())
     return targets, np.zeros_like(targets) if offsets is None else offsets, weights
 
 

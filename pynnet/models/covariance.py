@@ -12,11 +12,10 @@ from pynnet.design import make_sample
 from pynnet.design.rows import read_groups
 from pynnet.design.tables import Table
 from pynnet.errors import PynnetError
-from pynnet.inference.sandwich import at_least_identity, inverse_root, meat
-from pynnet.inference.scores import row_scores
+from pynnet.inference.sandwich import at_least_identity, inverse_root
+from pynnet.inference.scores import blocks, row_scores
 from pynnet.models.cases import as_cases
 from pynnet.models.network_fit import training_data
-from pynnet.models.scaling import observations
 from pynnet.network.evaluate import loss_and_gradient
 from pynnet.network.shape import Output
 
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
 
 _NEAR_MINIMUM = 0.75  # the most that a Newton step may move the fit, in standard errors
 _FLAT = 1e-6  # curvature, as a share of the Gauss-Newton Hessian's
+_SOFT = 0.25  # the same
 _BOOTSTRAP = "or use bootstrap(fit)."
 
 
@@ -94,9 +94,9 @@ def dispersion(fit: "NnetFit", pick: Callable[[Floats], Any] = np.min) -> float:
     squares = np.einsum("i,ik->k", weights, (fit.targets - fit.fitted) ** 2)
     if fit.least_squares:
         squares /= 1.0 if fit.scaling is None else fit.scaling.y_scale**2
-        freedom = max(observations(sample) - fit.edf / len(squares), 1.0)
+        freedom = max(sample.cases.n - fit.edf / len(squares), 1.0)
         return float(2 * pick(squares) / freedom)
-    unit = float(weights.sum() / observations(sample))
+    unit = sample.cases.unit
     if fit.output == Output.ENTROPY and not np.isin(fit.targets, (0, 1)).all():
         binomial = np.einsum("i,ik->", weights, fit.fitted * (1 - fit.fitted))
         return unit * (
@@ -112,32 +112,49 @@ def _in_standard_coordinates(fit: "NnetFit", groups: Ints | None) -> tuple[Float
 
     Working in these coordinates makes every check blind to the data's units.
     """
-    network, decay, free = fit.network, fit.recipe.decays(fit.network), fit.recipe.free(fit.network)
+    network, decay, free = fit.network, fit.decays, fit.recipe.free(fit.network)
     _require_finite_minimum(fit, bool(decay[free].any()))
     cases = as_cases(replace(fit.sample, groups=groups), fit.output)
-    n = observations(cases)
+    n = cases.cases.n
     spent = fit.edf / network.outputs if fit.least_squares else fit.edf
     if n - spent < 1:
         raise PynnetError(f"{n:,.0f} cases are too few for {fit.edf:.1f} degrees of freedom.")
     scores = row_scores(network, fit.wts, training_data(network, cases, fit.scaling))
-    filling = meat(scores, cases.weights, cases.weights_type, cases.groups)
+    filling = cases.cases.meat(scores)
     gradient = loss_and_gradient(network, fit.wts, fit.data, fit.sample.weights)[1]
+    as_lm = cases.weights_type == "precision" and groups is None and fit.output == Output.LINEAR
     with single_blas_thread:
-        root = inverse_root((fit.information + np.diag(2 * decay)) * np.outer(free, free))
-        curvature = root.T @ fit.exact_hessian @ root
+        root = inverse_root((fit.information + fit.prior) * np.outer(free, free))
+        curvature = root.T @ (fit.exact_hessian + fit.prior - np.diag(2 * decay)) @ root
         step = np.linalg.norm(root.T @ (gradient + 2 * decay * fit.wts))
         noise = max(dispersion(fit, np.max), 1e-12 * fit.value, 1e-300)
-        if (
-            step > _NEAR_MINIMUM * np.sqrt(noise)
-            or np.linalg.eigvalsh(curvature).min(initial=1) < _FLAT
-        ):
+        values, vectors = np.linalg.eigh(curvature)
+        if fit.choice is not None and not fit.convergence:
+            # The default size leaves units to spare, which can trade work at almost no cost.
+            curvature = (vectors * np.maximum(values, _SOFT)) @ vectors.T
+        elif step > _NEAR_MINIMUM * np.sqrt(noise) or values.min(initial=1) < _FLAT:
             raise PynnetError(
                 "The fit is not at a clear minimum of its criterion, so its Hessian gives no "
                 "standard errors. Fit with the default method and a larger maxit or decay, "
                 + _BOOTSTRAP
             )
         bread = np.linalg.solve(curvature, root.T)
+        if as_lm:
+            filling = _modelled_meat(fit) * (n - spent) / n
         return root, bread @ filling @ bread.T * ((n - (groups is not None)) / (n - spent))
+
+
+def _modelled_meat(fit: "NnetFit") -> Floats:
+    """Return the scores' covariance if each response's variance is inverse to its weight."""
+    weights, scale = fit.sample.weights, 1.0 if fit.scaling is None else fit.scaling.y_scale
+    gaps = (fit.targets - fit.fitted) / scale
+    between = 4 * (gaps.T * weights) @ gaps / (fit.sample.cases.n - fit.edf / len(gaps.T))
+    return sum(
+        np.einsum(
+            "r,rja,jk,rkb->ab", weights[b.rows], b.jacobian, between, b.jacobian, optimize=True
+        )
+        for b in blocks(fit.network, fit.wts, fit.data)
+    )
 
 
 def _require_finite_minimum(fit: "NnetFit", decayed: bool) -> None:

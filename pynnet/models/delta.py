@@ -9,7 +9,7 @@ from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.design import Inputs
 from pynnet.models.outputs import SOFTMAX_OUTPUTS
-from pynnet.models.spread import Spread, t_quantile
+from pynnet.models.spread import Spread, conditions, t_quantile
 from pynnet.network.shape import Output
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Delta(Spread):
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
         text = f"{100 * level:g}% delta-method intervals: pointwise"
-        return text + (", and conditional on size and decay." if self.fit.network.hidden else ".")
+        return f"{text}, and {conditions(self.fit)}." if self.fit.network.hidden else text + "."
 
     def stack(self, inputs: Inputs, link: bool = False) -> Floats:
         """Return the fit's outputs and then its variants': variants by rows by outputs."""

@@ -18,12 +18,13 @@ from pynnet.models.null import null_outputs
 from pynnet.models.outputs import (
     SOFTMAX_OUTPUTS,
     SQUARED_OUTPUTS,
+    both_classes,
     count_outputs,
+    is_binary,
     offsets_of,
     row_losses,
     targets_of,
 )
-from pynnet.models.scaling import observations
 from pynnet.models.spread import Spread
 from pynnet.network.shape import Output
 
@@ -101,12 +102,19 @@ class Fit(Printable, Stored):
         response = self.design.response
         if response.levels is not None:
             return list(response.levels)
+        if self.binary:
+            return [0, 1]
         return list(response.columns) if self.output in SOFTMAX_OUTPUTS else None
+
+    @cached_property
+    def binary(self) -> bool:
+        """Whether a numeric response of zeros and ones is judged as two classes."""
+        return is_binary(self.sample, self.output)
 
     @cached_property
     def output_names(self) -> list[Any]:
         """A label for each output unit: a response, or the class whose probability it is."""
-        names = self.lev or list(self.design.response.columns)
+        names = list(self.design.response.levels or self.design.response.columns)
         return names[-count_outputs(self.sample, self.output) :]
 
     @property
@@ -178,7 +186,7 @@ class Fit(Printable, Stored):
             values, names = self.probabilities(values), self.lev or []
         if type == "class":
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
-            return labelled_classes(self.sample, inputs, codes)
+            return labelled_classes(self.sample, inputs, codes, self.binary)
         return labelled(self.sample, inputs, values, names)
 
     def spread(self) -> Spread:
@@ -193,10 +201,8 @@ class Fit(Printable, Stored):
                 f"{name} is numeric, so this fit has no classes. To classify, fit "
                 f"factor({name}) ~ ..., or give y as text or a Categorical."
             )
-        if outputs.shape[-1] == 1:
-            return np.concatenate([1 - outputs, outputs], axis=-1)
-        if self.output in SOFTMAX_OUTPUTS:
-            return outputs
+        if outputs.shape[-1] == 1 or self.output in SOFTMAX_OUTPUTS:
+            return both_classes(outputs)
         floored = outputs + 1e-300  # independent logistic units may all be zero
         return floored / floored.sum(axis=-1, keepdims=True)
 
@@ -246,34 +252,53 @@ class Fit(Printable, Stored):
 
     @cached_property
     def deviance(self) -> float:
-        """Twice the loss of a likelihood fit, without the penalty; `rss` for least squares."""
-        return self.rss if self.least_squares else 2 * self._total(self.output, self.fitted)
+        """Twice the log loss of a classifier, without the penalty; `rss` for a quantity."""
+        return self._deviance(self.fitted)
 
     @cached_property
     def null_deviance(self) -> float:
         """The null model's deviance."""
-        if self.least_squares:
-            return self.null_rss
-        return 2 * self._total(self.output, self.null_fitted)
+        return self._deviance(self.null_fitted)
+
+    def _deviance(self, fitted: Floats) -> float:
+        return (1 if self.gaussian else 2) * self._total(self.judged_as, fitted)
 
     @property
     def least_squares(self) -> bool:
-        """Whether the loss is a sum of squares, and not a log-likelihood."""
+        """Whether the fit minimised a sum of squares, and not a log loss."""
         return self.output in SQUARED_OUTPUTS
 
+    @property
+    def judged_as(self) -> Output:
+        """The output whose loss judges the fit: classes have a log loss, however it was fitted."""
+        return Output.ENTROPY if self.binary else self.output
+
+    @property
+    def gaussian(self) -> bool:
+        """Whether the response is judged as a quantity."""
+        return self.judged_as in SQUARED_OUTPUTS
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether the weights allow `loglik`, `aic` and `bic`."""
+        return self.sample.cases.has_likelihood(self.gaussian)
+
     def loglik(self) -> float:
-        """Return the log-likelihood: Gaussian, with a variance per response, for least squares."""
-        if self.sample.weights_type == "sampling":
+        """Return the log-likelihood: for a quantity, Gaussian with a variance per response."""
+        cases = self.sample.cases
+        kind = cases.require_type("Likelihoods, AIC and BIC")
+        if not self.has_likelihood:
             raise PynnetError(
-                "Sampling weights give no likelihood, so no AIC, BIC or likelihood-ratio test. "
-                'If the weights count repeated rows, fit with weights_type="frequency".'
+                f"{kind.capitalize()} weights give this fit no likelihood, so no AIC, BIC or "
+                "likelihood-ratio test. If the weights count repeated rows, fit with "
+                'weights_type="frequency".'
             )
-        if not self.least_squares:
+        if not self.gaussian:
             return -self.deviance / 2
-        n = observations(self.sample)
-        variances = np.einsum("i,ik->k", self.sample.weights, (self.targets - self.fitted) ** 2) / n
+        variances = np.einsum("i,ik->k", cases.weights, (self.targets - self.fitted) ** 2) / cases.n
+        precisions = 0.0 if cases.repeats_rows else np.log(cases.weights[cases.weights > 0]).sum()
         with np.errstate(divide="ignore"):
-            return float(-n / 2 * np.sum(np.log(2 * np.pi * variances) + 1))
+            return float(np.sum(precisions - cases.n * (np.log(2 * np.pi * variances) + 1)) / 2)
 
     @property
     def aic(self) -> float:
@@ -284,9 +309,9 @@ class Fit(Printable, Stored):
     def bic(self) -> float:
         """Schwarz's criterion, from `edf` and the number of cases."""
         counts = self.targets.sum(axis=1) if self.output == Output.SOFTMAX else 1.0
-        cases = (self.sample.weights * counts).sum()
+        cases = self.sample.cases.n if self.gaussian else (self.sample.weights * counts).sum()
         return -2 * self.loglik() + float(np.log(cases)) * self._parameters
 
     @property
     def _parameters(self) -> float:
-        return self.edf + (len(self.output_names) if self.least_squares else 0)
+        return self.edf + (len(self.output_names) if self.gaussian else 0)

@@ -1,6 +1,7 @@
 """Give predictions the labels and the shape that the user's data call for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,13 @@ def labelled_limits(sample: Sample, inputs: Inputs, limits: Floats, names: Seque
     return table.reshape(len(table), 3, len(names)) if several and inputs.index is None else table
 
 
-def labelled_classes(sample: Sample, inputs: Inputs, codes: Ints) -> Any:
+def labelled_classes(sample: Sample, inputs: Inputs, codes: Ints, binary: bool = False) -> Any:
     """Turn class codes, with -1 for a missing one, into labels of the response's own type."""
     index, response = inputs.index, sample.design.response
     if inputs is sample.inputs:
         padded, index = sample.pad(codes.astype(np.float64))
         codes = np.nan_to_num(padded, nan=-1).astype(np.int64)
+    response = replace(response, levels=(0, 1)) if binary else response
     if response.levels is None:
         labels = np.array([*response.columns, None], dtype=object)[codes]
     else:

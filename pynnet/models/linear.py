@@ -2,7 +2,7 @@
 
 import threading
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,7 @@ from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.design import Sample
 from pynnet.display import Part
-from pynnet.inference.sandwich import meat
 from pynnet.models.baseline import BaselineFit, BaselineRecipe, Columns, response_arrays
-from pynnet.models.scaling import observations
 from pynnet.models.spread import error_freedom
 from pynnet.network.shape import Output
 
@@ -106,7 +104,7 @@ class LinearFit(BaselineFit):
 
     @property
     def _sandwich(self) -> bool:
-        return self.sample.groups is not None or self.sample.weights_type == "sampling"
+        return self.sample.cases.need_sandwich(self.least_squares)
 
     def _tests(self, k: int) -> pd.DataFrame:
         from scipy.special import stdtr
@@ -117,7 +115,7 @@ class LinearFit(BaselineFit):
         curvature = weights if self.least_squares else weights * fitted * (1 - fitted)
         covariance = np.linalg.pinv((x.T * curvature) @ x, hermitian=True)
         if self._sandwich:
-            middle = meat(x * residuals[:, None], weights, sample.weights_type, sample.groups)
+            middle = replace(sample.cases, weights=weights).meat(x * residuals[:, None])
             covariance = covariance @ middle @ covariance
         elif self.least_squares:
             covariance *= weights @ residuals**2 / freedom
@@ -138,7 +136,7 @@ class LinearFit(BaselineFit):
         return results[0] if len(results) == 1 else results
 
     def _details(self) -> list[Part]:
-        if self.least_squares and observations(self.sample) <= len(self.scaled):
+        if self.least_squares and self.sample.cases.n <= len(self.scaled):
             return [pd.DataFrame(self.coef()), "No rows are left over to give standard errors."]
         notes = ["The standard errors are sandwich errors."] * self._sandwich
         if len(self.columns.kept) < len(self.coefnames):

@@ -11,7 +11,7 @@ import numpy as np
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
-from pynnet.inference.sandwich import inverse_root, meat, square_root
+from pynnet.inference.sandwich import inverse_root, square_root
 from pynnet.models.cases import as_cases
 from pynnet.models.spread import error_freedom
 
@@ -41,7 +41,7 @@ def _meat(fit: "MultinomFit") -> Floats:
     cases = as_cases(fit.sample, fit.output)
     check_memory("Robust standard errors", 2 * len(cases) * fit.theta.size, "Use fewer terms.")
     criterion = fit.criterion if cases is fit.sample else fit.recipe.criterion(cases, fit.basis)
-    return meat(criterion.scores(fit.theta), cases.weights, cases.weights_type, cases.groups)
+    return cases.cases.meat(criterion.scores(fit.theta))
 
 
 def wald_test(fit: "MultinomFit", columns: Sequence[int]) -> tuple[float, float, float]:

@@ -251,8 +251,7 @@ class MultinomFit(NetworkFit):
     @property
     def sandwich(self) -> bool:
         """Whether the standard errors are robust ones."""
-        sample = self.sample
-        return self.recipe.robust or sample.groups is not None or sample.weights_type == "sampling"
+        return self.sample.cases.need_sandwich(least_squares=False) or self.recipe.robust
 
     @cached_property
     def criterion(self) -> Criterion:

@@ -88,7 +88,7 @@ def _call(fit: "MultinomFit") -> str:
 
 def _deviance(fit: "MultinomFit") -> str:
     text = f"Residual Deviance: {r_number(fit.deviance)} "
-    return text if fit.sample.weights_type == "sampling" else f"{text}\nAIC: {r_number(fit.aic)} "
+    return f"{text}\nAIC: {r_number(fit.aic)} " if fit.has_likelihood else text
 
 
 def _tests(fit: "MultinomFit", level: float) -> list[Part]:

@@ -90,6 +90,10 @@ class NetworkFit(Fit):
         """Return a stack of other minima that the data allow; they widen the intervals."""
         return np.empty((0, self.network.size))
 
+    def lighter_wts(self) -> Floats:
+        """Return a stack of fits with less decay. Their gaps from this one stand for its bias."""
+        return np.empty((0, *self.wts.shape))
+
     def explored(self) -> "NetworkFit":
         """Return this fit, after enough of a search for `rival_wts` and `refit` to rely on."""
         return self
@@ -101,7 +105,9 @@ class NetworkFit(Fit):
     @cached_property
     def _delta(self) -> Delta:
         root = square_root(self.wts_covariance())
-        return Delta(self, root, self.explored().rival_wts(), error_freedom(self))
+        lighter = self.lighter_wts()
+        rivals = lighter if len(lighter) else self.explored().rival_wts()
+        return Delta(self, root, rivals, error_freedom(self))
 
     def link_jacobian(self, inputs: Inputs) -> Floats:
         """Differentiate ``outputs(inputs, link=True)`` by `wts`: rows by outputs by weights."""

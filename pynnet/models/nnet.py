@@ -13,10 +13,13 @@ from pynnet.errors import PynnetError
 from pynnet.models.call import Call, read_call
 from pynnet.models.diagnose import diagnose
 from pynnet.models.nnet_fit import MAXIT, RESTARTS, NnetFit, NnetRecipe
-from pynnet.models.outputs import choose_output
+from pynnet.models.outputs import choose_output, count_outputs, is_binary
+from pynnet.models.penalty import FOLDS
 from pynnet.network.shape import Network, Output
 from pynnet.optimize.restarts import Limits
 from pynnet.rng import RRandom, resolve_seed
+
+SIZE = 8
 
 
 def nnet(
@@ -38,7 +41,7 @@ def nnet(
     censored: bool = False,
     skip: bool = False,
     rang: float = 0.7,
-    decay: float | ArrayLike = 0.0,
+    decay: float | ArrayLike | None = None,
     maxit: int | None = None,
     Hess: bool = False,
     trace: bool = False,
@@ -47,7 +50,7 @@ def nnet(
     reltol: float = 1e-8,
     method: str = "bfgs",
     restarts: int | None = None,
-    standardize: bool = False,
+    standardize: bool | None = None,
     seed: int | RRandom | None = None,
     n_jobs: int | None = None,
     x: Any = None,
@@ -63,12 +66,14 @@ def nnet(
         An R formula such as ``"O3 ~ temp + log(ibh)"``.
     data : data frame or dict, or the response y
         A text, categorical or logical response is classified.
-    size : int
-        The number of hidden units; 0 needs `skip`.
+    size : int, optional
+        The number of hidden units; 0 needs `skip`. By default 8, or one for each output if there
+        are more.
     weights : str or array-like, optional
         Case weights, or their column.
-    weights_type : {"frequency", "sampling"}, optional
-        How inference reads the weights. Whole numbers are frequencies unless you say otherwise.
+    weights_type : {"frequency", "sampling", "precision"}, optional
+        What the weights mean: repeated rows, survey weights or inverse variances. Whole numbers
+        need it for all but fitting and predicting, unless the data are a frequency table.
     groups : str or array-like, optional
         Marks clustered rows, for standard errors, resampling and folds.
     subset : str or array-like, optional
@@ -82,16 +87,18 @@ def nnet(
     mask : array-like of bool, optional
         False for each weight that must stay at its start.
     linout : bool, optional
-        Linear outputs. Left out, it is on for a numeric response with values outside [0, 1],
-        or all within 1e-5 of one end.
+        Linear outputs. Left out, it is on for a numeric response other than zeros and ones; under
+        ``method="r"``, for one with values outside [0, 1].
     entropy, softmax, censored : bool
         Fit by likelihood: of logistic outputs; of class counts; of sets of possible classes.
     skip : bool
         Join the inputs straight to the outputs too.
     rang : float
         Random starting weights are uniform on [-rang, rang].
-    decay : float or array-like
-        The penalty on each squared weight: one number, or one per weight.
+    decay : float or array-like, optional
+        The penalty on each squared weight: one number, or one per weight. Left out, it is chosen
+        by cross-validation; or is 0, as in R, with ``method="r"``, ``size=0``, ``maxit=0`` or
+        `Wts`.
     maxit : int, optional
         The most iterations of one start: 2000, or R's 100 under ``method="r"``.
     Hess : bool
@@ -106,10 +113,12 @@ def nnet(
         ``"bfgs"`` searches in centred and scaled coordinates, so raw data fit well. ``"r"``
         replays R's search, and gives R's numbers from R's seed.
     restarts : int, optional
-        Random starts, of which the lowest criterion wins: 10, or 1 under ``method="r"``.
-    standardize : bool
+        Starts, of which the lowest criterion wins: 10, or 1 under ``method="r"``. A chosen
+        decay has 4, from its folds' fits.
+    standardize : bool, optional
         Fit to z-scores of the numeric inputs and of a linear-output response. Weights then
-        refer to that scale; predictions stay in the data's units.
+        refer to that scale; predictions stay in the data's units. Left out, it is on only to
+        choose a decay for several responses.
     seed : int or RRandom, optional
         As for R's ``set.seed``. Left out, one is drawn and kept in ``fit.seed``.
     n_jobs : int, optional
@@ -125,8 +134,9 @@ def nnet(
     --------
     >>> import pynnet as pn
     >>> ozone = pn.datasets.load("ozone")
-    >>> fit = pn.nnet("O3 ~ temp + ibh", ozone, size=2, decay=0.001, seed=1)
-    >>> fit.r_squared > 0.7
+    >>> pn.nnet("O3 ~ .", ozone, seed=1).r_squared > 0.75
+    True
+    >>> pn.nnet("O3 ~ temp + ibh", ozone, size=2, decay=0.001, seed=1).r_squared > 0.7
     True
     """
     sample, call = read_call(nnet, locals())
@@ -143,18 +153,22 @@ def nnet(
 def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
     """Check `nnet`'s model arguments against a sample, and fill in the defaults."""
     given = (nnet.__kwdefaults__ or {}) | {"size": None} | arguments
-    if given["size"] is None:
-        raise PynnetError("Give size, the number of hidden units, as in size=2.")
-    size, skip = whole_number("size", given["size"]), flag("skip", given["skip"])
-    if size == 0 and not skip:
-        raise PynnetError("size=0 leaves the inputs unconnected. Add skip=True.")
-    linout = None if given["linout"] is None else flag("linout", given["linout"])
-    switches = (flag(name, given[name]) for name in ("entropy", "softmax", "censored"))
-    output = choose_output(sample, linout, *switches)
     method, rang = choice("method", given["method"], MAXIT), number("rang", given["rang"])
+    linout = None if given["linout"] is None else flag("linout", given["linout"])
+    entropy, softmax, censored = (flag(k, given[k]) for k in ("entropy", "softmax", "censored"))
+    output = choose_output(sample, linout, entropy, softmax, censored, as_r=method == "r")
+    outputs = count_outputs(sample, output)
+    size = max(SIZE, outputs) if given["size"] is None else whole_number("size", given["size"])
+    if not (skip := flag("skip", given["skip"])) and size == 0:
+        raise PynnetError("size=0 leaves the inputs unconnected. Add skip=True.")
     maxit = MAXIT[method] if given["maxit"] is None else whole_number("maxit", given["maxit"])
-
     random_start = given["Wts"] is None
+    own_criterion = given["decay"] is None and method == "bfgs" and random_start and maxit > 0
+    if own_criterion and linout is None and is_binary(sample, output):
+        output = Output.ENTROPY
+    chosen, standardize = own_criterion and size > 0, given["standardize"]
+    if standardize is None:  # or the response in the largest units would choose for them all
+        standardize = chosen and output == Output.LINEAR and outputs > 1
     if given["restarts"] is not None:
         restarts = whole_number("restarts", given["restarts"], 1)
         if restarts > 1 and not (random_start and rang):
@@ -163,12 +177,13 @@ def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
     else:
         one_minimum = size == 0 and output not in (Output.LOGISTIC, Output.CENSORED)
         several = method == "bfgs" and random_start and rang and maxit and not one_minimum
-        restarts = RESTARTS if several else 1
+        restarts = (FOLDS if chosen else RESTARTS) if several else 1
 
     seed = given["seed"]
     recipe = NnetRecipe(
         output=output,
         size=size,
+        decay=None if chosen else 0.0,
         seed=seed.seed if isinstance(seed, RRandom) else resolve_seed(seed),
         drawn=seed.drawn if isinstance(seed, RRandom) else 0,
         limits=Limits(maxit, number("abstol", given["abstol"]), number("reltol", given["reltol"])),
@@ -176,7 +191,7 @@ def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
         skip=skip,
         rang=rang,
         method=method,
-        standardize=flag("standardize", given["standardize"]),
+        standardize=flag("standardize", standardize),
         random_start=random_start,
         n_jobs=given["n_jobs"],
     )
@@ -205,11 +220,11 @@ def _check_size(network: Network, restarts: int, most: int | None) -> None:
 
 def _per_weight(network: Network, decay: Any, start: Any, mask: Any) -> dict[str, Any]:
     settled: dict[str, Any] = {}
-    if not isinstance(decay, list | tuple) and np.ndim(decay) == 0:
-        settled["decay"] = number("decay", decay)
-    else:
+    if isinstance(decay, list | tuple) or np.ndim(decay):
         settled["decay"] = _one_per_weight("decay", decay, network)
         number("decay", float(settled["decay"].min()))
+    elif decay is not None:
+        settled["decay"] = number("decay", decay)
     if start is not None:
         settled["start"] = _one_per_weight("Wts", start, network)
     if mask is not None:

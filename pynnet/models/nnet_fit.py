@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,20 +14,24 @@ from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
 from pynnet.inference.freedom import effective_freedom
 from pynnet.models import covariance, nnet_text
+from pynnet.models.held_out import cheap_held_out
 from pynnet.models.network_fit import NetworkFit, endings_table, training_data
 from pynnet.models.output_layer import solved_outputs
 from pynnet.models.outputs import count_outputs
+from pynnet.models.penalty import FOLDS, Choice, choose_decay
 from pynnet.models.scaling import Scaling
 from pynnet.network.derivatives import hessian
 from pynnet.network.shape import Network, Output
 from pynnet.network.sheet import Data
+from pynnet.optimize.path import shaken
 from pynnet.optimize.restarts import Limits, make_problem, run_starts
 from pynnet.optimize.search import Problem, Solutions, join, minimise
 from pynnet.optimize.trace import traced_starts
 from pynnet.optimize.units import Units
-from pynnet.rng import RRandom
+from pynnet.rng import RRandom, generator
 
 _REFIT_ITERATIONS = 200
+_LIGHTER = 3.0
 RESTARTS, MAXIT = 10, {"bfgs": 2000, "r": 100}
 
 
@@ -41,7 +45,7 @@ class NnetRecipe:
     limits: Limits
     restarts: int
     skip: bool = False
-    decay: float | Floats = 0.0
+    decay: float | Floats | None = 0.0  # None chooses it
     rang: float = 0.7
     method: str = "bfgs"
     standardize: bool = False
@@ -55,10 +59,6 @@ class NnetRecipe:
         """Return the network's shape for a sample."""
         hidden, outputs = (self.size,) if self.size else (), count_outputs(sample, self.output)
         return Network(len(sample.design.columns), hidden, outputs, self.output, self.skip)
-
-    def decays(self, network: Network) -> Floats:
-        """Return each weight's decay."""
-        return np.full(network.size, self.decay)
 
     def free(self, network: Network) -> Bools:
         """Return which weights the search may move."""
@@ -85,14 +85,18 @@ class NnetRecipe:
         scaling = Scaling.learn(sample, network) if self.standardize else None
         data, free = training_data(network, sample, scaling), self.free(network)
         units = None if self.method == "r" else Units.of(network, data, sample.weights)
-        problem = make_problem(network, data, self.decays(network), free, self.limits, units)
-        starts = self._starts(network, free, units)
+        starts, choice = self._starts(network, free, units, self.restarts), None
+        if self.decay is None:
+            choice, near = self.choose(sample, scaling)
+            starts[: len(near)] = near[: len(starts)]
+        decays = np.full(network.size, choice.decays if choice else self.decay)
+        problem = make_problem(network, data, decays, free, self.limits, units)
         if trace:
             found = traced_starts(problem, starts, sample.weights, int(free.sum()))
         else:
             found = run_starts(problem, starts, sample.weights, self.n_jobs)
         if units is not None and self.limits.maxit:
-            found = solved_outputs(found, units, data, sample.weights, self.decays(network), free)
+            found = solved_outputs(found, units, data, sample.weights, decays, free)
         best = int(np.argmin(np.where(np.isnan(found.value), np.inf, found.value)))
         if not np.isfinite(found.value[best]):
             raise PynnetError(
@@ -107,14 +111,22 @@ class NnetRecipe:
             wts=found.wts[best].copy(),
             solutions=found,
             winner=best,
+            choice=choice,
         )
 
-    def _starts(self, network: Network, free: Bools, units: Units | None) -> Floats:
+    def choose(self, sample: Sample, scaling: Scaling | None) -> tuple[Choice, Floats]:
+        """Choose the decay, and return with it some starts that are near the fit."""
+        network = self.network(sample)
+        units = Units.of(network, training_data(network, sample, scaling), sample.weights)
+        starts = self._starts(network, free := self.free(network), units, FOLDS)
+        return choose_decay(sample, scaling, units, free, starts, self.seed, self.n_jobs)
+
+    def _starts(self, network: Network, free: Bools, units: Units | None, count: int) -> Floats:
         if self.start is not None and not self.random_start:
             return self.start[None]
         stream = RRandom(self.seed, self.drawn)
-        draws = stream.runif(self.restarts * network.size, -self.rang, self.rang)
-        draws = draws.reshape(self.restarts, network.size)
+        draws = stream.runif(count * network.size, -self.rang, self.rang)
+        draws = draws.reshape(count, network.size)
         if self.start is not None:
             draws[:, ~free] = self.start[~free]
         if units is None:
@@ -130,6 +142,7 @@ class NnetFit(NetworkFit):
     recipe: NnetRecipe
     solutions: Solutions
     winner: int
+    choice: Choice | None = None
 
     @property
     def name(self) -> str:
@@ -153,8 +166,18 @@ class NnetFit(NetworkFit):
 
     @property
     def decay(self) -> float | Floats:
-        """The weight decay: one number, or one for each weight."""
-        return self.recipe.decay
+        """The weight decay as given or, if it was chosen, the decay for z-scores."""
+        return self.choice.decay if self.choice else cast(Any, self.recipe.decay)
+
+    @property
+    def decays(self) -> Floats:
+        """Each weight's decay. Given as ``decay``, it repeats the criterion, here or in R."""
+        return self.choice.decays if self.choice else np.full(self.network.size, self.decay)
+
+    @property
+    def settled(self) -> NnetRecipe:
+        """The recipe with its decay fixed, for refits that take the choice as given."""
+        return replace(self.recipe, decay=self.decays)
 
     @property
     def restarts(self) -> pd.DataFrame:
@@ -167,6 +190,14 @@ class NnetFit(NetworkFit):
         if whole_number("k", k) >= count:
             raise PynnetError(f"There is no start {k}: they run from 0 to {count - 1}.")
         return replace(self, wts=self.solutions.wts[int(k)].copy(), winner=int(k))
+
+    @cached_property
+    def held_out(self) -> tuple[float, str] | None:
+        """The cross-validated mean loss and its folds, if they are known or cheap to find."""
+        if self.choice is not None:
+            return self.choice.loss, self.choice.folds
+        work = self.network.size, int(self.solutions.iterations.sum())
+        return cheap_held_out(self, self.seed, *work) if self.recipe.limits.maxit else None
 
     def summary(self) -> Summary:
         """Describe the fit: R's summary, a key to the inputs, the fit's quality and the starts."""
@@ -184,7 +215,7 @@ class NnetFit(NetworkFit):
     def exact_hessian(self) -> Floats:
         """`hessian` as an array."""
         loss = hessian(self.network, self.wts, self.data, self.sample.weights)
-        return loss + np.diag(2 * self.recipe.decays(self.network))
+        return loss + np.diag(2 * self.decays)
 
     @cached_property
     def information(self) -> Floats:
@@ -194,8 +225,16 @@ class NnetFit(NetworkFit):
     @cached_property
     def edf(self) -> float:
         """The effective degrees of freedom; without decay, the rank of the Jacobian."""
-        free, decay = self.recipe.free(self.network), self.recipe.decays(self.network)
-        return effective_freedom(self.information[np.ix_(free, free)], decay[free])
+        free = np.ix_(*[self.recipe.free(self.network)] * 2)
+        return effective_freedom(self.information[free], self.prior[free])
+
+    @cached_property
+    def prior(self) -> Floats:
+        """The penalty's part in covariances and degrees of freedom."""
+        own = np.diag(2 * self.decays)
+        if self.choice is None:
+            return own
+        return own + self.choice.bias_curvature(self.units)
 
     def vcov(self, groups: Any = None) -> pd.DataFrame:
         """Return the sandwich covariance of the weights, decay included.
@@ -229,15 +268,31 @@ class NnetFit(NetworkFit):
         """Return the ends of the starts that fit nearly as well."""
         return self._minima
 
+    def lighter_wts(self) -> Floats:
+        """Return the minima at a third of a chosen decay, which show what it has smoothed away."""
+        return super().lighter_wts() if self.choice is None else self.lighter._minima
+
+    @cached_property
+    def lighter(self) -> "NnetFit":
+        """The fit at a third of the decay."""
+        network, free, weights = self.network, self.recipe.free(self.network), self.sample.weights
+        recipe = replace(self.recipe, decay=self.decays / _LIGHTER)
+        problem = make_problem(network, self.data, recipe.decay, free, recipe.limits, self.units)
+        starts = shaken(np.tile(self.wts, (FOLDS, 1)), self.units, free, generator(self.seed))
+        found = run_starts(problem, starts, weights, recipe.n_jobs)
+        best = int(found.value.argmin())
+        changes = {"wts": found.wts[best].copy(), "solutions": found, "winner": best}
+        return replace(self, recipe=recipe, choice=None, **changes)
+
     @cached_property
     def _minima(self) -> Floats:
         return covariance.plausible_minima(self)
 
     def explored(self) -> "NnetFit":
         """Return this fit with the ends of further starts, if it had fewer than is usual."""
-        recipe = self.recipe.thorough()
+        recipe = self.settled.thorough()
         enough = self.recipe.method == recipe.method and len(self.solutions.value) >= RESTARTS
-        if enough or not self.network.hidden:
+        if enough or self.choice or not self.network.hidden:
             return self
         more = replace(recipe, start=self.wts).fit(self.sample).solutions
         return replace(self, solutions=join([self.solutions, more]))
@@ -270,5 +325,5 @@ class NnetFit(NetworkFit):
         network, recipe = self.network, self.recipe
         limits = replace(recipe.limits, maxit=_REFIT_ITERATIONS)
         return make_problem(
-            network, self.data, recipe.decays(network), recipe.free(network), limits, self.units
+            network, self.data, self.decays, recipe.free(network), limits, self.units
         )

@@ -1,11 +1,13 @@
 """The printed form and the summary of an `nnet` fit, in R's layout."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pynnet.display import LINE_WIDTH, counted, r_format, r_named_vector, r_number
-from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.describe import choice_text, held_out_text, quality_text, rows_text
+from pynnet.models.diagnose import steps_text
 from pynnet.network.shape import Output
 from pynnet.optimize.state import Ending
 
@@ -39,13 +41,17 @@ def printed(fit: "NnetFit") -> str:
 
 def summary_parts(fit: "NnetFit") -> list[str]:
     """Return R's summary, then the paragraphs that R lacks."""
-    quality = [rows_text(fit.sample), quality_text(fit), _search(fit)]
-    return [*weight_parts(fit), "\n".join(quality)]
+    held_out = held_out_text(fit, *fit.held_out) if fit.held_out else ""
+    notes = [choice_text(fit.choice) if fit.choice else "", steps_text(fit)]
+    lines = [rows_text(fit.sample), quality_text(fit), held_out, _search(fit)]
+    lines += [textwrap.fill(note, LINE_WIDTH) for note in notes]
+    return [*weight_parts(fit, exact=bool(fit.choice)), "\n".join(filter(None, lines))]
 
 
-def weight_parts(fit: "NnetFit") -> list[str]:
-    """Return R's summary, and a key to its labels."""
-    labels, cells = fit.network.labels(), r_format(np.round(fit.wts, 2))
+def weight_parts(fit: "NnetFit", exact: bool = False) -> list[str]:
+    """Return R's summary, and a key to its labels. `exact` keeps three digits in any units."""
+    labels = fit.network.labels()
+    cells = [f"{w:.3g}" for w in fit.wts] if exact else r_format(np.round(fit.wts, 2))
     edges = [*fit.network.biases, len(labels)]
     units = [slice(*pair) for pair in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
     weights = [r_named_vector(labels[unit], cells[unit]) for unit in units]

@@ -12,14 +12,14 @@ from pynnet.design.rows import check_weights, read_weights
 from pynnet.design.syntax import names_in
 from pynnet.design.tables import Table, is_sparse, read_table
 from pynnet.display import counted
-from pynnet.errors import PynnetError
+from pynnet.errors import PynnetError, warn
 
 
 def read_observed(
     sample: Sample, newdata: Any, length: int, y: Any = None, weights: Any = None
 ) -> tuple[Any, Floats]:
     """Return new rows' response and case weights. A weight is NaN where either is missing."""
-    bare = is_sparse(newdata) or isinstance(newdata, np.ndarray | list)
+    bare = _is_bare(newdata)
     if y is None and bare:
         raise PynnetError("An array holds no named response. Give it too, as in (fit, x, y).")
     observed, complete = sample.design.observed(newdata if y is None else y)
@@ -33,6 +33,28 @@ def read_observed(
     if weights is not None and present.any():
         check_weights(values[present], pd.RangeIndex(length)[present])
     return observed, np.where(present, values, np.nan)
+
+
+def precisions(sample: Sample, newdata: Any, length: int) -> Floats:
+    """Return the weights that set new responses' variances: ones, unless they are precisions."""
+    if sample.weights_type != "precision":
+        return np.ones(length)
+    if newdata is None:
+        weights = sample.weights
+    elif not _is_bare(newdata) and _can_weight(sample.weights_name, table := read_table(newdata)):
+        weights = read_weights(sample.weights_name, table)
+    else:
+        warn(
+            "A new response's variance depends on its precision weight, so these intervals are "
+            f"for a weight of 1. Add {sample.weights_name or 'a named column of weights'} to the "
+            "new data for others."
+        )
+        return np.ones(length)
+    return np.where(weights > 0, weights, np.nan)
+
+
+def _is_bare(newdata: Any) -> bool:
+    return is_sparse(newdata) or isinstance(newdata, np.ndarray | list)
 
 
 def _can_weight(source: str | None, table: Table) -> bool:

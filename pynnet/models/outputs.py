@@ -12,9 +12,17 @@ SQUARED_OUTPUTS = (Output.LINEAR, Output.LOGISTIC)
 
 
 def choose_output(
-    sample: Sample, linout: bool | None, entropy: bool, softmax: bool, censored: bool
+    sample: Sample,
+    linout: bool | None,
+    entropy: bool,
+    softmax: bool,
+    censored: bool,
+    as_r: bool = False,
 ) -> Output:
-    """Settle R's four switches, and check that the response suits the result."""
+    """Settle R's four switches, and check that the response suits the result.
+
+    Left to itself, only zeros and ones get logistic outputs; `as_r`, anything within [0, 1].
+    """
     response = sample.design.response
     switches = {"linout": linout, "entropy": entropy, "softmax": softmax and not censored}
     chosen = [name for name, on in (switches | {"censored": censored}).items() if on]
@@ -29,7 +37,11 @@ def choose_output(
         return Output.SOFTMAX if softmax or len(response.levels) > 2 else Output.ENTROPY
     if softmax or censored:
         return check_response(sample, Output.CENSORED if censored else Output.SOFTMAX)
-    if linout or (linout is None and not entropy and not _suits_logistic(sample.y)):
+    y = sample.y
+    # A logistic output is clipped within 3e-7 of 0 and 1, so it cannot follow tiny units.
+    in_range = _within_unit_range(y) and min(y.max(), 1 - y.min()) > 1e-5
+    bounded = in_range if as_r else np.isin(y, (0, 1)).all()
+    if linout or (linout is None and not entropy and not bounded):
         return Output.LINEAR
     return check_response(sample, Output.ENTROPY if entropy else Output.LOGISTIC)
 
@@ -56,6 +68,18 @@ def check_response(sample: Sample, output: Output) -> Output:
             "one, with 1 and the others with 0."
         )
     return output
+
+
+def is_binary(sample: Sample, output: Output) -> bool:
+    """Tell whether the response is one column of zeros and ones that stand for two classes."""
+    y = sample.y
+    logistic = output in (Output.LOGISTIC, Output.ENTROPY)
+    return logistic and y.shape[1:] == (1,) and bool(((y == 0) | (y == 1)).all())
+
+
+def both_classes(values: Floats) -> Floats:
+    """Put the first class's share before a lone column of the second's."""
+    return np.concatenate([1 - values, values], axis=-1) if values.shape[-1] == 1 else values
 
 
 def count_outputs(sample: Sample, output: Output) -> int:
@@ -102,11 +126,6 @@ def row_losses(output: Output, fitted: Floats, targets: Floats) -> Floats:
 
 def _divergence(t: Floats, y: Floats) -> Floats:
     return t * np.log(np.where(t > 0, t, 1.0) / (y + 1e-80))
-
-
-def _suits_logistic(y: Floats) -> bool:
-    # A logistic output is clipped within 3e-7 of 0 and 1, so it cannot follow tiny units.
-    return _within_unit_range(y) and bool(min(y.max(), 1 - y.min()) > 1e-5)
 
 
 def _within_unit_range(y: Floats) -> bool:

@@ -78,11 +78,5 @@ def standardized(sample: Sample, scaling: Scaling | None) -> Sample:
 
 def _z_scores(columns: Floats, sample: Sample) -> tuple[Floats, Floats]:
     mean, spread = moments(columns.T, sample.weights)
-    n = observations(sample)
+    n = sample.cases.n if sample.weights_type else sample.weights.sum()
     return mean, spread * np.sqrt(n / (n - 1) if n > 1 else 1.0)
-
-
-def observations(sample: Sample) -> float:
-    """Return the sample size: frequency weights count as repeated rows."""
-    frequency = sample.weights_type == "frequency"
-    return float(sample.weights.sum() if frequency else np.count_nonzero(sample.weights))

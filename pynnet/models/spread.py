@@ -15,9 +15,8 @@ from pynnet.arguments import choice, share
 from pynnet.arrays import Floats
 from pynnet.design import Inputs
 from pynnet.errors import PynnetError
-from pynnet.inference.sandwich import count_groups
 from pynnet.models.labels import labelled_limits
-from pynnet.models.scaling import observations
+from pynnet.models.observed import precisions
 from pynnet.network.shape import Output
 from pynnet.parallel import check_interrupt
 
@@ -60,7 +59,7 @@ class Spread:
         for rows, block in self.blocks(inputs):
             result[:, rows] = self.block_limits(block, level, link)
         result[:, ~inputs.complete] = np.nan
-        return result
+        return result if link or self.fit.output == Output.LINEAR else result.clip(0, 1)
 
     def total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Return the stack's sum over rows, each times its coefficient: variants by outputs."""
@@ -82,9 +81,10 @@ class Spread:
     def noise(self) -> tuple[Floats, float]:
         """Return each response's residual variance, and its degrees of freedom."""
         fit, weights = self.fit, self.fit.sample.weights
-        n, freedom = observations(fit.sample), residual_freedom(fit)
+        n, freedom = fit.sample.cases.n, residual_freedom(fit)
         squares = np.einsum("i,ik->k", weights, (fit.targets - fit.fitted) ** 2) / weights.sum()
-        return squares * n / freedom, freedom
+        unit = fit.sample.cases.unit if fit.sample.weights_type == "precision" else 1.0
+        return squares * unit * n / freedom, freedom
 
     def predict(self, newdata: Any, type: str, interval: str, level: float) -> Any:
         """Return a labelled table of predictions and their limits."""
@@ -93,14 +93,16 @@ class Spread:
         inputs = fit.sample.inputs if newdata is None else fit.design.inputs(newdata)
         limits, names = self.row_limits(inputs, level, type == "link"), fit.output_names
         if interval == "prediction":
-            limits = self._with_noise(limits, level, type)
+            limits = self._with_noise(
+                limits, level, type, precisions(fit.sample, newdata, len(inputs))
+            )
         if type in ("class", "probs"):
             fit.probabilities(limits[0])  # refuses a numeric response
             if len(names) == 1:
                 limits, names = np.dstack([1 - limits[[0, 2, 1]], limits]), fit.lev or []
         return labelled_limits(fit.sample, inputs, limits, names)
 
-    def _with_noise(self, limits: Floats, level: float, type: str) -> Floats:
+    def _with_noise(self, limits: Floats, level: float, type: str, weights: Floats) -> Floats:
         fit = self.fit
         bounded = fit.output != Output.LINEAR
         if not fit.least_squares or (bounded and np.isin(fit.targets, (0, 1)).all()):
@@ -111,10 +113,16 @@ class Spread:
         if bounded and type == "link":
             raise PynnetError('A prediction interval is for the response. Leave out type="link".')
         variance, freedom = self.noise()
-        reach = t_quantile(level, freedom) * np.sqrt(variance)
+        reach = t_quantile(level, freedom) * np.sqrt(variance / weights[:, None])
         below, above = np.hypot(limits[1:] - limits[0], reach)
         limits = np.stack([limits[0], limits[0] - below, limits[0] + above])
         return limits.clip(0, 1) if bounded else limits
+
+
+def conditions(fit: Any) -> str:
+    """Say what the intervals of a network with hidden units take for granted."""
+    chosen = getattr(fit, "choice", None) is not None
+    return "allowing for the chosen decay's bias" if chosen else "conditional on size and decay"
 
 
 def t_quantile(level: float, freedom: float) -> float:
@@ -127,7 +135,7 @@ def t_quantile(level: float, freedom: float) -> float:
 
 def residual_freedom(fit: "Fit") -> float:
     """Return the observations less one output's share of `edf`, and refuse less than one."""
-    n = observations(fit.sample)
+    n = fit.sample.cases.n
     freedom = n - fit.edf / len(fit.output_names)
     if freedom < 1:
         raise PynnetError(
@@ -141,5 +149,5 @@ def error_freedom(fit: "Fit") -> float:
     """Return the degrees of freedom behind a fit's standard errors."""
     sample = fit.sample
     if sample.groups is not None:
-        return count_groups(sample.groups, sample.weights) - 1
+        return sample.cases.n_groups - 1
     return residual_freedom(fit) if fit.least_squares else np.inf

@@ -17,7 +17,7 @@ from pynnet.parallel import job_count, run
 
 _DENSE_WEIGHTS, _HISTORY = 1000, 20  # beyond the first, BFGS keeps only this many steps
 # Work in multiplications: to pay for a thread, and in a task between steps of a progress bar.
-_PARALLEL_WORK, _TASK_WORK = 10_000_000, 1_000_000_000
+PARALLEL_WORK, _TASK_WORK = 10_000_000, 1_000_000_000
 # Where an iteration costs this much, all starts run a heat and only the best run the final.
 _RACE_WORK, _HEAT_ITERATIONS, _FINALISTS = 4_000_000, 60, 2
 
@@ -101,7 +101,7 @@ def _in_parallel(
 ) -> Solutions:
     work = problem.work * min(problem.plan.maxit, 200) * len(starts)
     jobs = job_count(n_jobs)
-    if n_jobs is None and work < _PARALLEL_WORK:
+    if n_jobs is None and work < PARALLEL_WORK:
         return minimise(problem, starts, weights)
     count = min(len(starts), max(4 * jobs, work // _TASK_WORK))
     edges = [len(starts) * k // count for k in range(count + 1)]

@@ -86,7 +86,10 @@ def test_terms_chosen_on_all_rows_are_not_cross_validated(data):
 
 def test_a_report_describes_frequency_weights_as_repeated_rows(data, tmp_path):
     data.loc[data.w == 0, "a"] = 12345
-    fit, repeated = linear("y ~ a", data, weights="w"), data.a.repeat(data.w)
+    fit, repeated = (
+        linear("y ~ a", data, weights="w", weights_type="frequency"),
+        data.a.repeat(data.w),
+    )
     page = pn.report(fit, tmp_path / "fit.html", resamples=0, comparison=False).read_text("utf-8")
     for figure in (repeated.std(), repeated.max()):
         assert f"<td>{figure:.5g}</td>" in page

@@ -69,14 +69,30 @@ def test_prediction_intervals_are_near_lms(ozone):
     assert_allclose(boot.predict(ozone[:3], interval="prediction"), R["prediction"], atol=0.06)
 
 
-def test_optimism_is_about_twice_the_parameters_over_n():
-    random = np.random.default_rng(1)
-    x = random.normal(size=(400, 10))
-    fit = pn.nnet(x, x[:, 0] + random.normal(size=400), **LINEAR)
-    result = pn.bootstrap(fit, seed=1).r_squared()
-    assert result.apparent == pytest.approx(fit.r_squared)
-    assert result.optimism == pytest.approx(2 * 10 / 400 * (1 - fit.r_squared), rel=0.2)
-    assert result.lower < result.corrected < result.apparent < result.upper
+def test_optimism_is_that_of_least_squares():
+    random, ratios = np.random.default_rng(1), []
+    for seed in range(10):
+        x = random.normal(size=(400, 10))
+        fit = pn.nnet(x, x[:, 0] + random.normal(size=400), **LINEAR)
+        result = pn.bootstrap(fit, 2, seed=seed).r_squared()
+        assert result.apparent == pytest.approx(fit.r_squared)
+        assert result.lower < result.corrected < result.apparent < result.upper
+        ratios.append(result.optimism / (1 - fit.r_squared))
+    expected = (1 + 1 / 360) * (360 - 2) / (360 - 12) / (1 - 11 / 400) - 1
+    assert np.mean(ratios) == pytest.approx(expected, rel=0.15)
+
+
+def test_r_squared_of_an_overfitted_network_is_that_of_new_rows():
+    random, gaps, covered = np.random.default_rng(2), [], 0
+    for seed in range(12):
+        x = random.normal(size=(5250, 5))
+        y = np.sin(1.5 * x[:, 0]) + 0.5 * x[:, 1] + random.normal(0, 1.5, 5250)
+        fit = pn.nnet(x[:250], y[:250], 4, decay=0.01, standardize=True, restarts=3, seed=seed)
+        result, new = pn.bootstrap(fit, 2, seed=seed).r_squared(), pn.score(fit, x[250:], y[250:])
+        assert result.apparent > new.r_squared + 0.2
+        gaps.append(result.corrected - new.r_squared)
+        covered += result.lower <= new.r_squared <= result.upper
+    assert abs(np.mean(gaps)) < 0.08 and covered >= 10
 
 
 def test_alignment_undoes_swaps_and_flips(fit):

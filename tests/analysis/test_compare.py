@@ -12,6 +12,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 import pynnet as pn
 
+COUNTS = {"weights_type": "frequency"}
 OPTIONS = {"size": 2, "decay": 0.1, "standardize": True, "seed": 1, "restarts": 2}
 
 
@@ -51,7 +52,7 @@ def test_a_network_wins_on_an_interaction_and_not_on_a_line():
 def test_foreign_regressions_equal_the_linear_baseline(fit, ozone, weighted):
     formula, weights = "O3 ~ temp + np.log(ibh)", 1 + ozone.wind % 3
     theirs = smf.wls(formula, ozone, weights=weights) if weighted else smf.ols(formula, ozone)
-    fit = fit.update(weights=weights) if weighted else fit
+    fit = fit.update(weights=weights, weights_type="frequency") if weighted else fit
     rivals = {"sm": theirs.fit(), "knn": KNeighborsRegressor()}
     table = pn.compare(LinearRegression(), fit, **rivals, folds=3, newdata=ozone[:9]).table
     scores = ["r_squared", "cv_rmse", "cv_mae", "test_rmse"]
@@ -89,7 +90,7 @@ def test_the_seed_fixes_a_random_estimator(fit):
     [
         ("cbind(O3, vis) ~ temp + ibh", {}),
         ("I(O3 / 40) ~ temp", {"decay": 0.01}),
-        ("I(O3 / 40) ~ temp", {"entropy": True, "weights": np.full(330, 40)}),
+        ("I(O3 / 40) ~ temp", {"entropy": True, "weights": np.full(330, 40)} | COUNTS),
         ("cbind(O3 > 9, vis > 99) ~ temp", {"entropy": True}),
         ("cbind(O3, wind, 3) ~ temp", {"softmax": True}),
         ("cbind(O3 < 9, O3 > 6 & O3 < 20, O3 > 17) ~ temp", {"censored": True}),

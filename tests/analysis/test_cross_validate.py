@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pynnet as pn
-from pynnet.analysis.folds import make_folds
 from pynnet.design import make_sample
+from pynnet.models.folds import make_folds
 
 OPTIONS = {"size": 2, "decay": 0.1, "standardize": True, "seed": 1}
 LINEAR = {"size": 0, "skip": True, "reltol": 1e-15, "abstol": 0, "seed": 1}
@@ -56,7 +56,11 @@ def test_folds_share_out_every_weight_once(seed):
     y, groups = np.arange(n) % 3, np.arange(n) // 2 if seed % 3 == 0 else None
     weights = [None, rng.integers(0, 5, n), rng.random(n), rng.integers(1, 10**9, n)][seed % 4]
     sample = make_sample(
-        "factor(y) ~ x", {"y": y, "x": rng.random(n)}, weights=weights, groups=groups
+        "factor(y) ~ x",
+        {"y": y, "x": rng.random(n)},
+        weights=weights,
+        groups=groups,
+        weights_type="frequency" if seed % 2 else None,
     )
     held = held_weights(sample, make_folds(sample, count, seed))
     assert len(held) == count

@@ -61,3 +61,34 @@ def test_what_cannot_be_tested_says_why(ozone):
         pn.term_tests(few, "tmp")
     with pytest.raises(pn.PynnetError, match="importance"):
         pn.term_tests(pn.mlp("O3 ~ temp", ozone, epochs=50, seed=1))
+
+
+def test_variables_are_tested_whole_and_products_against_additivity():
+    random = np.random.default_rng(2)
+    data = pd.DataFrame(random.normal(size=(500, 3)), columns=["a", "b", "c"])
+    data["y"] = data.a + data.b + data.a * data.b + np.cos(data.c) + random.normal(size=500)
+    for options in (SMOOTH, {"seed": 1}):
+        fit = pn.nnet("y ~ a * b + a * c + I(c^2)", data, **options)
+        p_values = pn.term_tests(fit).table.p_value
+        assert list(p_values.index) == ["a", "b", "c", "a:b", "a:c"]
+        assert p_values[:4].max() < 1e-4 and p_values["a:c"] > 0.05
+    with pytest.raises(pn.PynnetError, match="The test of c includes it"):
+        pn.term_tests(fit, "I(c^2)")
+
+
+def test_a_weak_line_is_found_in_a_small_table():
+    random, found = np.random.default_rng(3), 0
+    for seed in range(30):
+        x = random.uniform(-2, 2, (100, 3))
+        y = np.sin(1.5 * x[:, 0]) + 0.17 * x[:, 1] + random.normal(0, 0.5, 100)
+        tests = pn.term_tests(
+            pn.nnet("y ~ a + b + c", dict(zip("abcy", [*x.T, y], strict=True)), 3, seed=seed), "b"
+        )
+        found += tests.table.p_value.item() < 0.05
+    assert found >= 23  # a t test that knew the curve would find 97%
+
+
+def test_an_average_is_tested_with_its_own_decay(ozone):
+    options = SMOOTH | {"decay": 30}
+    one, many = (f("O3 ~ temp + wind", ozone, **options) for f in (pn.nnet, pn.avnnet))
+    assert_allclose(pn.term_tests(many).table, pn.term_tests(one).table, rtol=1e-3)

@@ -16,7 +16,9 @@ def test_each_cell_is_its_own_cross_validation(ozone):
     assert tuned.table["chosen"].argmax() == tuned.table["rmse"].argmin()
 
 
-@pytest.mark.parametrize("options", [{}, {"average": 2}, {"weights": "wind", "skip": True}])
+@pytest.mark.parametrize(
+    "options", [{}, {"average": 2}, {"weights": "wind", "weights_type": "precision", "skip": True}]
+)
 def test_the_printed_call_repeats_the_winner(ozone, options):
     tuned = pn.tune(FORMULA, ozone, grid=[(1, 0.1), (2, 0.3)], folds=3, **options)
     again = eval(str(tuned).splitlines()[-1], {"nnet": pn.nnet, "avnnet": pn.avnnet, "data": ozone})

@@ -88,15 +88,6 @@ def test_missing_weights_and_groups_omit_rows_and_exclude_pads_them(data):
     assert_array_equal(padded[:, 0], data["y"][:8].mask(np.isin(range(8), [1, 4, 5])))
 
 
-def test_weights_type_follows_the_weights_and_the_response(data):
-    assert make_sample("y ~ x", data, weights="k").weights_type == "frequency"
-    assert make_sample("y ~ x", data, weights="1/x").weights_type == "sampling"
-    assert make_sample("cbind(k, b) ~ x", data, weights="x").weights_type == "frequency"
-    assert (
-        make_sample("y ~ x", data, weights="k", weights_type="sampling").weights_type == "sampling"
-    )
-
-
 def test_subset_by_mask_positions_or_text(data):
     limit = 5
     rows = np.flatnonzero(data["x"] > limit)

@@ -31,7 +31,7 @@ def test_without_hidden_units_they_are_regressions(ozone):
 
 def test_it_is_nnet_with_the_same_seed(ozone):
     x = ozone[["temp", "ibh"]]
-    model = NNetRegressor(2, reltol=1e-8, random_state=4).fit(x, ozone["O3"])
+    model = NNetRegressor(2, decay=0.1, reltol=1e-8, random_state=4).fit(x, ozone["O3"])
     fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.1, standardize=True, restarts=3, seed=4)
     assert_array_equal(model.predict(x), fit.predict(ozone))
     assert model.fit_.coefnames == ["temp", "ibh"]

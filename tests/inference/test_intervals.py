@@ -77,7 +77,9 @@ def test_softmax_limits_follow_the_gradient_of_the_log_odds(iris):
 def test_frequency_weights_act_as_repeated_rows(ozone):
     counts = 1 + np.arange(330) % 3
     options = SMOOTH | {"size": 1, "reltol": 1e-14}
-    weighted = pn.nnet("O3 ~ temp + ibh", ozone, weights=counts, **options)
+    weighted = pn.nnet(
+        "O3 ~ temp + ibh", ozone, weights=counts, weights_type="frequency", **options
+    )
     repeated = pn.nnet("O3 ~ temp + ibh", ozone.loc[ozone.index.repeat(counts)], **options)
     for table in (
         lambda fit: fit.predict(ozone[:5], interval="prediction"),
@@ -94,7 +96,12 @@ def test_counts_and_proportions_act_as_their_cases():
     expected = pn.nnet("y ~ x", long, weights="n", **LINEAR)
     trials = cells.no + cells.yes
     shares = pn.nnet(
-        "p ~ x", cells.assign(p=cells.yes / trials), weights=trials, entropy=True, **LINEAR
+        "p ~ x",
+        cells.assign(p=cells.yes / trials),
+        weights=trials,
+        weights_type="frequency",
+        entropy=True,
+        **LINEAR,
     )
     assert_allclose(shares.vcov(), expected.vcov(), rtol=1e-5)
     counts = pn.nnet("cbind(no, yes) ~ x", cells, softmax=True, **LINEAR)
@@ -146,3 +153,26 @@ def test_shapes_missing_rows_and_refusals(penguins, iris):
     limits = pn.nnet(x, iris.Species.to_numpy(), **SMOOTH).predict(x, interval="confidence")
     assert limits.shape == (150, 3, 3)
     assert (limits[:, 1] <= limits[:, 0]).all() and (limits[:, 1] < limits[:, 2]).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"size": 4, "decay": 0.3, "standardize": True}])
+def test_slopes_and_bands_allow_for_the_bias_of_decay(options):
+    random, grid, covered, bands = np.random.default_rng(1), np.linspace(-1.9, 1.9, 9), [], []
+    for seed in range(40):
+        a, b = random.uniform(-2, 2, (2, 200))
+        y = np.sin(1.5 * a) + 0.5 * b + random.normal(0, 0.5, 200)
+        fit = pn.nnet("y ~ a + b", {"a": a, "b": b, "y": y}, seed=seed, **options)
+        both = pd.concat([pn.slopes(fit, "a", debias=on).table for on in (True, False)])
+        truth = np.mean(1.5 * np.cos(1.5 * a))
+        covered.append((both.lower < truth) & (truth < both.upper))
+        band = fit.predict({"a": grid, "b": 0 * grid}, interval="confidence")
+        bands.append((band.lower < np.sin(1.5 * grid)) & (np.sin(1.5 * grid) < band.upper))
+    corrected, plain = np.mean(covered, axis=0)
+    assert corrected >= 0.875
+    assert plain < 0.5 if options else 0.9 < np.mean(bands) < 0.99
+
+
+def test_the_correction_undoes_a_ridge(ozone):
+    ridge = pn.nnet("O3 ~ temp + ibh", ozone, 0, skip=True, decay=200, standardize=True)
+    exact = np.linalg.lstsq(np.column_stack([ozone.temp, ozone.ibh, np.ones(330)]), ozone.O3)[0]
+    assert_allclose(pn.slopes(ridge).table.estimate, exact[:2], rtol=1e-5)

@@ -65,7 +65,7 @@ def test_sampling_weights_and_offset_match_lm_and_sandwich(ozone):
 @pytest.mark.parametrize("response", ["O3", "I(O3 > 10)"])
 def test_frequency_weights_are_repeated_rows(recipe, response, ozone):
     counts, formula = np.random.default_rng(1).integers(0, 3, len(ozone)), f"{response} ~ temp"
-    weighted = fitted(recipe, formula, ozone, weights=counts)
+    weighted = fitted(recipe, formula, ozone, weights=counts, weights_type="frequency")
     repeated = fitted(recipe, formula, ozone.loc[ozone.index.repeat(counts)])
     assert_allclose(weighted.predict(ozone), repeated.predict(ozone), atol=1e-5)
     assert weighted.aic == pytest.approx(repeated.aic)
@@ -105,7 +105,9 @@ def test_perfect_fits_and_too_few_rows_stay_finite(recipe):
     rng = np.random.default_rng(3)
     x = np.arange(30.0)
     for weights in (None, 1 + x % 2):
-        exact = fitted(recipe, "y ~ x", {"x": x, "y": 2 * x}, weights=weights)
+        exact = fitted(
+            recipe, "y ~ x", {"x": x, "y": 2 * x}, weights=weights, weights_type="frequency"
+        )
         assert_allclose(exact.predict(), 2 * x, atol=1e-6)
     separated = fitted(recipe, "y ~ x", {"x": x, "y": x > 14})
     assert (separated.predict(type="class") == (x > 14)).all()

@@ -55,7 +55,7 @@ def test_the_search_is_blind_to_units(ozone, x_unit, shift, y_unit):
 
 @quiet
 def test_a_tiny_response_fits_through_a_logistic_output(ozone):
-    fit = headline(ozone.assign(O3=ozone.O3 * 1e-5), decay=0)
+    fit = headline(ozone.assign(O3=ozone.O3 * 1e-5), decay=0, linout=False)
     assert fit.r_squared > 0.70
     assert "outputs are logistic" in str(fit.summary())
 
@@ -108,7 +108,7 @@ def test_standardize_is_a_fit_to_scaled_data(penguins):
 def test_frequency_weights_are_repeated_rows(ozone):
     counts = np.arange(len(ozone)) % 3
     options = {"size": 1, "decay": 0.1, "standardize": True, "restarts": 1}
-    weighted = headline(ozone, weights=counts, **options)
+    weighted = headline(ozone, weights=counts, weights_type="frequency", **options)
     repeated = headline(ozone.loc[ozone.index.repeat(counts)], **options)
     assert_allclose(weighted.wts, repeated.wts, rtol=1e-5)
     for name in ("rss", "null_rss", "aic", "bic"):
@@ -231,7 +231,6 @@ def test_html_keeps_names_as_text():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"size": None}, "Give size"),
         ({"size": 2.5}, "size must be a whole number"),
         ({"size": 0}, "skip=True"),
         ({"size": 10**9}, "over the limit"),
@@ -272,11 +271,15 @@ def test_other_misuse(ozone, iris):
     ("change", "options", "message"),
     [
         (lambda d: d, {"maxit": 5}, "not converged at maxit=5"),
-        (lambda d: d.assign(temp=d.temp * 1e-6), {}, "removes the effect of temp. Use standardize"),
+        (
+            lambda d: d.assign(temp=d.temp * 1e-6),
+            {},
+            "removes the effect of temp. Leave decay out, or use standardize",
+        ),
         (lambda d: d.assign(temp=d.temp + 1e6), {}, "removes the effect of temp"),
         (lambda d: d.assign(O3=d.O3 * 1e-5), {"linout": True}, "effect of temp, ibh"),
         (lambda d: d, {"decay": 1e6, "standardize": True}, "null model. The decay may be"),
-        (lambda d: d.assign(O3=5.0 * (d.ibh > 2000)), {"decay": 0}, "run away.*Add decay"),
+        (lambda d: d.assign(O3=5.0 * (d.ibh > 2000)), {"decay": 0}, "run away.*Leave decay out"),
     ],
 )
 def test_a_doubtful_fit_warns_once(ozone, change, options, message):

@@ -51,7 +51,9 @@ def test_a_response_in_tiny_units_fits_as_in_any_other(table):
 
 def test_decay_warnings_name_a_remedy_that_is_not_yet_in_use(table):
     with pytest.warns(pn.PynnetWarning, match="Lower it, or use linout=True"):
-        pn.nnet("I((p + 10) / 5000) ~ a", table, 2, decay=0.1, standardize=True, seed=1)
+        pn.nnet(
+            "I((p + 10) / 5000) ~ a", table, 2, decay=0.1, linout=False, standardize=True, seed=1
+        )
     with pytest.warns(pn.PynnetWarning, match="penalty exceeds"):
         pn.nnet("I(p + 1000) ~ a", table, 2, decay=0.01, seed=1)
 

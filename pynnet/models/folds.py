@@ -14,6 +14,7 @@ from pynnet.design.tables import read_table
 from pynnet.errors import PynnetError, PynnetWarning, suggestion
 from pynnet.models.call import Call
 from pynnet.models.cases import as_cases
+from pynnet.models.outputs import is_binary
 from pynnet.network.shape import Output
 from pynnet.rng import generator
 
@@ -46,15 +47,26 @@ class Folds:
 
     each: tuple[Fold, ...]
     count: int  # in one repeat
-    text: str
+    kind: str
+    seed: int | None = None
 
-    def standard_error(self, deviations: Floats) -> Floats:
-        """Return Nadeau and Bengio's standard error, from folds along the first axis.
+    @property
+    def text(self) -> str:
+        """How the folds were made."""
+        return self.kind if self.seed is None else f"{self.kind} (seed {self.seed})"
+
+    @property
+    def overlap(self) -> float:
+        """Nadeau and Bengio's factor on the variance of a mean over folds.
 
         Training sets overlap, so the variance over J folds is multiplied by 1/J plus the ratio
         of held-out to training rows, not by 1/J alone.
         """
-        return deviations.std(axis=0, ddof=1) * np.sqrt(1 / len(self.each) + 1 / (self.count - 1))
+        return 1 + len(self.each) / (self.count - 1)
+
+    def standard_error(self, deviations: Floats) -> Floats:
+        """Return the standard error of a mean over folds, which run along the first axis."""
+        return deviations.std(axis=0, ddof=1) * np.sqrt(self.overlap / len(self.each))
 
 
 def make_folds(
@@ -66,6 +78,7 @@ def make_folds(
     as that many rows would be.
     """
     repeats = whole_number("repeats", repeats, 1)
+    sample.cases.require_type("Folds")
     if isinstance(folds, np.ndarray):
         if repeats > 1:
             raise PynnetError("Folds given by label are the same each time. Drop repeats.")
@@ -81,14 +94,14 @@ def make_folds(
             f"{most:,}." + (f" Use folds={most} or fewer." if most > 1 else "")
         )
     check_memory(f"{repeats:,} repeats", 2 * repeats * len(sample), "Use fewer.")
-    stratify = stratify and sample.y.ndim == 1
-    strata = sample.y if stratify else np.zeros(len(sample), np.int64)
+    stratify = stratify and (sample.y.ndim == 1 or is_binary(sample, Output.ENTROPY))
+    strata = sample.y.ravel().astype(np.int64) if stratify else np.zeros(len(sample), np.int64)
     deal = _deal_groups if grouped else _deal_copies if _has_copies(sample) else _deal_rows
     streams = (generator(seed, _STREAM, repeat) for repeat in range(repeats))
     each = [fold for stream in streams for fold in deal(sample, strata, count, stream)]
     kind = "grouped " if grouped else "stratified " if stratify else ""
     again = f", repeated {repeats} times" if repeats > 1 else ""
-    return Folds(tuple(each), count, f"{count} {kind}folds{again} (seed {seed})")
+    return Folds(tuple(each), count, f"{count} {kind}folds{again}", seed)
 
 
 def split_counts(sample: Sample, output: Output) -> tuple[Sample, Ints]:
@@ -111,7 +124,7 @@ def most_folds(sample: Sample) -> int:
 
 
 def _has_copies(sample: Sample) -> bool:
-    return sample.weights_type == "frequency" and bool(sample.weights.max() > 1)
+    return sample.cases.repeats_rows and bool(sample.weights.max() > 1)
 
 
 def _from_codes(codes: Ints, weights: Floats) -> list[Fold]:

@@ -1,0 +1,66 @@
+"""Refit without each fold, and tally the predictions for it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.design import Sample
+from pynnet.errors import PynnetError
+from pynnet.models.fit import Fit, Recipe
+from pynnet.models.folds import Fold, Folds, make_folds, split_counts
+from pynnet.models.scorer import Scorer, predictions
+from pynnet.parallel import run
+
+Model = tuple[Recipe, Sample]
+_SUMMARY_FOLDS = 5
+_CHEAP_WORK = 500_000_000  # rows times weights times iterations: a fit of about a quarter second
+
+
+def held_out_predictions(models: Sequence[Model], folds: Folds, n_jobs: int | None) -> list[Floats]:
+    """Return, for each fold, models by held-out rows by responses or classes."""
+    unlearnt = [(recipe.unlearnt(), sample) for recipe, sample in models]
+    return run(_predict_fold, unlearnt, folds.each, n_jobs, "folds")
+
+
+def _predict_fold(models: Sequence[Model], fold: Fold) -> Floats:
+    parts, predicted = {}, []
+    for recipe, sample in models:
+        if sample not in parts:
+            training = fold.training(sample)
+            parts[sample] = training, sample.held_out(fold.rows, training.design)
+        training, held_out = parts[sample]
+        predicted.append(predictions(recipe.fit(training), held_out))
+    return np.stack(predicted)
+
+
+def tally_folds(
+    scorer: Scorer, sample: Sample, folds: Folds, predicted: Sequence[Floats]
+) -> tuple[Floats, int]:
+    """Return folds by models by tally, and how many rows some model could not predict.
+
+    Such rows count for no model, so that all are scored alike.
+    """
+    tallies, lost = [], np.zeros(len(sample), bool)
+    for fold, values in zip(folds.each, predicted, strict=True):
+        kept = ~np.isnan(values).any(axis=(0, 2))
+        lost[fold.rows[~kept]] = True
+        tallies.append(scorer.tally(values[:, kept], sample.y[fold.rows[kept]], fold.weights[kept]))
+    if not any(tally[0, 0] for tally in tallies):
+        raise PynnetError("No held-out row could be predicted from the other folds' rows.")
+    return np.stack(tallies), int(lost.sum())
+
+
+def cheap_held_out(fit: Fit, seed: int, weights: int, iterations: int) -> tuple[float, str] | None:
+    """Cross-validate a fit that took little work, for its summary; None if that cannot be."""
+    if fit.nobs * weights * max(iterations, 100) > _CHEAP_WORK:
+        return None
+    try:
+        cases = split_counts(fit.sample, fit.output)[0]
+        folds = make_folds(cases, _SUMMARY_FOLDS, seed)
+        predicted = held_out_predictions([(fit.recipe, cases)], folds, None)
+        tallies = tally_folds(Scorer.of(cases, fit.output), cases, folds, predicted)[0]
+    except PynnetError:  # too few rows or groups, or weights of no known meaning
+        return None
+    count, total = tallies.sum(axis=0)[0, :2]
+    return float(total / count), folds.kind
