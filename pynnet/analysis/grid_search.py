@@ -169,7 +169,8 @@ def _walked(recipes: list[NnetRecipe], sample: Sample) -> Iterator[Any]:
     size, random = fit.network.size, generator(fit.seed)
     free, decays = fit.recipe.free(fit.network), (np.full(size, r.decay) for r in recipes[1:])
     start = shaken(fit.wts[None], fit.units, free, random)
-    for wts in walk(fit.data, fit.units, free, decays, start, sample.weights[None], random, 1):
+    weights, maxit = sample.weights[None], fit.recipe.limits.maxit
+    for wts in walk(fit.data, fit.units, free, decays, start, weights, random, 1, maxit):
         yield replace(fit, wts=wts[0])
 
 

@@ -114,7 +114,7 @@ def nnet(
         replays R's search, and gives R's numbers from R's seed.
     restarts : int, optional
         Starts, of which the lowest criterion wins: 10, or 1 under ``method="r"``. A chosen
-        decay has 4, from its folds' fits.
+        decay has 8, of which 4 are its folds' fits.
     standardize : bool, optional
         Fit to z-scores of the numeric inputs and of a linear-output response. Weights then
         refer to that scale; predictions stay in the data's units. Left out, it is on only to
@@ -177,7 +177,7 @@ def nnet_recipe(sample: Sample, **arguments: Any) -> NnetRecipe:
     else:
         one_minimum = size == 0 and output not in (Output.LOGISTIC, Output.CENSORED)
         several = method == "bfgs" and random_start and rang and maxit and not one_minimum
-        restarts = (FOLDS if chosen else RESTARTS) if several else 1
+        restarts = (2 * FOLDS if chosen else RESTARTS) if several else 1
 
     seed = given["seed"]
     recipe = NnetRecipe(

@@ -119,7 +119,8 @@ class NnetRecipe:
         network = self.network(sample)
         units = Units.of(network, training_data(network, sample, scaling), sample.weights)
         starts = self._starts(network, free := self.free(network), units, FOLDS)
-        return choose_decay(sample, scaling, units, free, starts, self.seed, self.n_jobs)
+        effort = self.n_jobs, self.limits.maxit
+        return choose_decay(sample, scaling, units, free, starts, self.seed, *effort)
 
     def _starts(self, network: Network, free: Bools, units: Units | None, count: int) -> Floats:
         if self.start is not None and not self.random_start:

@@ -18,7 +18,7 @@ from pynnet.models.scaling import Scaling
 from pynnet.models.scorer import Scorer
 from pynnet.network.evaluate import predict
 from pynnet.network.shape import Output
-from pynnet.optimize.path import shaken, walk
+from pynnet.optimize.path import LONG_TABLE, shaken, walk
 from pynnet.optimize.units import Units
 from pynnet.rng import generator
 
@@ -28,6 +28,8 @@ _LEAST, _STEPS_PER_DECADE = 1e-3, 2
 # Cheap output weights let the units work in their straight middle, so that the fit shrinks
 # towards the linear model, and follows it beyond the data.
 _OUTPUT_SHARE = 0.1
+_SOMETHING_FOUND = 0.9  # of the first loss, which is about the null model's
+_FLAT, _SLIGHT = 0.01, 1e-4  # a share of the loss; a decay for each case
 _BIAS_SHARE = 0.1  # in covariances only
 
 
@@ -78,6 +80,7 @@ def choose_decay(
     starts: Floats,
     seed: int,
     n_jobs: int | None,
+    maxit: int,
 ) -> tuple[Choice, Floats]:
     """Walk the folds from `starts` down the decays. Return the best, and new starts near it."""
     sample.cases.require_type("The folds that choose a decay")
@@ -105,13 +108,12 @@ def choose_decay(
         return float(total / count)
 
     grid, losses, ends = _grid(cases.cases.n * network.inputs), list[float](), []
-    # A plateau is no reason to stop: curves and interactions need less decay than lines do.
-    clearly_worse = 1 + min(0.05, 0.25 * network.size / cases.cases.n)
     decays = (decay * shares for decay in grid)
-    for wts in walk(data, units, free, decays, starts[: folds.count], training, random, n_jobs):
+    starts = starts[: folds.count]
+    for wts in walk(data, units, free, decays, starts, training, random, n_jobs, maxit):
         losses.append(loss(wts))
         ends.append(wts)
-        if min(losses[-2:]) > clearly_worse * min(losses):
+        if _is_enough(losses, grid[len(losses) - 1], cases.cases.n, network.size):
             break
     best = int(np.argmin(losses))
     decay = float(f"{grid[best] * _refinement(losses, best):.2g}")
@@ -131,6 +133,17 @@ def _grid(numbers: float) -> Floats:
     top = np.ceil(_STEPS_PER_DECADE * np.log10(max(numbers, 100)) / 2)
     steps = np.arange(top, _STEPS_PER_DECADE * np.log10(_LEAST) - 0.5, -1)
     return frozen(10 ** (steps / _STEPS_PER_DECADE))
+
+
+def _is_enough(losses: list[float], decay: float, n: float, weights: int) -> bool:
+    """Tell whether the folds now clearly overfit, or have ceased to feel the decay.
+
+    A plateau alone is no reason to stop: curves and interactions need less decay than lines do.
+    """
+    found = min(losses) < _SOMETHING_FOUND * losses[0]
+    overfit = min(losses[-2 if found else -3 :]) > min(losses) * (1 + min(0.05, 0.25 * weights / n))
+    flat = found and n > LONG_TABLE and losses[-1] > (1 - _FLAT) * losses[-2]
+    return overfit or (flat and decay < _SLIGHT * n)
 
 
 def _refinement(losses: list[float], best: int) -> float:

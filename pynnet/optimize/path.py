@@ -11,7 +11,8 @@ from pynnet.optimize.search import Problem, minimise
 from pynnet.optimize.units import Units
 from pynnet.parallel import run
 
-STEP_LIMITS = Limits(100, reltol=1e-6)
+LONG_TABLE = 5000  # rows
+_ITERATIONS, _LONG_TABLE_ITERATIONS, _TOLERANCE = 100, 50, 1e-6
 _SHAKE = 0.35  # half the usual range of starting weights
 
 
@@ -23,12 +24,15 @@ def walk(
     starts: Floats,
     weights: Floats,
     random: np.random.Generator,
-    n_jobs: int | None = None,
+    n_jobs: int | None,
+    maxit: int,
 ) -> Iterator[Floats]:
     """Yield, for each decay, the weights that each row of `starts` and of case `weights` reach."""
+    iterations = _LONG_TABLE_ITERATIONS if data.n > LONG_TABLE else _ITERATIONS
+    limits = Limits(min(maxit, iterations), reltol=_TOLERANCE)
     for decay in decays:
-        problem = make_problem(units.network, data, decay, free, STEP_LIMITS, units)
-        quick = problem.work * STEP_LIMITS.maxit * len(starts) < PARALLEL_WORK
+        problem = make_problem(units.network, data, decay, free, limits, units)
+        quick = problem.work * limits.maxit * len(starts) < PARALLEL_WORK
         tasks = list(zip(starts, weights, strict=True))
         ends = np.vstack(run(_step, problem, tasks, 1 if quick and n_jobs is None else n_jobs))
         yield ends
