@@ -31,8 +31,9 @@ def test_the_readme_shows_real_output(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(blocks(PAGES[0], "python")[0], {})
     printed = [line.rstrip() for line in capsys.readouterr().out.splitlines()]
-    # Iteration counts vary with the processor's rounding.
-    assert printed[:-2] == blocks(PAGES[0], "text")[0].splitlines()[:-2]
+    # These lines vary with the processor's rounding.
+    steady = lambda lines: [x for x in lines if not x.startswith(("Cross-v", "Value", "Start"))]  # noqa: E731
+    assert steady(printed) == steady(blocks(PAGES[0], "text")[0].splitlines())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -79,12 +79,13 @@ fit = pn.nnet("O3 ~ temp + ibh", ozone, size=2, decay=0.001, linout=True, seed=1
 print(fit.summary())
 
 # %% [markdown]
-# Size and decay are better chosen than guessed. `tune` tries a grid by cross-validation.
+# The summary names a unit that has become a step, and the cross-validated R² is well below the
+# fitted one. Decay is better chosen than guessed: leave it out, and `size` too.
 
 # %%
-tuning = pn.tune(three, ozone, seed=1)
-print(tuning)
-pn.plot_network(tuning.best)
+plain = pn.nnet(three, ozone, seed=1)
+print(plain.summary())
+pn.plot_network(plain)
 
 # %% [markdown]
 # ## How sure is it?
@@ -96,7 +97,7 @@ pn.plot_network(tuning.best)
 # ask about a hot day with a cool inversion, which never happens.
 
 # %%
-boot = pn.bootstrap(tuning.best, seed=1)
+boot = pn.bootstrap(plain, seed=1)
 pn.effects(boot, kind="ale").plot()
 print(pn.slopes(boot))
 print(boot.predict({"temp": [80], "ibh": [1000], "ibt": [250]}, interval="prediction"))
@@ -105,11 +106,11 @@ print(boot.predict({"temp": [80], "ibh": [1000], "ibt": [250]}, interval="predic
 # ## Was the network worth it?
 #
 # `compare` fits a linear and an additive model to the same rows, and scores all of them on the
-# same folds, tuning the network afresh in each. The network clearly beats the straight line. Its
+# same folds, choosing the decay afresh in each. The network clearly beats the straight line. Its
 # gap to the additive model is within the noise, and that model is easier to explain.
 
 # %%
-comparison = pn.compare(tuning.best, seed=1)
+comparison = pn.compare(plain, seed=1)
 print(comparison)
 comparison.plot_effects(kind="ale")
 pyplot.show()

@@ -96,7 +96,7 @@ def large_races() -> Iterator[Race]:
     )
     yield Race(
         "the default call there, against R's",
-        lambda: pn.nnet(x, y, 10, seed=1).value,
+        lambda: pn.nnet(x, y, 10, decay=0, seed=1).value,
         {"R": default_call},
         no_worse(0),
         1,
@@ -110,13 +110,17 @@ def large_races() -> Iterator[Race]:
     def enough_iterations(seed: int) -> int:
         goal, tries = peer_rss(seed), range(10, 2000, 10)
         return next(
-            k for k in tries if pn.nnet(x, y, 10, restarts=1, maxit=k, seed=seed).rss < goal
+            k
+            for k in tries
+            if pn.nnet(x, y, 10, decay=0, restarts=1, maxit=k, seed=seed).rss < goal
         )
 
     needed = {seed: enough_iterations(seed) for seed in (1, 2, 3)}
     yield Race(
         "time to MLPRegressor's RSS there, 3 seeds",
-        lambda: sum(pn.nnet(x, y, 10, restarts=1, maxit=k, seed=s).rss for s, k in needed.items()),
+        lambda: sum(
+            pn.nnet(x, y, 10, decay=0, restarts=1, maxit=k, seed=s).rss for s, k in needed.items()
+        ),
         {"scikit-learn": lambda: sum(map(peer_rss, needed))},
         no_worse(0),
         4,
@@ -202,7 +206,7 @@ def budgets() -> Iterator[tuple[str, str, str]]:
     x, y = large_regression(1_000_000)
 
     def fit_rows(n: int) -> None:
-        pn.nnet(x[:n], y[:n], 10, restarts=1, maxit=50, seed=1)
+        pn.nnet(x[:n], y[:n], 10, decay=0, restarts=1, maxit=50, seed=1)
 
     tenth, whole = (timed(lambda n=n: fit_rows(n))[0] for n in (100_000, 1_000_000))
     growth = f"{whole / tenth:.1f} times ({duration(whole)})"

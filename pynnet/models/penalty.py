@@ -30,6 +30,7 @@ _LEAST, _STEPS_PER_DECADE = 1e-3, 2
 _OUTPUT_SHARE = 0.1
 _SOMETHING_FOUND = 0.9  # of the first loss, which is about the null model's
 _FLAT, _SLIGHT = 0.01, 1e-4  # a share of the loss; a decay for each case
+_MOST_TOLL = 0.006  # the share of the loss that a step must gain: a parameter's worth, up to this
 _BIAS_SHARE = 0.1  # in covariances only
 
 
@@ -51,8 +52,8 @@ class Choice:
 
     @property
     def loss(self) -> float:
-        """The least held-out loss."""
-        return float(self.losses.min())
+        """The held-out loss at the step nearest the chosen decay."""
+        return float(self.losses[np.abs(np.log(self.tried / self.decay)).argmin()])
 
     def bias_curvature(self, units: Units) -> Floats:
         """Return the Hessian of a weak prior on each hidden unit's input at the data's centre.
@@ -115,8 +116,10 @@ def choose_decay(
         ends.append(wts)
         if _is_enough(losses, grid[len(losses) - 1], cases.cases.n, network.size):
             break
-    best = int(np.argmin(losses))
-    decay = float(f"{grid[best] * _refinement(losses, best):.2g}")
+    # Where the losses are nearly level, chance alone should not choose a wiggly fit.
+    charged = losses * (1 + min(2 / cases.cases.n, _MOST_TOLL)) ** np.arange(len(losses))
+    best = int(charged.argmin())
+    decay = float(f"{grid[best] * _refinement(charged, best):.2g}")
     choice = Choice(
         decay,
         frozen(shares),
@@ -146,7 +149,7 @@ def _is_enough(losses: list[float], decay: float, n: float, weights: int) -> boo
     return overfit or (flat and decay < _SLIGHT * n)
 
 
-def _refinement(losses: list[float], best: int) -> float:
+def _refinement(losses: Floats, best: int) -> float:
     """Return the factor that moves a decay to the vertex of the parabola through its neighbours."""
     if not 0 < best < len(losses) - 1:
         return 1.0

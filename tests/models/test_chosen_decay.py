@@ -123,7 +123,7 @@ def test_the_summary_shows_an_overfit_and_names_a_step(ozone):
     assert "Cross-validated R² -" in text and "worse than the null model" in text
     fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.001, seed=1)
     assert "(mostly in ibh) has become a step" in str(fit.summary())
-    assert pn.slopes(fit.update(decay=None), "ibh").table.estimate.item() < 0
+    assert "step" not in str(fit.update(decay=None).summary())
 
 
 def test_a_continuous_response_gets_linear_outputs_in_any_range(ozone):
