@@ -27,7 +27,7 @@ from pynnet.parallel import check_interrupt
 _RIDGE = 0.05  # for z-scores; it grows until the regression spends no more than its share of rows
 _SHARE_OF_ROWS = 1 / 3
 # A larger multiple makes a direction cheaper: lines are free, then come curves, then the units.
-_LINE, _POWERS = 1e4, (3.0, 10.0, 10.0)
+_LINE, _CURVE = 1e4, 3.0
 _MOST_LEVERAGE, _BLOCK_NUMBERS = 0.9, 1_000_000
 
 
@@ -149,8 +149,8 @@ class Debiaser:
             return _LINE * lines, z[:, :0], lines
         hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
-        powers = np.cumprod([bounded] * len(_POWERS), axis=0) * np.reshape(_POWERS, (-1, 1, 1))
-        plain = np.hstack([_LINE * lines, *powers, hidden])
+        squares = _CURVE * bounded * bounded
+        plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
         return plain, hidden * (1 - hidden) * self._outgoing, lines
 
     def _cut(self, inputs: Inputs) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats]]]:
