@@ -13,8 +13,9 @@ from pynnet.design.terms import formula_text
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
 from pynnet.models.fit import Fit
-from pynnet.models.multinom_errors import TEST_COLUMNS, ratio_test
+from pynnet.models.multinom_errors import TEST_COLUMNS, class_order, nested_test
 from pynnet.models.multinom_fit import MultinomFit
+from pynnet.models.multinom_tables import ratio_name
 from pynnet.models.outputs import offsets_of
 
 NO_TEST = (np.nan,) * 3
@@ -50,7 +51,8 @@ def anova(*fits: MultinomFit) -> ModelTests:
     Parameters
     ----------
     *fits : MultinomFit
-        Fits to the same rows. Given one, its terms are added in turn.
+        Fits to the same rows. Given one, its terms are added in turn. Firth fits get penalised
+        likelihood ratios.
 
     Returns
     -------
@@ -97,7 +99,7 @@ def multinom_term_tests(fit: MultinomFit, labels: list[str]) -> tuple[pd.DataFra
         large = fit if whole else with_terms(fit, fit.sample, [*others, label])
         tests.append(nested_test(with_terms(fit, fit.sample, others), large))
     table = pd.DataFrame(tests, pd.Index(labels, name="term"), TEST_COLUMNS)
-    return table, "Likelihood-ratio tests of each term, given those that do not contain it"
+    return table, f"{ratio_name(fit)} tests of each term, given those that do not contain it"
 
 
 def check_multinom(fit: Any, function: str) -> None:
@@ -122,12 +124,7 @@ def with_terms(fit: MultinomFit, sample: Sample, terms: list[str]) -> MultinomFi
     """Fit these terms, with the fit's intercept and offsets, to a sample that holds them all."""
     design = fit.design
     text = formula_text(design.response.name, [*terms, *design.offsets], design.intercept)
-    return fit.recipe.fit(sample.with_formula(text))
-
-
-def nested_test(small: MultinomFit, large: MultinomFit) -> tuple[float, float, float]:
-    """Return the likelihood-ratio statistic, its df and p."""
-    return ratio_test(small.deviance - large.deviance, large.edf - small.edf)
+    return fit.fit_alike(sample.with_formula(text))
 
 
 def model_table(models: list[MultinomFit], tests: list[Any], index: pd.Index) -> pd.DataFrame:
@@ -137,13 +134,21 @@ def model_table(models: list[MultinomFit], tests: list[Any], index: pd.Index) ->
 
 
 def notes_on(models: list[MultinomFit]) -> tuple[str, ...]:
-    """Say what makes the tests approximate."""
+    """Say what makes the tests approximate, or other than they seem."""
     causes = {
-        "Some of these models are separated": any(fit.runaway for fit in models),
+        "Some of these models are separated (firth=True is the remedy)": any(
+            fit.runaway for fit in models
+        ),
         "Some of these models did not converge": any(fit.convergence for fit in models),
         "Decay shrinks the coefficients": any(fit.decay for fit in models),
     }
-    return tuple(f"{cause}, so p values are approximate." for cause, on in causes.items() if on)
+    notes = [f"{cause}, so p values are approximate." for cause, on in causes.items() if on]
+    if models[0].firth:
+        notes.append(
+            "These are Firth fits. Each statistic is a penalised likelihood ratio, under the larger"
+            "\nmodel's penalty, and not the difference of the deviances."
+        )
+    return tuple(notes)
 
 
 def _right_side(fit: MultinomFit) -> str:
@@ -163,6 +168,8 @@ def _check_comparable(small: MultinomFit, large: MultinomFit) -> None:
         raise PynnetError("The fits have different responses or weights, so cannot be compared.")
     if small.decay != large.decay:
         raise PynnetError("The fits have different decay. Choose a decay by cross_validate().")
+    if small.firth != large.firth:
+        raise PynnetError("Only some of the fits have firth=True. Use it for all, or for none.")
     if not _is_nested(small, large):
         raise PynnetError(
             f"The model ~ {_right_side(small)} is not a special case of ~ {_right_side(large)}, so "
@@ -173,11 +180,7 @@ def _check_comparable(small: MultinomFit, large: MultinomFit) -> None:
 def _same_response(one: MultinomFit, other: MultinomFit) -> bool:
     if one.output != other.output or set(one.output_names) != set(other.output_names):
         return False
-    return np.array_equal(one.targets, other.targets[:, _class_order(one, other)])
-
-
-def _class_order(one: MultinomFit, other: MultinomFit) -> list[int]:
-    return [other.output_names.index(name) for name in one.output_names]
+    return np.array_equal(one.targets, other.targets[:, class_order(one, other)])
 
 
 def _offsets(fit: MultinomFit) -> Floats:
@@ -187,7 +190,7 @@ def _offsets(fit: MultinomFit) -> Floats:
 
 def _is_nested(small: MultinomFit, large: MultinomFit) -> bool:
     """Tell whether the larger model's columns span the smaller's, and its offsets."""
-    gaps = _offsets(small) - _offsets(large)[:, _class_order(small, large)]
+    gaps = _offsets(small) - _offsets(large)[:, class_order(small, large)]
     gaps = np.broadcast_to(gaps - gaps[:, :1], small.targets.shape)
     counted_rows = (small.sample.weights > 0) & small.targets.any(axis=1)
     wanted = np.hstack([small.criterion.data.x.T, gaps])[counted_rows]

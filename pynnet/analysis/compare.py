@@ -14,7 +14,7 @@ from pynnet.analysis.cross_validate import (
     tally_folds,
 )
 from pynnet.analysis.effects import effects
-from pynnet.analysis.entrants import baseline_recipes, given_fits, shared_groups
+from pynnet.analysis.entrants import baseline_recipes, given_fits, separation_notes, shared_groups
 from pynnet.analysis.folds import Folds, make_folds, read_folds, split_counts, with_groups
 from pynnet.analysis.rivals import FormulaFit
 from pynnet.analysis.scores import LABELS, Scorer, new_rows, predictions, scored_text, x_and_y
@@ -209,7 +209,7 @@ def compare(
     if len({tuple(fit.design.terms) for fit in models.values()}) > 1:
         notes.append(f"The baselines have the terms of {next(iter(models))}.")
     test: dict[str, Any] = {}
-    fold_scores, errors = None, np.empty(0)
+    fold_scores, errors, cases, dealt = None, np.empty(0), sample, None
     if newdata is not None:
         test, text = _on_new_data(models, scorer, newdata)
         heading.append(f"New data: {text}")
@@ -225,7 +225,7 @@ def compare(
         fold_scores = pd.concat(each, names=["model"]).reset_index("model").reset_index(drop=True)
         heading.append(f"Cross-validated on {dealt.text}{lost_text(lost)}")
         notes.insert(0, "diff is the gap to the best model; its SE allows for overlapping folds.")
-    notes += _cautions(models, sample)
+    notes += _cautions(models, sample, cases, dealt, n_jobs)
     order = f"{'test' if folds is None else 'cv'}_{scorer.names[0]}"
     table = table.assign(**test).sort_values(order, kind="stable").rename_axis("model")
     return Comparison(
@@ -233,15 +233,11 @@ def compare(
     )
 
 
-def _cautions(models: dict[str, Fit], sample: Sample) -> list[str]:
+def _cautions(
+    models: dict[str, Fit], sample: Sample, cases: Sample, folds: Folds | None, n_jobs: int | None
+) -> list[str]:
     notes = ["Sampling weights give no AIC."] * (sample.weights_type == "sampling")
-    linear = models.get("linear")
-    if linear is not None and linear.lev and linear.probabilities(linear.fitted).min() < 1e-12:
-        notes.append(
-            "The linear model gives some classes no chance at all, as when they are separated, so\n"
-            "a few mistakes can swamp the baselines' log loss. Add multinom(..., decay=0.1) too."
-        )
-    return notes
+    return notes + separation_notes(models, cases, folds, n_jobs)
 
 
 def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:

@@ -1,21 +1,28 @@
 """The models in a comparison: the user's, checked to be comparable, and the baselines."""
 
+import textwrap
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pynnet.analysis.folds import Fold, Folds
 from pynnet.analysis.rivals import rival_fit
 from pynnet.analysis.scores import Scorer
+from pynnet.blas import single_blas_thread
 from pynnet.design import Sample
+from pynnet.display import LINE_WIDTH
 from pynnet.errors import PynnetError
 from pynnet.models.additive import AdditiveRecipe
-from pynnet.models.baseline import NullRecipe
+from pynnet.models.baseline import NullRecipe, response_arrays
 from pynnet.models.fit import Fit, Recipe
 from pynnet.models.linear import LinearRecipe
+from pynnet.models.multinom_estimate import maximum_likelihood
 from pynnet.models.multinom_fit import MultinomRecipe
 from pynnet.models.outputs import SOFTMAX_OUTPUTS, count_outputs
+from pynnet.models.rescue import class_counts
 from pynnet.network.shape import Output
+from pynnet.parallel import run
 
 BASELINES = ("null", "linear", "additive")
 _MOST_COEFFICIENTS = {"linear": 2000, "additive": 400}  # before any smooth is added
@@ -94,7 +101,8 @@ def baseline_recipes(fit: Fit) -> tuple[dict[str, Recipe], list[str]]:
     """Return the baselines that suit a fit, and the reason for each that does not."""
     sample, output = fit.sample, baseline_output(fit)
     joint = count_outputs(sample, output) - 1 if output in SOFTMAX_OUTPUTS else 1
-    linear = MultinomRecipe(output) if output in SOFTMAX_OUTPUTS else LinearRecipe(output)
+    several = MultinomRecipe(output, firth=None)
+    linear = several if output in SOFTMAX_OUTPUTS else LinearRecipe(output)
     recipes: dict[str, Recipe] = {"linear": linear, "additive": AdditiveRecipe(output)}
     reason, notes = "", []
     if sample.inputs.bags:
@@ -108,3 +116,32 @@ def baseline_recipes(fit: Fit) -> tuple[dict[str, Recipe], list[str]]:
             notes.append(f"The {name} model is left out: {why}.")
             del recipes[name]
     return {"null": NullRecipe(output)} | recipes, notes
+
+
+def separation_notes(
+    models: dict[str, Fit], cases: Sample, folds: Folds | None, n_jobs: int | None
+) -> list[str]:
+    """Say where the baselines gave up maximum likelihood; `folds` were dealt from `cases`."""
+    widest = models.get("linear", models["null"])
+    if widest.least_squares:
+        return []
+    baselines = [models[name] for name in BASELINES if name in models]
+    places = ["the whole table"] * any(getattr(fit, "rescued", False) for fit in baselines)
+    if folds is not None:
+        shared = cases, widest.output, "linear" in models
+        if count := sum(run(_is_separated, shared, folds.each, n_jobs)):
+            places.append(f"{count} of the {len(folds.each)} folds' training rows")
+    text = (
+        f"The classes are separated in {' and in '.join(places)}. Maximum likelihood has no finite "
+        "estimates there, so the baselines have Firth's adjustment, as in multinom(firth=True)."
+    )
+    return [textwrap.fill(text, LINE_WIDTH)] if places else []
+
+
+def _is_separated(shared: tuple[Sample, Output, bool], fold: Fold) -> bool:
+    cases, output, with_columns = shared
+    training = fold.training(cases)
+    x = training.inputs.x if with_columns else training.inputs.x[:, :0]
+    with single_blas_thread:
+        each = class_counts(output, x, *response_arrays(training, output))
+        return any(maximum_likelihood(counts).separation for counts in each)

@@ -12,7 +12,6 @@ from pynnet.analysis.anova import (
     check_multinom,
     check_testable,
     model_table,
-    nested_test,
     notes_on,
     with_terms,
 )
@@ -21,6 +20,7 @@ from pynnet.design import Sample, make_sample, update_formula
 from pynnet.design.syntax import names_in
 from pynnet.design.terms import expand, formula_text
 from pynnet.errors import PynnetError, suggestion, warn
+from pynnet.models.multinom_errors import nested_test
 from pynnet.models.multinom_fit import MultinomFit
 from pynnet.models.multinom_text import cautions
 from pynnet.parallel import check_interrupt

@@ -20,7 +20,9 @@ from pynnet.design.values import (
     logical,
     missing,
 )
-from pynnet.errors import PynnetError
+from pynnet.errors import PynnetError, warn
+
+_MOST_NAMES = 100
 
 
 def read_newdata(newdata: Any, wanted: Sequence[str], order: Sequence[str], named: bool) -> Table:
@@ -34,7 +36,7 @@ def read_newdata(newdata: Any, wanted: Sequence[str], order: Sequence[str], name
         absent = [name for name in wanted if name not in present]
         if not absent:
             return table
-        if named and table.names != tuple(map(str, range(len(table.names)))):
+        if named and not _numbered(table.names):
             raise unknown_column(absent[0], table.names, "The new data")
     elif not wanted:
         return table
@@ -45,8 +47,22 @@ def read_newdata(newdata: Any, wanted: Sequence[str], order: Sequence[str], name
             f"The new data has {len(table.names):,} column(s), but the fit needs {len(order):,}: "
             f"{listing(order)}. Give them in that order, or by name in a data frame."
         )
+    if named and len(order) > 1 and not _numbered(order):
+        _warn_of_order("The new data", order)
     source = dict(zip(order, table.names, strict=True))
     return replace(table, names=tuple(order), column=lambda name: table.column(source[name]))
+
+
+def _numbered(names: Sequence[str], first: int = 0) -> bool:
+    """Tell the labels that columns get when nobody names them."""
+    return tuple(names) == tuple(map(str, range(first, first + len(names))))
+
+
+def _warn_of_order(what: str, order: Sequence[str]) -> None:
+    warn(
+        f"{what} has no column names, but the model was fitted with names. Its columns are taken "
+        f"to be, in order: {listing(order, _MOST_NAMES)}. To match them by name, give a data frame."
+    )
 
 
 def row_labels(table: Table) -> pd.Index | None:
@@ -68,6 +84,8 @@ def _conformed(name: str, column: Any, like: Value, strict: bool) -> Value:
     if isinstance(like, Matrix):
         if isinstance(value, Matrix) and len(value.names) == len(like.names):
             by_name = value.names != like.names and sorted(value.names) == sorted(like.names)
+            if _numbered(value.names, 1) and not any(_numbered(like.names, k) for k in (0, 1)):
+                _warn_of_order(f"{name} in the new data", like.names)
             order = [value.names.index(n) for n in like.names] if by_name else slice(None)
             return Matrix(value.values[:, order], like.names)
     elif not isinstance(value, Matrix):

@@ -104,6 +104,7 @@ def _search(fit: NnetFit | AvnnetFit, recipe: NnetRecipe) -> None:
 def _multinom(fit: MultinomFit) -> None:
     network, basis = fit.network, fit.basis
     _require(not network.hidden and 0 <= fit.recipe.reference < network.outputs, "the classes")
+    _require(not (fit.firth and (fit.decay or fit.runaway)), "the penalty")
     _shaped("the basis", (network.inputs + 1, fit.rank), basis.matrix)
     _shaped("the basis", (network.inputs,), basis.centre, basis.spread)
     _shaped("the coefficients", ((network.outputs - 1) * fit.rank,), fit.theta)

@@ -13,6 +13,7 @@ from pynnet.design.syntax import Name
 from pynnet.display import Part
 from pynnet.models.baseline import BaselineFit, BaselineRecipe, Columns, response_arrays
 from pynnet.models.outputs import SOFTMAX_OUTPUTS
+from pynnet.models.rescue import class_counts, rescue
 from pynnet.models.splines import Spline
 from pynnet.network.shape import Output
 from pynnet.optimize.smoothing import smooth_classes, smooth_quantity
@@ -39,7 +40,7 @@ class AdditiveRecipe(BaselineRecipe):
             curved, lines = owner > 0, straight.T * weights
             trend = np.linalg.solve(lines @ straight, lines @ x[:, curved])
             x[:, curved] -= straight @ trend
-            coefficients, freedom = self._solve(x, targets, offsets, weights, owner)
+            coefficients, freedom, rescued = self._solve(x, (targets, offsets, weights), owner)
             coefficients[~curved] -= trend @ coefficients[curved]
         return AdditiveFit(
             sample=sample,
@@ -48,23 +49,29 @@ class AdditiveRecipe(BaselineRecipe):
             splines=splines,
             coefficients=coefficients,
             freedom=freedom,
+            rescued=rescued,
         )
 
     def _solve(
-        self, x: Floats, targets: Floats, offsets: Floats, weights: Floats, owner: Ints
-    ) -> tuple[Floats, Floats]:
-        if self.output in SOFTMAX_OUTPUTS:
-            censored = self.output == Output.CENSORED
-            return smooth_classes(x, targets, offsets, weights, owner, censored)
-        found = []
-        for y, offset in zip(targets.T, offsets.T, strict=True):
-            if self.output == Output.LINEAR:
-                found.append(smooth_quantity(x, y - offset, weights, owner))
-                continue
-            counts, links = np.column_stack([1 - y, y]), np.outer(offset, [0, 1])
-            both, freedom = smooth_classes(x, counts, links, weights, owner, censored=False)
-            found.append((both[:, 1] - both[:, 0], freedom))
-        return np.column_stack([f[0] for f in found]), np.sum([f[1] for f in found], axis=0)
+        self, x: Floats, arrays: tuple[Floats, Floats, Floats], owner: Ints
+    ) -> tuple[Floats, Floats, bool]:
+        """Return the coefficients, their degrees of freedom, and whether the rows are separated."""
+        targets, offsets, weights = arrays
+        found, rescued = [], False
+        if self.output == Output.LINEAR:
+            found = [smooth_quantity(x, y, weights, owner) for y in (targets - offsets).T]
+        for counts in class_counts(self.output, x[:, owner == 0][:, 1:], *arrays):
+            # The cases that make the straight model's estimates Firth's keep these finite too.
+            firth, censored = rescue(counts), self.output == Output.CENSORED
+            added = np.zeros_like(counts.targets) if firth is None else firth.added
+            each, freedom = smooth_classes(
+                x, counts.targets, counts.offsets, weights, owner, censored, added
+            )
+            joint = self.output in SOFTMAX_OUTPUTS
+            found.append((each if joint else each[:, 1] - each[:, 0], freedom))
+            rescued |= firth is not None
+        coefficients, freedoms = zip(*found, strict=True)
+        return np.column_stack(coefficients), np.sum(freedoms, axis=0), rescued
 
 
 def _choose_splines(

@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
 from pynnet.design import Inputs, Sample
 from pynnet.display import Part, Summary
 from pynnet.models.describe import quality_text, rows_text
 from pynnet.models.fit import Fit
 from pynnet.models.null import null_outputs
 from pynnet.models.outputs import SOFTMAX_OUTPUTS, count_outputs, offsets_of, targets_of
+from pynnet.models.rescue import class_counts, rescue
 from pynnet.models.scaling import observations
 from pynnet.network.shape import Output
 from pynnet.optimize.units import moments
@@ -36,7 +38,15 @@ class BaselineRecipe:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BaselineFit(Fit):
-    """A model whose link is a sum of terms and offsets."""
+    """A model whose link is a sum of terms and offsets.
+
+    Attributes
+    ----------
+    rescued : bool
+        Whether the rows are separated, so that Firth's adjustment keeps the estimates finite.
+    """
+
+    rescued: bool = False
 
     def terms_total(self, x: Floats) -> Floats:
         """Return the link without the offsets, in new memory: rows by outputs."""
@@ -59,6 +69,7 @@ class BaselineFit(Fit):
 
     def _parts(self) -> list[Part]:
         method = "least squares" if self.least_squares else "likelihood"
+        method += " with Firth's adjustment, as the rows are separated" * self.rescued
         return [
             f"{self.name} model of {self.design.response.name}, fitted by {method}; "
             f"degrees of freedom: {self.edf:.4g}"
@@ -130,7 +141,18 @@ class NullRecipe(BaselineRecipe):
         given = None if sample.inputs.offset is None else offsets
         links = to_link(self.output, null_outputs(self.output, targets, given, weights))
         row = np.abs(links).max(axis=1).argmin()  # the farthest from being clipped
-        return NullFit(sample=sample, recipe=self, intercepts=links[row] - offsets[row])
+        intercepts, rescued = links[row] - offsets[row], False
+        # A fold may lack a class, which must not then be given no chance at all.
+        each = class_counts(self.output, np.empty((len(sample), 0)), targets, offsets, weights)
+        for k, counts in enumerate(each):
+            if self.output != Output.CENSORED and (weights @ counts.targets).all():
+                continue
+            with single_blas_thread:
+                found = rescue(counts)
+            if found is not None:
+                own = slice(None) if self.output in SOFTMAX_OUTPUTS else slice(k, k + 1)
+                intercepts[own], rescued = found.coefficients[0, -len(intercepts[own]) :], True
+        return NullFit(sample=sample, recipe=self, intercepts=intercepts, rescued=rescued)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -13,8 +13,11 @@ from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.design import Sample
 from pynnet.display import Part
+from pynnet.errors import PynnetError
 from pynnet.inference.sandwich import meat
 from pynnet.models.baseline import BaselineFit, BaselineRecipe, Columns, response_arrays
+from pynnet.models.outputs import count_outputs
+from pynnet.models.rescue import Rescue, class_counts, rescue
 from pynnet.models.scaling import observations
 from pynnet.models.spread import error_freedom
 from pynnet.network.shape import Output
@@ -25,37 +28,57 @@ _filters = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class LinearRecipe(BaselineRecipe):
-    """A regression of each output on the model matrix; `output` is LINEAR or ENTROPY."""
+    """A regression of each output on the model matrix; `output` is LINEAR or ENTROPY.
+
+    An output that the columns separate gets Firth's estimates.
+    """
 
     def fit(self, sample: Sample) -> "LinearFit":
         """Fit these rows."""
         with single_blas_thread:
             columns = Columns.learn(sample)
-            results = _regress(sample, self.output, columns.matrix(sample.inputs.x))
-        scaled = np.column_stack([result.params for result in results])
-        return LinearFit(sample=sample, recipe=self, columns=columns, scaled=scaled)
+            x = columns.matrix(sample.inputs.x)
+            rescues = _rescues(sample, self.output, x)
+            scaled = [
+                _regress(sample, self.output, x, k).params
+                if found is None
+                else found.coefficients[:, 1]
+                for k, found in enumerate(rescues)
+            ]
+        return LinearFit(
+            sample=sample,
+            recipe=self,
+            columns=columns,
+            scaled=np.column_stack(scaled),
+            rescued=any(rescues),
+        )
 
 
-def _regress(sample: Sample, output: Output, x: Any) -> list[Any]:
-    """Return statsmodels' results for each output."""
+def _rescues(sample: Sample, output: Output, x: Floats) -> list[Rescue | None]:
+    """Return Firth's fit for each output that is separated, and None for the others."""
+    each = class_counts(output, x[:, 1:], *response_arrays(sample, output))
+    return [rescue(counts) for counts in each] or [None] * count_outputs(sample, output)
+
+
+def _regress(sample: Sample, output: Output, x: Any, k: int) -> Any:
+    """Return statsmodels' results for one output."""
     from statsmodels.genmod.families import Binomial, Gaussian
     from statsmodels.genmod.generalized_linear_model import GLM
     from statsmodels.regression.linear_model import OLS
     from statsmodels.tools.sm_exceptions import ModelWarning
 
     targets, offsets, weights = response_arrays(sample, output)
+    y, offset = targets[:, k], offsets[:, k]
     plain = output == Output.LINEAR and not sample.weighted
     family = Gaussian() if output == Output.LINEAR else Binomial()
-    results = []
     with _filters, warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore", ModelWarning)  # the summary reports separation
-        for y, offset in zip(targets.T, offsets.T, strict=True):
-            model = OLS(y - offset, x) if plain else GLM(y, x, family, offset, freq_weights=weights)
-            # Given no scale, a Gaussian GLM fails on a perfect fit while it iterates.
-            results.append(model.fit() if plain else model.fit(maxiter=25, scale=1.0))
-            if not plain and output == Output.LINEAR and model.df_resid > 0:
-                results[-1].scale = results[-1].pearson_chi2 / model.df_resid
-    return results
+        warnings.simplefilter("ignore", ModelWarning)  # it takes a perfect fit for separation
+        model = OLS(y - offset, x) if plain else GLM(y, x, family, offset, freq_weights=weights)
+        # Given no scale, a Gaussian GLM fails on a perfect fit while it iterates.
+        result = model.fit() if plain else model.fit(maxiter=25, scale=1.0)
+        if not plain and output == Output.LINEAR and model.df_resid > 0:
+            result.scale = result.pearson_chi2 / model.df_resid
+    return result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -118,6 +141,10 @@ class LinearFit(BaselineFit):
         covariance = np.linalg.pinv((x.T * curvature) @ x, hermitian=True)
         if self._sandwich:
             middle = meat(x * residuals[:, None], weights, sample.weights_type, sample.groups)
+            if self.rescued and (found := _rescues(sample, self.output, x)[k]):
+                # Firth's imaginary cases count too, as in multinom.
+                for y, cases in enumerate(found.added.T):
+                    middle += meat(x * (y - fitted)[:, None], cases, "frequency", None)
             covariance = covariance @ middle @ covariance
         elif self.least_squares:
             covariance *= weights @ residuals**2 / freedom
@@ -133,8 +160,14 @@ class LinearFit(BaselineFit):
 
         Their errors know of frequency weights, but not of groups or sampling weights.
         """
+        if self.rescued:
+            raise PynnetError(
+                "The rows are separated, so this fit has Firth's estimates, which statsmodels "
+                "lacks. See its table, or use multinom(..., firth=True)."
+            )
         x = np.column_stack([np.ones(self.nobs), self.sample.inputs.x[:, self.columns.kept]])
-        results = _regress(self.sample, self.output, pd.DataFrame(x, columns=self._names))
+        frame, outputs = pd.DataFrame(x, columns=self._names), range(len(self.output_names))
+        results = [_regress(self.sample, self.output, frame, k) for k in outputs]
         return results[0] if len(results) == 1 else results
 
     def _details(self) -> list[Part]:
@@ -143,6 +176,4 @@ class LinearFit(BaselineFit):
         notes = ["The standard errors are sandwich errors."] * self._sandwich
         if len(self.columns.kept) < len(self.coefnames):
             notes.append("NaN marks a column that the earlier ones determine.")
-        if not self.least_squares and np.minimum(self.fitted, 1 - self.fitted).min() < 1e-8:
-            notes.append("Some fitted probabilities are 0 or 1: the classes may be separated.")
         return [self.table, "\n".join(notes)]

@@ -27,6 +27,8 @@ _OPTIMIZERS = {
     "sgd": (0.01, 0.0),
     "bfgs": (0.0, 0.0),
 }
+# Logistic units need weights up to four times those of tanh units, and so longer steps.
+_LOGISTIC_RATES = {"adam": 0.007, "rmsprop": 0.005, "sgd": 0.1}
 _EPOCHS, _FEWEST_STEPS = 100, 1000
 _REFIT_VALIDATION = 0.1
 
@@ -84,7 +86,7 @@ def mlp(
     optimizer : {"adam", "rmsprop", "sgd", "bfgs"}
         BFGS uses all rows at once, and an epoch is one iteration.
     learning_rate : float, optional
-        0.001, or 0.01 for SGD.
+        0.001, or 0.01 for SGD. For logistic units 0.007, or 0.005 for RMSprop and 0.1 for SGD.
     momentum : float, optional
         0, or 0.9 for Adam, where it is the first moment's memory.
     epochs : int, optional
@@ -134,7 +136,8 @@ def mlp(
         # The data set may overlap a fold's held-out rows, so refits stop on a share of their own.
         held_share = 0.0 if patience is None else _REFIT_VALIDATION
         call.options["validation"] = rows  # and not the user's frame, with all its other columns
-    rate, memory = _step_settings(optimizer, learning_rate, momentum, dropout)
+    units = Activation[choice("activation", activation, ("relu", "tanh", "logistic")).upper()]
+    rate, memory = _step_settings(optimizer, units, learning_rate, momentum, dropout)
     batch_size = whole_number("batch_size", batch_size, 1)
     if epochs is None:
         steps = math.ceil(len(sample) / batch_size)
@@ -142,9 +145,7 @@ def mlp(
     recipe = MlpRecipe(
         output=_output(sample, output),
         hidden=_layer_sizes(hidden),
-        activation=Activation[
-            choice("activation", activation, ("relu", "tanh", "logistic")).upper()
-        ],
+        activation=units,
         optimizer=optimizer,
         learning_rate=rate,
         momentum=memory,
@@ -157,6 +158,7 @@ def mlp(
         patience=None if patience is None else whole_number("patience", patience, 1),
         snapshots=_snapshots(snapshots),
         seed=seed,
+        start_as_tanh=units == Activation.LOGISTIC,
     )
     size = recipe.network(sample).size
     kept = recipe.epochs if recipe.snapshots is True else len(recipe.snapshots or ())
@@ -192,15 +194,18 @@ def _layer_sizes(hidden: Any) -> tuple[int, ...]:
     return layers
 
 
-def _step_settings(optimizer: str, rate: Any, momentum: Any, dropout: Any) -> tuple[float, float]:
+def _step_settings(
+    optimizer: str, units: Activation, rate: Any, momentum: Any, dropout: Any
+) -> tuple[float, float]:
     defaults = _OPTIMIZERS[choice("optimizer", optimizer, _OPTIMIZERS)]
     if optimizer == "bfgs":
         unused = {"learning_rate": rate, "momentum": momentum, "dropout": dropout}
         for name in filter(unused.get, unused):
             raise PynnetError(f'optimizer="bfgs" has no {name}. Drop it, or use "adam".')
         return defaults
+    usual = _LOGISTIC_RATES[optimizer] if units == Activation.LOGISTIC else defaults[0]
     return (
-        defaults[0] if rate is None else number("learning_rate", rate, 1e-300),
+        usual if rate is None else number("learning_rate", rate, 1e-300),
         defaults[1] if momentum is None else number("momentum", momentum, below=1),
     )
 

@@ -48,6 +48,7 @@ class MlpRecipe:
     patience: int | None
     snapshots: bool | tuple[int, ...]
     seed: int
+    start_as_tanh: bool = False  # for logistic units
 
     def network(self, sample: Sample) -> Network:
         """Return the network's shape for a sample."""

@@ -59,7 +59,7 @@ class Training:
 
     def start(self, seed: int) -> Progress:
         """Return the state before training, with any pretrained vectors in place."""
-        wts = starting_weights(self.network, seed)
+        wts = starting_weights(self.network, seed, self.recipe.start_as_tanh)
         for bag, place in zip(self.sample.inputs.bags, self.network.lookups, strict=True):
             if bag.vectors is not None:
                 missing = place.of(wts) if bag.trainable else 0.0

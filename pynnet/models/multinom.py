@@ -11,7 +11,8 @@ from pynnet.design.values import listing
 from pynnet.errors import PynnetError, suggestion, warn
 from pynnet.models.call import read_call
 from pynnet.models.diagnose import flattened_text
-from pynnet.models.multinom_fit import LIMITS, MultinomFit, MultinomRecipe
+from pynnet.models.multinom_estimate import LIMITS
+from pynnet.models.multinom_fit import MultinomFit, MultinomRecipe
 from pynnet.models.multinom_text import cautions
 from pynnet.models.network_fit import training_data
 from pynnet.models.outputs import check_response
@@ -35,6 +36,7 @@ def multinom(
     reference: Any = None,
     censored: bool = False,
     decay: float = 0.0,
+    firth: bool = False,
     robust: bool = False,
     maxit: int = LIMITS.maxit,
     abstol: float = LIMITS.abstol,
@@ -76,6 +78,9 @@ def multinom(
         The response's columns mark the classes that each row may be in.
     decay : float
         The penalty on each squared coefficient, intercepts included.
+    firth : bool
+        Use Firth's bias-reduced estimates, which are finite even if the classes are separated,
+        and do not depend on the predictors' units. Not with `decay` or `censored`.
     robust : bool
         Use sandwich standard errors. `groups` and sampling weights always do.
     maxit : int
@@ -114,7 +119,9 @@ def multinom(
         limits=Limits(
             whole_number("maxit", maxit), number("abstol", abstol), number("reltol", reltol)
         ),
+        firth=flag("firth", firth),
     )
+    _check_firth(recipe)
     offset = sample.inputs.offset
     if offset is not None and offset.shape[1] == 1 and len(classes) == 2 and recipe.reference:
         raise PynnetError(
@@ -129,6 +136,19 @@ def multinom(
     if found := _empty_classes(fit) + cautions(fit) + _decay_cautions(fit):
         warn(" ".join(found))
     return fit
+
+
+def _check_firth(recipe: MultinomRecipe) -> None:
+    if recipe.firth and recipe.decay:
+        raise PynnetError(
+            "firth=True and decay are two different penalties. Keep one: firth=True gives finite "
+            "estimates in any units, and needs decay=0."
+        )
+    if recipe.firth and recipe.output == Output.CENSORED:
+        raise PynnetError(
+            "firth=True removes bias only if every row's class is known, so it cannot go with "
+            "censored=True. For finite estimates from censored classes, use decay."
+        )
 
 
 def _empty_classes(fit: MultinomFit) -> list[str]:

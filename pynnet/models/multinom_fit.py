@@ -1,7 +1,6 @@
 """A multinomial log-linear model: the recipe that fits it, and the fit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,71 +14,71 @@ from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
 from pynnet.models import multinom_tables, multinom_text
 from pynnet.models.labels import labelled
-from pynnet.models.multinom_errors import covariance_root
-from pynnet.models.multinom_search import Criterion
-from pynnet.models.multinom_separation import Separation, find_separation
+from pynnet.models.multinom_errors import covariance_root, informative_groups
+from pynnet.models.multinom_estimate import LIMITS, Report, bias_reduced, maximum_likelihood
+from pynnet.models.multinom_firth import Penalised
+from pynnet.models.multinom_search import Counts, Criterion
+from pynnet.models.multinom_separation import Separation, moved_weights, separating_directions
 from pynnet.models.network_fit import NetworkFit
-from pynnet.models.outputs import count_outputs
+from pynnet.models.spread import error_freedom
 from pynnet.network.shape import Network, Output
 from pynnet.optimize.restarts import Limits
 from pynnet.optimize.search import Solutions
+from pynnet.optimize.state import Ending
 from pynnet.optimize.whitening import Basis
 
-LIMITS = Limits(1000, abstol=1e-8, reltol=1e-12)
 _REFIT_LIMITS = Limits(200, abstol=1e-8, reltol=1e-10)
 
 
 @dataclass(frozen=True, eq=False)
 class MultinomRecipe:
-    """The settled arguments of `multinom`. `reference` is the baseline class's position."""
+    """The settled arguments of `multinom`. `reference` is the baseline class's position.
+
+    With `firth` None, as in a baseline, Firth's penalty is for separated rows alone.
+    """
 
     output: Output = Output.SOFTMAX
     reference: int = 0
     decay: float = 0.0
     robust: bool = False
     limits: Limits = LIMITS
+    firth: bool | None = False
 
     def unlearnt(self) -> "MultinomRecipe":
         """Return this recipe, which knows nothing of the data."""
         return self
 
     def criterion(self, sample: Sample, basis: Basis) -> Criterion:
-        """Return what a fit to `sample` minimises."""
-        return Criterion.of(sample, basis, self.output, self.reference, self.decay)
+        """Return what a fit to `sample` minimises, apart from Firth's penalty."""
+        return Criterion.of(Counts.of(sample, self.output), basis, self.reference, self.decay)
 
-    def fit(
-        self, sample: Sample, report: Callable[[int, float], None] | None = None
-    ) -> "MultinomFit":
+    def uses_firth(self, separable: bool) -> bool:
+        """Tell whether rows that are separated, or that are not, get Firth's penalty."""
+        return separable if self.firth is None else self.firth
+
+    def fit(self, sample: Sample, report: Report = None) -> "MultinomFit":
         """Fit a sample, with no checks of the arguments and no warnings."""
-        x, cases = sample.inputs.x, sample.weights
-        if sample.y.ndim == 2 and self.output == Output.SOFTMAX:
-            cases = cases * sample.y.sum(axis=1)
+        counts, limits = Counts.of(sample, self.output), self.limits
         with single_blas_thread:
-            basis = Basis.of(x, cases, sample.design.intercept, self.decay)
-            criterion = self.criterion(sample, basis)
-            found = criterion.minimum(criterion.null_theta(basis.means), self.limits, report)
-            doubtful = found.converged and not found.proven and not self.decay
-            separation = find_separation(criterion, found.theta, basis) if doubtful else None
-            if doubtful and not separation:
-                # Far-out rows that are certain of their class may have set the coordinates' scale.
-                p = criterion.probabilities(found.theta)
-                local = Basis.of(x, cases * (p * (1 - p)).sum(axis=0), sample.design.intercept, 0)
-                if (local.aliased == basis.aliased).all():
-                    start = local.same_as(basis, found.theta.reshape(len(p) - 1, -1)).ravel()
-                    basis, criterion = local, self.criterion(sample, local)
-                    found = criterion.minimum(start, self.limits, spent=found.iterations)
-            wts = criterion.raw_wts(found.theta, basis)
+            if self.firth:  # the maximum is only the start, so it is not held to `maxit`
+                estimate = maximum_likelihood(counts, self.reference)
+            else:
+                estimate = maximum_likelihood(counts, self.reference, self.decay, limits, report)
+            if firth := self.uses_firth(estimate.separation is not None):
+                estimate = bias_reduced(counts, estimate, limits.maxit, report)
+            wts, found = estimate.wts, estimate.found
         return MultinomFit(
             sample=sample,
             recipe=self,
-            network=Network(x.shape[1], (), count_outputs(sample, self.output), self.output),
+            network=Network(counts.x.shape[1], (), counts.targets.shape[1], self.output),
             wts=wts,
-            basis=basis,
+            basis=estimate.basis,
             theta=frozen(found.theta),
             value=found.value,
             convergence=int(not found.converged),
             iterations=found.iterations,
-            runaway=separation,
+            runaway=None if firth else estimate.separation,
+            rescued=firth and estimate.separation is not None,
         )
 
 
@@ -93,10 +92,12 @@ class MultinomFit(NetworkFit):
         Class by class, the intercept and then a weight for each input. Those of the reference
         class and of aliased columns are zero.
     value : float
-        Minus the log-likelihood, plus the decay penalty.
+        Minus the log-likelihood, plus the penalty: decay's, or Firth's.
     convergence : int
         0 if the search converged, 1 if it reached `maxit`.
     iterations : int
+    rescued : bool
+        Whether the rows are separated, so that only Firth's penalty keeps the estimates finite.
     """
 
     recipe: MultinomRecipe
@@ -106,11 +107,17 @@ class MultinomFit(NetworkFit):
     convergence: int
     iterations: int
     runaway: Separation | None
+    rescued: bool = False
 
     @property
     def name(self) -> str:
         """A short label, for tables of several fits."""
-        return "multinom"
+        return "Firth multinom" if self.recipe.firth else "multinom"
+
+    @property
+    def firth(self) -> bool:
+        """Whether the estimates are Firth's."""
+        return self.recipe.uses_firth(self.rescued)
 
     @property
     def decay(self) -> float:
@@ -204,7 +211,7 @@ class MultinomFit(NetworkFit):
 
     @property
     def standard_errors(self) -> Any:
-        """Shaped like `coef`. All are NaN under separation."""
+        """Shaped like `coef`. NaN where a coefficient is aliased, or runs away under separation."""
         return multinom_tables.shaped(self, self.errors)
 
     def vcov(self) -> pd.DataFrame:
@@ -213,7 +220,7 @@ class MultinomFit(NetworkFit):
             return multinom_tables.square(self, self.root @ self.root.T)
 
     def hessian(self) -> pd.DataFrame:
-        """Return the Hessian of `value` by the coefficients, decay included."""
+        """Return the Hessian of `value` by the coefficients: with decay, less Firth's penalty."""
         return multinom_tables.hessian_table(self)
 
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
@@ -237,7 +244,8 @@ class MultinomFit(NetworkFit):
     def null_test(self) -> pd.Series:
         """Test all terms against the null model: `statistic`, `df` and `p_value`.
 
-        It is a likelihood-ratio test, or Wald's where the standard errors are a sandwich's.
+        It is a likelihood-ratio test, penalised for a Firth fit. Where the standard errors are a
+        sandwich's it is Wald's, and under separation covers only the finite coefficients.
         """
         return multinom_tables.null_test(self)
 
@@ -256,9 +264,44 @@ class MultinomFit(NetworkFit):
 
     @cached_property
     def criterion(self) -> Criterion:
-        """What the fit minimised, in working coordinates."""
+        """What the fit minimised, apart from Firth's penalty, in working coordinates."""
         with single_blas_thread:
             return self.recipe.criterion(self.sample, self.basis)
+
+    @cached_property
+    def penalised(self) -> Penalised:
+        """`criterion` with Firth's penalty."""
+        return Penalised(self.criterion, Counts.of(self.sample, self.output).case_weight)
+
+    def fit_alike(self, sample: Sample) -> "MultinomFit":
+        """Fit another sample with these settings, and with Firth's penalty if this fit has it."""
+        return replace(self.recipe, firth=self.firth).fit(sample)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """Orthonormal rows that span the moves of `theta` to which separation sets no limit."""
+        if not self.runaway:
+            return np.empty((0, self.theta.size))
+        with single_blas_thread:
+            found = separating_directions(self.criterion, self.theta)
+        # Another machine may round a borderline case otherwise. Then nothing is trusted.
+        return found if len(found) else np.eye(self.theta.size)
+
+    @cached_property
+    def infinite(self) -> Bools:
+        """Which of `estimates` run away under separation."""
+        if not self.runaway:
+            return np.zeros(self._missing.size, bool)
+        with single_blas_thread:
+            return moved_weights(self.criterion, self.directions, self.basis).ravel()[self.shown]
+
+    @cached_property
+    def freedom(self) -> float:
+        """The degrees of freedom behind the standard errors."""
+        if self.runaway and self.sample.groups is not None:
+            counted = informative_groups(self.criterion, self.theta, self.sample.groups)
+            return max(int(counted.sum()) - 1, 1)
+        return error_freedom(self)
 
     @cached_property
     def information(self) -> Floats:
@@ -286,9 +329,8 @@ class MultinomFit(NetworkFit):
     @cached_property
     def root(self) -> Floats:
         """A row for each of `estimates`, whose inner products are their covariances."""
-        if self.runaway:
-            return np.full((self._missing.size, 1), np.nan)
-        return covariance_root(self)[self.shown] + self._missing[:, None]
+        missing = np.where(self.infinite, np.nan, self._missing)
+        return covariance_root(self)[self.shown] + missing[:, None]
 
     @property
     def errors(self) -> Floats:
@@ -307,8 +349,17 @@ class MultinomFit(NetworkFit):
         """Search again from the fitted coefficients under each row of case `weights`."""
         self._refuse_separation()
         with single_blas_thread:
-            found = self.criterion.quasi_newton(self.theta, weights, _REFIT_LIMITS)
+            if self.firth:
+                found = self._firth_refits(weights)
+            else:
+                found = self.criterion.quasi_newton(self.theta, weights, _REFIT_LIMITS)
             return found._replace(wts=self.criterion.raw_wts(found.wts, self.basis))
+
+    def _firth_refits(self, weights: Floats) -> Solutions:
+        ends = [self.penalised.reweighted(w).minimum_near(self.theta) for w in weights]
+        thetas, values, iterations, converged, _ = map(np.array, zip(*ends, strict=True))
+        endings = np.where(converged, Ending.CONVERGED, Ending.OUT_OF_ITERATIONS)
+        return Solutions(thetas, values, endings, iterations)
 
     def _refuse_separation(self) -> None:
         if self.runaway:

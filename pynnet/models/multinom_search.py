@@ -15,6 +15,7 @@ import numpy as np
 from pynnet.arrays import Bools, Floats, frozen
 from pynnet.design import Sample
 from pynnet.models.outputs import count_outputs, offsets_of, targets_of
+from pynnet.models.scaling import observations
 from pynnet.network.derivatives import hessian, slice_rows
 from pynnet.network.evaluate import evaluator, predict
 from pynnet.network.shape import Network, Output
@@ -40,6 +41,32 @@ class Minimum(NamedTuple):
     proven: bool
 
 
+class Counts(NamedTuple):
+    """The rows that a multinomial model is fitted to."""
+
+    x: Floats
+    intercept: bool
+    output: Output
+    targets: Floats  # rows by classes
+    offsets: Floats | None
+    weights: Floats
+    case_weight: float = 1.0  # the weight that stands for one case
+
+    @classmethod
+    def of(cls, sample: Sample, output: Output) -> "Counts":
+        """Read a sample."""
+        inputs, classes, weights = sample.inputs, count_outputs(sample, output), sample.weights
+        response = targets_of(sample.y, classes), offsets_of(inputs, output, classes)
+        unit = float(weights.sum() / observations(sample))
+        return cls(inputs.x, sample.design.intercept, output, *response, weights, unit)
+
+    @property
+    def cases(self) -> Floats:
+        """Each row's weight, times its total if it holds counts."""
+        censored = self.output == Output.CENSORED
+        return self.weights if censored else self.weights * self.targets.sum(axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Criterion:
     """Minus the log-likelihood, plus the penalty."""
@@ -52,16 +79,23 @@ class Criterion:
     rounding: float  # in the working columns
 
     @classmethod
-    def of(
-        cls, sample: Sample, basis: Basis, output: Output, reference: int, decay: float
-    ) -> "Criterion":
-        """Put a sample into working coordinates."""
-        columns, classes = basis.columns(sample.inputs.x), count_outputs(sample, output)
-        offsets = offsets_of(sample.inputs, output, classes)
-        data = make_data(columns, targets_of(sample.y, classes), offsets)
+    def of(cls, counts: Counts, basis: Basis, reference: int, decay: float) -> "Criterion":
+        """Put rows into working coordinates."""
+        columns = basis.columns(counts.x)
+        data = make_data(columns, counts.targets, counts.offsets)
         column_decay = np.square(np.sqrt(decay) * basis.matrix).sum(axis=0)
-        network = Network(columns.shape[1], (), classes, output)
-        return cls(network, data, sample.weights, reference, column_decay, basis.rounding)
+        network = Network(columns.shape[1], (), counts.targets.shape[1], counts.output)
+        return cls(network, data, counts.weights, reference, column_decay, basis.rounding)
+
+    def with_targets(self, targets: Floats, weights: Floats) -> "Criterion":
+        """Return the criterion of other counts, classes by rows, which are not censored."""
+        network = replace(self.network, output=Output.SOFTMAX)
+        data = self.data._replace(targets=frozen(targets))
+        return replace(self, network=network, data=data, weights=weights)
+
+    def for_each_class(self, columns: Floats) -> Floats:
+        """Turn combinations of the working columns into directions of `theta`, class by class."""
+        return np.asarray(np.kron(np.eye(self.network.outputs - 1), columns), np.float64)
 
     @cached_property
     def free(self) -> Bools:

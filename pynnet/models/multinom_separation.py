@@ -28,40 +28,59 @@ class Separation(NamedTuple):
 
 def find_separation(criterion: Criterion, theta: Floats, basis: Basis) -> Separation | None:
     """Name the columns and classes that are separated at a converged `theta`, if any are."""
-    remaining = criterion.probabilities(theta) >= _RULED_OUT
-    if criterion.network.output == Output.SOFTMAX:
-        remaining |= criterion.data.targets > 0
-    counted = (criterion.weights > 0) & criterion.data.targets.any(axis=0)
-    suspects = _suspects(criterion, remaining, counted)
-    if not len(suspects):
-        return None
-    values, vectors = np.linalg.eigh(_movement(criterion, suspects, remaining & counted))
-    rounding = basis.rounding
-    directions = vectors.T[values / counted.sum() <= max(_UNMOVED, rounding) ** 2] @ suspects
+    directions = separating_directions(criterion, theta)
     if not len(directions):
         return None
-    # A random blend of the directions moves whatever any of them does.
-    blend = np.random.default_rng(0).standard_normal(len(directions)) @ directions
-    working = criterion.by_class(blend)
-    raw = criterion.raw_wts(blend, basis).reshape(len(working), -1)
+    working = criterion.by_class(directions).swapaxes(0, 1)
+    apart = np.array([np.linalg.norm(working - own, axis=(1, 2)) for own in working])
+    columns = np.asarray(moved_weights(criterion, directions, basis).any(axis=0))
+    return Separation(columns, apart > _MOVED)
+
+
+def separating_directions(criterion: Criterion, theta: Floats) -> Floats:
+    """Return orthonormal rows that span the moves of `theta` which the likelihood cannot see."""
+    remaining, counted = _remaining(criterion, theta), _counted(criterion)
+    suspects = _suspects(criterion, remaining, counted)
+    if not len(suspects):
+        return suspects
+    values, vectors = np.linalg.eigh(_movement(criterion, suspects, remaining & counted))
+    return vectors.T[values / counted.sum() <= max(_UNMOVED, criterion.rounding) ** 2] @ suspects
+
+
+def moved_weights(criterion: Criterion, directions: Floats, basis: Basis) -> Bools:
+    """Mark what any of the directions moves: classes by the intercept and the data's columns."""
+    raw = np.linalg.norm(criterion.raw_wts(directions, basis), axis=0)
     sizes = np.append(1.0, np.where(basis.spread > 0, basis.spread, np.abs(basis.centre)))
-    apart = np.array([np.abs(working - own).max(axis=1) for own in working])
-    moved = np.abs(raw).max(axis=0) * sizes
-    noise = np.maximum(rounding * np.linalg.norm(basis.matrix, axis=1) * sizes, _MOVED)
-    return Separation((moved > noise) | (moved == moved.max()), apart > _MOVED)
+    moved = raw.reshape(-1, len(sizes)) * sizes
+    noise = np.maximum(basis.rounding * np.linalg.norm(basis.matrix, axis=1) * sizes, _MOVED)
+    return (moved > noise) | (moved == moved.max())
+
+
+def undecided_rows(criterion: Criterion, theta: Floats) -> Bools:
+    """Mark the rows in which several classes are still possible. The others inform no estimate."""
+    return (_remaining(criterion, theta).sum(axis=0) > 1) & _counted(criterion)
+
+
+def _remaining(criterion: Criterion, theta: Floats) -> Bools:
+    remaining = criterion.probabilities(theta) >= _RULED_OUT
+    seen = criterion.data.targets > 0
+    if criterion.network.output == Output.SOFTMAX:
+        return remaining | seen
+    # A censored row that allows all the remaining classes says nothing of their odds.
+    silent = ~(remaining & ~seen).any(axis=0)
+    return remaining & ~(silent & (remaining.cumsum(axis=0) > 1))
+
+
+def _counted(criterion: Criterion) -> Bools:
+    return (criterion.weights > 0) & criterion.data.targets.any(axis=0)
 
 
 def _suspects(criterion: Criterion, remaining: Bools, counted: Bools) -> Floats:
     """Return the nearly flat directions of the Hessian at even odds among the remaining classes."""
-    evened = replace(
-        criterion,
-        network=replace(criterion.network, output=Output.SOFTMAX),
-        data=criterion.data._replace(
-            targets=frozen(np.full(remaining.shape, 1 / len(remaining))),
-            offsets=frozen(np.where(remaining, 0.0, -1e3)),
-        ),
-        weights=counted / counted.sum(),
-    )
+    targets = np.full(remaining.shape, 1 / len(remaining))
+    evened = criterion.with_targets(targets, counted / counted.sum())
+    offsets = frozen(np.where(remaining, 0.0, -1e3))
+    evened = replace(evened, data=evened.data._replace(offsets=offsets))
     values, vectors = np.linalg.eigh(evened.information(np.zeros_like(criterion.decay)))
     return vectors.T[values <= _SUSPECT]
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from pynnet.arguments import share
 from pynnet.arrays import Floats
-from pynnet.models.multinom_errors import TEST_COLUMNS, ratio_test, wald_test
+from pynnet.models.multinom_errors import TEST_COLUMNS, nested_test, wald_test
 from pynnet.models.network_fit import training_data
-from pynnet.models.spread import error_freedom, t_quantile
+from pynnet.models.spread import t_quantile
 from pynnet.network.derivatives import hessian
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def coefficient_table(fit: "MultinomFit", level: float) -> pd.DataFrame:
     """Return each coefficient with its Wald test and limits."""
     from scipy.special import ndtr, stdtr
 
-    estimates, errors, freedom = fit.estimates, fit.errors, error_freedom(fit)
+    estimates, errors, freedom = fit.estimates, fit.errors, fit.freedom
     reach = t_quantile(share("level", level), freedom) * errors
     statistic = estimates / np.where(errors > 0, errors, np.nan)
     tail = ndtr(-abs(statistic)) if np.isinf(freedom) else stdtr(freedom, -abs(statistic))
@@ -60,13 +60,17 @@ def wald_table(fit: "MultinomFit") -> pd.DataFrame:
     return pd.DataFrame(tests, pd.Index(list(terms), name="term"), TEST_COLUMNS)
 
 
+def ratio_name(fit: "MultinomFit") -> str:
+    """Name the fit's kind of likelihood-ratio test."""
+    return "Penalised likelihood-ratio" if fit.firth else "Likelihood-ratio"
+
+
 def null_test(fit: "MultinomFit") -> pd.Series:
     """Test the fit against intercepts and offsets alone; without an intercept, offsets alone."""
     if fit.sandwich:
-        name, result = "Wald", wald_test(fit, range(fit.network.inputs))
+        name, result = "Wald", wald_test(fit, range(fit.network.inputs), finite_only=True)
     else:
         offsets = "".join(f" + {offset}" for offset in fit.design.offsets)
-        null = fit.recipe.fit(fit.sample.with_formula(f"~ {int(fit.design.intercept)}{offsets}"))
-        name = "Likelihood-ratio"
-        result = ratio_test(null.deviance - fit.deviance, fit.edf - null.edf)
+        null = fit.fit_alike(fit.sample.with_formula(f"~ {int(fit.design.intercept)}{offsets}"))
+        name, result = ratio_name(fit), nested_test(null, fit)
     return pd.Series(result, TEST_COLUMNS, name=name)

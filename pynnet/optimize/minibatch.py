@@ -59,17 +59,26 @@ class Progress(NamedTuple):
         return cls(0, wts, np.zeros((2, wts.size)))
 
 
-def starting_weights(network: Network, seed: int) -> Floats:
-    """Draw Glorot and Bengio's uniform weights, with zero biases and small embeddings."""
+def starting_weights(network: Network, seed: int, as_tanh: bool = False) -> Floats:
+    """Draw Glorot and Bengio's uniform weights, with zero biases and small embeddings.
+
+    That rule is for units that pass through zero with slope 1. With `as_tanh`, logistic units
+    start with the function that tanh units would: tanh(z) is 2 logistic(2z) - 1.
+    """
     sparse = sum(table.entries for table in network.tables if table.dim is None)
     fans = [layer.fan_in - 1 + layer.units for layer in network.layers]
     reach = np.sqrt(6 / np.array([fans[0] + sparse, *fans[1:]]))
+    if as_tanh:
+        reach[:-1] *= 2  # into a hidden unit
+        reach[1:] *= 2  # and out of one
     wts = generator(seed, 0).uniform(-1, 1, network.size)
     for layer, limit in zip(network.layers, reach, strict=True):
         layer.of(wts)[:] *= limit
     for table, place in zip(network.tables, network.lookups, strict=True):
         place.of(wts)[:] *= 0.05 if table.dim else reach[0]
     wts[network.biases] = 0.0
+    for layer in network.layers[1:] if as_tanh else ():
+        layer.of(wts)[:, 0] = -layer.of(wts).sum(axis=1) / 2
     return wts
 
 

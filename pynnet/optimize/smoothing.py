@@ -51,23 +51,30 @@ def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple
 
 
 def smooth_classes(
-    x: Floats, counts: Floats, offsets: Floats, weights: Floats, owner: Ints, censored: bool
+    x: Floats,
+    counts: Floats,
+    offsets: Floats | None,
+    weights: Floats,
+    owner: Ints,
+    censored: bool,
+    added: Floats,
 ) -> tuple[Floats, Floats]:
     """Fit a multinomial logit, with the λs of restricted maximum likelihood (REML).
 
     Newton's steps alternate with Fellner and Schall's update of λ. Coefficients sum to zero over
     the classes, and a smooth has one λ for them all, so the classes' order does not matter.
+    `added` holds further cases, rows by classes, which are neither weighted nor censored.
     """
     classes = counts.shape[1]
     contrasts = np.linalg.svd(np.ones((1, classes)))[2][1:]
-    mass = weights if censored else weights * counts.sum(axis=1)
+    mass = (weights if censored else weights * counts.sum(axis=1)) + added.sum(axis=1)
     start = _starting_lambdas(mass @ x**2 / classes, owner)
 
     def evaluate(beta: Floats, penalty: Floats) -> tuple[float, Floats, Floats]:
         """Return the criterion, the probabilities, and the counts that they should match."""
-        link = x @ (beta.T @ contrasts) + offsets
+        link = x @ (beta.T @ contrasts) + (0.0 if offsets is None else offsets)
         logs = link - np.logaddexp.reduce(link, axis=1, keepdims=True)
-        p, cost = np.exp(logs), (penalty * beta**2).sum() / 2
+        p, cost = np.exp(logs), (penalty * beta**2).sum() / 2 - (added * logs).sum()
         if not censored:
             return cost - weights @ (counts * logs).sum(axis=1), p, counts
         possible = (counts * p).sum(axis=1, keepdims=True) + 1e-300
@@ -80,7 +87,7 @@ def smooth_classes(
         penalty = np.append(_RIDGE, lambdas)[owner]
         penalty[0] = _RIDGE**2  # the intercept of a class with no rows
         value, p, expected = evaluate(beta, penalty)
-        slope = contrasts @ (expected.T * weights - p.T * mass) @ x - penalty * beta
+        slope = contrasts @ (expected.T * weights + added.T - p.T * mass) @ x - penalty * beta
         hessian = _information(x, p, mass, contrasts) + np.diag(np.tile(penalty, classes - 1))
         inverse = np.linalg.inv(hessian)
         step = (inverse @ slope.ravel()).reshape(beta.shape)

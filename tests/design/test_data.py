@@ -144,7 +144,8 @@ def test_x_and_y_go_by_name_if_both_sides_have_names(data):
     named = make_sample(data[["x", "k", "g"]], data["y"]).design
     expected = named.inputs(data).x
     assert_array_equal(named.inputs(data[["g", "y", "k", "x"]]).x, expected)
-    assert_array_equal(named.inputs(data[["x", "k", "g"]].to_numpy()).x, expected)
+    with pytest.warns(PynnetWarning, match="in order: 'x', 'k', 'g'"):
+        assert_array_equal(named.inputs(data[["x", "k", "g"]].to_numpy()).x, expected)
     sample = make_sample(data[["x", "k"]].to_numpy().tolist(), list(data["y"]))
     assert (sample.design.expanded, sample.labelled) == ("y ~ x1 + x2", False)
     assert_array_equal(sample.design.inputs(data[["x", "k"]]).x, expected[:, :2])

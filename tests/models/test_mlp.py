@@ -230,3 +230,28 @@ def test_a_small_table_trains_long_enough_to_match_a_line():
     line = pn.nnet("log(perm) ~ area + peri", rock, 0, skip=True)
     for seed in range(5):
         assert pn.mlp("log(perm) ~ area + peri", rock, seed=seed).r_squared > line.r_squared
+
+
+@pytest.mark.parametrize("hidden", [(10, 10), (10, 10, 10, 10)])
+@pytest.mark.parametrize("seed", range(4))
+def test_logistic_units_learn_a_circle_by_default(hidden, seed):
+    x = np.random.default_rng(seed).uniform(-1.5, 1.5, (500, 2))
+    fit = pn.mlp(x, np.hypot(*x.T) < 1, hidden, activation="logistic", seed=seed)
+    assert fit.history["accuracy"].iloc[-1] > 0.97
+
+
+@pytest.mark.parametrize("formula", ["O3 ~ temp + ibh", "O3 ~ temp + words(t) + embed(t, dim=2)"])
+def test_logistic_units_start_with_the_function_of_tanh_units(ozone, formula):
+    data = ozone.assign(t=np.where(ozone.wind > 5, "windy day", "calm day"))
+    logistic, tanh = (
+        pn.mlp(formula, data, (5, 4, 3), activation=name, epochs=0, seed=1)
+        for name in ("logistic", "tanh")
+    )
+    np.testing.assert_allclose(logistic.fitted, tanh.fitted)
+
+
+def test_a_recipe_without_the_choice_of_start_retraces_glorots(ozone):
+    fit = pn.mlp("O3 ~ temp", ozone, 3, activation="logistic", epochs=30, seed=1)
+    fields = {name: value for name, value in vars(fit.recipe).items() if name != "start_as_tanh"}
+    start = type(fit.recipe)(**fields).fit(fit.sample).snapshot(0)
+    assert (start.wts == fit.update(activation="tanh", epochs=0).wts).all()

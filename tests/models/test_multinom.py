@@ -182,19 +182,17 @@ def test_aliased_columns_are_named_and_missing():
         ("birthwt", "low ~ age + factor(ftv)", r"coefficients of factor\(ftv\)6 are"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:In these units")
-def test_separation_is_named_and_has_no_standard_errors(name, formula, words):
-    with pytest.warns(pn.PynnetWarning, match=f"Separation.*{words}.*decay"):
+def test_separation_is_named_and_firth_is_the_remedy(name, formula, words):
+    with pytest.warns(pn.PynnetWarning, match=f"Separation.*{words}.*firth=True"):
         fit = pn.multinom(formula, table(name))
-    assert np.isnan(flat(fit.standard_errors)).all()
-    assert fit.confint().isna().all(axis=None)
+    errors = pd.DataFrame(np.atleast_2d(fit.standard_errors), columns=fit.vcoefnames)
+    assert list(errors.columns[errors.isna().any()]) == fit.separated
     assert "Separation" in str(fit.summary())
-    assert "Std. Errors" not in str(fit.summary())
     assert_allclose(fit.predict(type="probs").sum(axis=1), 1)
     assert fit.deviance < fit.null_deviance
     with pytest.raises(pn.PynnetError, match="Separation"):
         fit.predict(interval="confidence")
-    assert np.isfinite(flat(fit.update(decay=0.1).standard_errors)).all()
+    assert np.isfinite(flat(fit.update(firth=True).standard_errors)).all()
 
 
 def separable(x, y, classes):
@@ -247,7 +245,7 @@ def test_separation_by_a_rare_level_of_a_long_table():
     random = np.random.default_rng(2)
     x, y = random.normal(size=(30_000, 3)), random.integers(0, 4, 30_000)
     x[:, 2], y[:3] = np.arange(len(x)) < 3, [0, 1, 2]
-    with pytest.warns(pn.PynnetWarning, match="tells 3 from the other classes.*of x3 are"):
+    with pytest.warns(pn.PynnetWarning, match=r"tells 3 from the other classes.*x3 \(for 3\) are"):
         pn.multinom(x, y)
 
 
