@@ -93,6 +93,9 @@ sandwiches <- list(
 
 housing <- function(right) converged(paste("Sat ~", right), MASS::housing, weights = MASS::housing$Freq)
 sides <- c("1", "Infl", "Infl + Type", "Infl + Type + Cont", "Infl * Type + Cont")
+# Under do.call, the printed call holds the function's source, which is not ours to keep.
+from_coefficients <- function(lines) lines[match("Coefficients:", lines):length(lines)]
+
 nested <- do.call(anova, lapply(sides, housing))
 others <- c("Type + Cont", "Infl + Cont", "Infl * Cont + Type", "Infl + Type * Cont")
 deviances <- sapply(c(sides, others), function(right) deviance(housing(right)))
@@ -114,7 +117,7 @@ write_json(
   list(
     r_version = R.version.string, nnet_version = as.character(packageVersion("nnet")), toy = as.list(toy),
     cases = cases, penguins = raw_penguins, glms = glms, sandwiches = sandwiches, anova = as.list(nested),
-    deviances = as.list(deviances), paths = paths, summary = capture.output(summary(housing("Infl + Type + Cont")))
+    deviances = as.list(deviances), paths = paths, summary = from_coefficients(capture.output(summary(housing("Infl + Type + Cont"))))
   ),
   "tests/reference/multinom.json", auto_unbox = TRUE, digits = I(13), na = "null", null = "null"
 )
