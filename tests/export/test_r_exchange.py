@@ -26,7 +26,7 @@ X = DATA[["x", "z"]].to_numpy()
 def rows_for(fit):
     if fit.design.formula is None and not fit.design.named:
         return X
-    return {"M": X} if fit.design.variables == ("M",) else DATA
+    return {"M": DATA[["x", "z"]]} if fit.design.variables == ("M",) else DATA
 
 
 def raw(fit, rows):

@@ -47,8 +47,8 @@ def least(fit, dropped=()):
 @pytest.mark.parametrize("name", R["firth"])
 def test_matches_brglm2(name):
     case = R["firth"][name]
-    options = case["options"] | {"weights_type": "frequency"} if "weights" in case["options"] else {}
-    fit = firth(case["formula"], table(case["table"]), **(options or dict(case["options"])))
+    meaning = "frequency" if case["options"]["weights"] else None
+    fit = firth(case["formula"], table(case["table"]), weights_type=meaning, **case["options"])
     found = fit.coef_table().loc[case.get("classes", fit.compared)]
     assert fit.vcoefnames == case["terms"] and not fit.convergence
     assert_allclose(found["estimate"], case["coef"], rtol=1e-6, atol=1e-7)
