@@ -8,7 +8,7 @@ from pynnet.arguments import choice
 
 _HERE = Path(__file__).parent
 # A wheel carries the tables inside the package; a checkout has them beside it.
-_FOLDER = _HERE / "data" if (_HERE / "data").is_dir() else _HERE.parent / "data"
+_FOLDER = _HERE / "bundled" if (_HERE / "bundled").is_dir() else _HERE.parent / "data"
 
 # R's factors, where their levels are not in alphabetical order.
 _LEVELS = {

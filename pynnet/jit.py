@@ -22,7 +22,8 @@ _njit = partial(
 
 # numba checks only a function's own file, so a cached caller would keep a stale callee.
 _HERE = Path(__file__)
-_FILES = [_HERE, *_HERE.parent.glob("network/*.py"), *_HERE.parent.glob("optimize/*.py")]
+_FOLDERS = ("simd", "families", "network", "optimize")
+_FILES = [_HERE, *(path for name in _FOLDERS for path in (_HERE.parent / name).rglob("*.py"))]
 _SOURCES = [path.read_bytes() for path in sorted(_FILES)]
 _KERNELS = [text for text in _SOURCES if re.search(rb"pynnet\.jit|numba|IntEnum", text)]
 _DIGEST = hashlib.sha256(b"".join(_KERNELS)).hexdigest()[:12]

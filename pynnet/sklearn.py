@@ -11,11 +11,13 @@ from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 
 from pynnet.arrays import Floats
-from pynnet.design import Inputs, Sample, make_sample
-from pynnet.design.weights import is_table
+from pynnet.data.build import make_sample
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
+from pynnet.data.weights import is_table
 from pynnet.errors import PynnetError
-from pynnet.models.nnet import nnet_recipe
-from pynnet.models.nnet_fit import NnetFit, NnetRecipe
+from pynnet.models.nnet.api import nnet_recipe
+from pynnet.models.nnet.fit import NnetFit, NnetModel
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
@@ -84,7 +86,7 @@ class _NNet(BaseEstimator):
         return self.fit_.outputs(Inputs(rows, None, np.ones(len(rows), bool), None))
 
 
-def _chosen(recipe: NnetRecipe, sample: Sample) -> NnetFit:
+def _chosen(recipe: NnetModel, sample: Sample) -> NnetFit:
     """Choose the decay on the distinct rows, each with the summed weight of its copies.
 
     scikit-learn promises that a weight is the same as repeating a row, and does not say what it

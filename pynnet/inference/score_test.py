@@ -16,12 +16,12 @@ import numpy as np
 from pynnet.arguments import check_memory
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.blas import single_blas_thread
-from pynnet.inference.cases import Cases
-from pynnet.inference.sandwich import at_least_identity, inverse_root
+from pynnet.data.cases import Cases
+from pynnet.inference.covariance import at_least_identity, inverse_root
 from pynnet.inference.scores import Block, blocks
+from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network, Output
-from pynnet.network.sheet import Data
-from pynnet.optimize.units import moments
+from pynnet.optimize.preconditioner import moments
 
 _RANK = 1e-11
 _NEW = 1e-5  # the share of a direction's sum of squares that the others must leave unexplained

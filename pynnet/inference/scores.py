@@ -9,8 +9,8 @@ from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
 from pynnet.network.derivatives import jacobian, output_derivatives, slice_rows
 from pynnet.network.evaluate import predict
+from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
-from pynnet.network.sheet import Data
 from pynnet.parallel import check_interrupt
 
 _BLOCK_NUMBERS = 1_000_000

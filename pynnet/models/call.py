@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from pynnet.design import Sample, make_sample, update_formula
+from pynnet.data.build import make_sample
+from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
+from pynnet.formula.terms import update_formula
 
 ROW_ARGUMENTS = ("weights", "weights_type", "groups", "subset", "na_action", "contrasts")
 

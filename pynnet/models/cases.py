@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pynnet.design import Sample
+from pynnet.data.sample import Sample
 from pynnet.network.shape import Output
 
 

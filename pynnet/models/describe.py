@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pynnet.design import Sample
+from pynnet.data.sample import Sample
 from pynnet.display import counted, r_number
 from pynnet.models.fit import Fit
-from pynnet.models.penalty import Choice
+from pynnet.models.nnet.penalty import Choice
 from pynnet.models.scorer import Scorer
 
 

@@ -8,12 +8,15 @@ import numpy as np
 
 from pynnet.arguments import choice
 from pynnet.arrays import Floats
-from pynnet.design import Design, Inputs, Sample
-from pynnet.design.state import Stored
+from pynnet.data.design import Design
+from pynnet.data.inputs import Inputs
+from pynnet.data.labels import labelled, labelled_classes
+from pynnet.data.sample import Sample
+from pynnet.data.state import Stored
 from pynnet.display import Printable, Summary
 from pynnet.errors import PynnetError
+from pynnet.inference.uncertainty import Uncertainty
 from pynnet.models.call import Call
-from pynnet.models.labels import labelled, labelled_classes
 from pynnet.models.null import null_outputs
 from pynnet.models.outputs import (
     SOFTMAX_OUTPUTS,
@@ -25,11 +28,10 @@ from pynnet.models.outputs import (
     row_losses,
     targets_of,
 )
-from pynnet.models.spread import Spread
 from pynnet.network.shape import Output
 
 
-class Recipe(Protocol):
+class Model(Protocol):
     """A model and its settings, ready to be fitted to any rows. It is frozen and picklable."""
 
     @property
@@ -39,7 +41,7 @@ class Recipe(Protocol):
     def fit(self, sample: Sample) -> "Fit":
         """Fit these rows, with no checks of the arguments and no warnings."""
 
-    def unlearnt(self) -> "Recipe":
+    def for_refit(self) -> "Model":
         """Return this recipe less anything, such as starting weights, that may know the data."""
 
 
@@ -51,12 +53,12 @@ class Fit(Printable, Stored):
     ----------
     sample : Sample
         The rows that were fitted.
-    recipe : Recipe
+    recipe : Model
         Fits the same model to other rows.
     """
 
     sample: Sample
-    recipe: Recipe
+    recipe: Model
     call: Call | None = field(default=None)
 
     # Each kind of fit supplies these four.
@@ -189,7 +191,7 @@ class Fit(Printable, Stored):
             return labelled_classes(self.sample, inputs, codes, self.binary)
         return labelled(self.sample, inputs, values, names)
 
-    def spread(self) -> Spread:
+    def spread(self) -> Uncertainty:
         """Return the uncertainty that is known without resampling, or say why there is none."""
         raise PynnetError(f"The {self.name} model gives no intervals.")
 

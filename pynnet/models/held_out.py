@@ -5,25 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.design import Sample
+from pynnet.data.folds import Fold, Folds, make_folds, split_counts
+from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
-from pynnet.models.fit import Fit, Recipe
-from pynnet.models.folds import Fold, Folds, make_folds, split_counts
+from pynnet.models.fit import Fit, Model
 from pynnet.models.scorer import Scorer, predictions
 from pynnet.parallel import run
 
-Model = tuple[Recipe, Sample]
+Entry = tuple[Model, Sample]
 _SUMMARY_FOLDS = 5
 _CHEAP_WORK = 500_000_000  # rows times weights times iterations: a fit of about a quarter second
 
 
-def held_out_predictions(models: Sequence[Model], folds: Folds, n_jobs: int | None) -> list[Floats]:
+def held_out_predictions(models: Sequence[Entry], folds: Folds, n_jobs: int | None) -> list[Floats]:
     """Return, for each fold, models by held-out rows by responses or classes."""
-    unlearnt = [(recipe.unlearnt(), sample) for recipe, sample in models]
-    return run(_predict_fold, unlearnt, folds.each, n_jobs, "folds")
+    for_refit = [(recipe.for_refit(), sample) for recipe, sample in models]
+    return run(_predict_fold, for_refit, folds.each, n_jobs, "folds")
 
 
-def _predict_fold(models: Sequence[Model], fold: Fold) -> Floats:
+def _predict_fold(models: Sequence[Entry], fold: Fold) -> Floats:
     parts, predicted = {}, []
     for recipe, sample in models:
         if sample not in parts:

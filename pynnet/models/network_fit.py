@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
-from pynnet.design import Inputs, Sample
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
-from pynnet.inference.sandwich import square_root
-from pynnet.models.delta import Delta
+from pynnet.inference.covariance import square_root
+from pynnet.inference.delta import Delta
+from pynnet.inference.uncertainty import Uncertainty, error_df
 from pynnet.models.fit import Fit
 from pynnet.models.outputs import offsets_of, targets_of
 from pynnet.models.scaling import Scaling
-from pynnet.models.spread import Spread, error_freedom
 from pynnet.network.derivatives import jacobian
 from pynnet.network.evaluate import predict
+from pynnet.network.kernels.workspace import Data, make_data
 from pynnet.network.shape import Network
-from pynnet.network.sheet import Data, make_data
 from pynnet.optimize.search import Solutions
 
 
@@ -98,7 +99,7 @@ class NetworkFit(Fit):
         """Return this fit, after enough of a search for `rival_wts` and `refit` to rely on."""
         return self
 
-    def spread(self) -> Spread:
+    def spread(self) -> Uncertainty:
         """Return the delta method's uncertainty, or say why the fit cannot support it."""
         return self._delta
 
@@ -107,7 +108,7 @@ class NetworkFit(Fit):
         root = square_root(self.wts_covariance())
         lighter = self.lighter_wts()
         rivals = lighter if len(lighter) else self.explored().rival_wts()
-        return Delta(self, root, rivals, error_freedom(self))
+        return Delta(self, root, rivals, error_df(self))
 
     def link_jacobian(self, inputs: Inputs) -> Floats:
         """Differentiate ``outputs(inputs, link=True)`` by `wts`: rows by outputs by weights."""

@@ -4,11 +4,11 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.network.evaluate import predict
+from pynnet.network.kernels.workspace import make_data
 from pynnet.network.shape import Network, Output
-from pynnet.network.sheet import make_data
-from pynnet.optimize.restarts import Limits, make_problem
+from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.optimize.restarts import Control, make_problem
 from pynnet.optimize.search import minimise
-from pynnet.optimize.units import Units
 
 
 def null_outputs(
@@ -22,7 +22,7 @@ def null_outputs(
         return totals / (totals.sum() if output == Output.SOFTMAX else weights.sum())
     network = Network(0, (), targets.shape[1], output)
     data = make_data(np.empty((len(targets), 0)), targets, offsets)
-    units, free = Units.of(network, data, weights), np.ones(network.size, bool)
-    limits = Limits(1000, abstol=0.0, reltol=1e-15)
+    units, free = Preconditioner.of(network, data, weights), np.ones(network.size, bool)
+    limits = Control(1000, abstol=0.0, reltol=1e-15)
     problem = make_problem(network, data, np.zeros(network.size), free, limits, units)
     return predict(network, minimise(problem, units.null_wts[None], weights).wts[0], data)

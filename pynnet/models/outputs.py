@@ -3,7 +3,8 @@
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.design import Inputs, Sample
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
 from pynnet.network.shape import Output
 

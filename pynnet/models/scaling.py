@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.design import Inputs, Sample
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
 from pynnet.models.outputs import offsets_of
 from pynnet.network.shape import Network, Output
-from pynnet.optimize.units import moments
+from pynnet.optimize.preconditioner import moments
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.design import Inputs, Sample
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
 from pynnet.models.fit import Fit
 from pynnet.models.outputs import SQUARED_OUTPUTS, both_classes, is_binary, targets_of
 from pynnet.network.shape import Output

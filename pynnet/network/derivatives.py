@@ -14,8 +14,8 @@ from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.network.evaluate import hidden_outputs, predict
+from pynnet.network.kernels.workspace import Data, make_data
 from pynnet.network.shape import Network, Output
-from pynnet.network.sheet import Data, make_data
 from pynnet.parallel import check_interrupt, run_local
 
 _CHUNK_NUMBERS = 500_000  # a chunk's weighted sources stay in cache

@@ -9,14 +9,29 @@ import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
 from pynnet.jit import as_int, jit
-from pynnet.network.passes import BACKWARD, FORWARD, LOAD, LOSS, VALUE, VALUE_AND_GRADIENT, sweep
+from pynnet.network.kernels.passes import (
+    BACKWARD,
+    FORWARD,
+    LOAD,
+    LOSS,
+    VALUE,
+    VALUE_AND_GRADIENT,
+    sweep,
+)
+from pynnet.network.kernels.workspace import (
+    ALL_ROWS,
+    Data,
+    Layout,
+    block_size,
+    layout_of,
+    new_workspace,
+)
 from pynnet.network.shape import Network, Output
-from pynnet.network.sheet import ALL_ROWS, Data, Layout, block_size, layout_of, new_sheet
 from pynnet.parallel import check_interrupt, run_local, spare_threads
 
 _NO_WEIGHTS = frozen([])
-# Work is counted in multiplications. A stripe is worth a thread, and ends before Ctrl-C is missed.
-_SMALLEST_STRIPE, _LARGEST_STRIPE, _ENOUGH_STRIPES = 2_000_000, 500_000_000, 16
+# Work is counted in multiplications. A chunk is worth a thread, and ends before Ctrl-C is missed.
+_SMALLEST_CHUNK, _LARGEST_CHUNK, _ENOUGH_CHUNKS = 2_000_000, 500_000_000, 16
 
 
 def work_of(network: Network, data: Data) -> int:
@@ -25,9 +40,9 @@ def work_of(network: Network, data: Data) -> int:
     return data.n * dense + 4 * data.entries.size * network.layers[0].units
 
 
-def stripes(rows: int, work: float) -> list[tuple[int, int]]:
+def chunks(rows: int, work: float) -> list[tuple[int, int]]:
     """Cut rows into ranges, by the size of the problem alone and never by the threads."""
-    count = max(min(work // _SMALLEST_STRIPE, _ENOUGH_STRIPES), work // _LARGEST_STRIPE, 1)
+    count = max(min(work // _SMALLEST_CHUNK, _ENOUGH_CHUNKS), work // _LARGEST_CHUNK, 1)
     count = 1 << (int(count).bit_length() - 1)  # a power of two shares out evenly
     return list(pairwise(sorted({rows * k // count for k in range(count + 1)})))
 
@@ -59,7 +74,7 @@ def loss_and_gradient(
 class Evaluator:
     """The loss of fixed rows as a function of the weights.
 
-    Stripes of rows are summed in order, so the threads do not change the last digits.
+    Chunks of rows are summed in order, so the threads do not change the last digits.
     """
 
     def __init__(
@@ -68,20 +83,23 @@ class Evaluator:
         rows = ALL_ROWS if weights.all() else frozen(np.flatnonzero(weights), np.int64)
         count, layout = rows.size or data.n, layout_of(network)
         self._arguments = layout, data, frozen(weights), rows
-        self._stripes = stripes(count, work_of(network, data))
+        self._chunks = chunks(count, work_of(network, data))
         self._pool = pool
-        self._sheets = [new_sheet(layout, data.n) for _ in self._stripes[:threads]]
-        self._losses = [0.0] * len(self._stripes)
-        self._gradients = np.empty((len(self._stripes), network.size))
+        self._workspaces = [new_workspace(layout, data.n) for _ in self._chunks[:threads]]
+        self._losses = [0.0] * len(self._chunks)
+        self._gradients = np.empty((len(self._chunks), network.size))
 
     def __call__(self, wts: Floats, gradient: Floats | None = None) -> float:
         """Return the loss at `wts`, and fill `gradient` if it is given."""
-        # Threads take stripes as they become free; next() on one iterator is atomic.
+        # Threads take chunks as they become free; next() on one iterator is atomic.
         job = np.array(wts), VALUE if gradient is None else VALUE_AND_GRADIENT
-        todo = iter(range(len(self._stripes)))
-        others = [self._pool.submit(self._work, *job, todo, sheet) for sheet in self._sheets[1:]]
+        todo = iter(range(len(self._chunks)))
+        others = [
+            self._pool.submit(self._work, *job, todo, workspace)
+            for workspace in self._workspaces[1:]
+        ]
         try:
-            self._work(*job, todo, self._sheets[0])
+            self._work(*job, todo, self._workspaces[0])
         finally:
             list(todo)  # after Ctrl-C, leave the other threads nothing to take
         for other in others:
@@ -90,15 +108,15 @@ class Evaluator:
             self._gradients.sum(axis=0, out=gradient)
         return sum(self._losses)
 
-    def _work(self, wts: Floats, steps: int, todo: Iterator[int], sheet: Floats) -> None:
+    def _work(self, wts: Floats, steps: int, todo: Iterator[int], workspace: Floats) -> None:
         for k in todo:
             check_interrupt()
-            first, last = self._stripes[k]
+            first, last = self._chunks[k]
             gradient = self._gradients[k]
             if steps & BACKWARD:
                 gradient.fill(0.0)
             self._losses[k] = sweep(
-                *self._arguments, first, last, wts, gradient, sheet, steps, 0.0, 0
+                *self._arguments, first, last, wts, gradient, workspace, steps, 0.0, 0
             )
 
 
@@ -116,11 +134,11 @@ def _read_lines(
     layout, stack = layout_of(network), np.array(wts, order="C").reshape(-1, network.size)
     out = np.empty((len(stack), lines, data.n))
 
-    def fill(stripe: tuple[int, int]) -> None:
-        sheet = new_sheet(layout, min(stripe[1] - stripe[0], 256))
-        _fill(layout, data, _NO_WEIGHTS, ALL_ROWS, *stripe, stack, sheet, steps, line, out)
+    def fill(chunk: tuple[int, int]) -> None:
+        workspace = new_workspace(layout, min(chunk[1] - chunk[0], 256))
+        _fill(layout, data, _NO_WEIGHTS, ALL_ROWS, *chunk, stack, workspace, steps, line, out)
 
-    list(run_local(fill, stripes(data.n, work_of(network, data) * len(stack))))
+    list(run_local(fill, chunks(data.n, work_of(network, data) * len(stack))))
     return out.reshape(*wts.shape[:-1], lines, data.n).swapaxes(-1, -2)
 
 
@@ -133,17 +151,19 @@ def _fill(
     first: int,
     last: int,
     stack: Floats,
-    sheet: Floats,
+    workspace: Floats,
     steps: int,
     line: int,
     out: Floats,
 ) -> None:
-    for start in range(first, last, block_size(sheet)):
-        end = min(start + block_size(sheet), last)
+    for start in range(first, last, block_size(workspace)):
+        end = min(start + block_size(workspace), last)
         for k in range(stack.shape[0]):
             wts, todo = stack[k], steps | LOAD if k == 0 else steps
-            sweep(layout, data, weights, rows, start, end, wts, wts, sheet, todo, 0.0, as_int(0))
+            sweep(
+                layout, data, weights, rows, start, end, wts, wts, workspace, todo, 0.0, as_int(0)
+            )
             for j in range(out.shape[1]):
-                source, target = sheet[line + j], out[k, j, start:end]
+                source, target = workspace[line + j], out[k, j, start:end]
                 for r in range(end - start):
                     target[r] = source[r]

@@ -2,7 +2,7 @@
 
 from pynnet.arrays import Floats
 from pynnet.jit import any_order, inner
-from pynnet.optimize.state import Plan, Search, copy, dot
+from pynnet.optimize.state import Search, SolverOptions, copy, dot
 
 # BFGS is slow to learn that the criterion is flatter than it thought, as it is in most of a
 # network's directions. Letting the whole estimate grow a little saves a third of the iterations.
@@ -18,7 +18,7 @@ def reset(search: Search) -> None:
 
 
 @inner
-def update(plan: Plan, search: Search, step: float) -> None:
+def update(options: SolverOptions, search: Search, step: float) -> None:
     """Learn from a `step` along `direction`, adopt `new_gradient`, and set the next direction."""
     status, s, c = search.status[0], search.direction, search.scratch
     for k in range(s.size):
@@ -30,13 +30,13 @@ def update(plan: Plan, search: Search, step: float) -> None:
     if not sc > 0.0:
         reset(search)
         return
-    if plan.history:
-        _remember(search.curvature, status.updates % plan.history, s, c, sc)
+    if options.history:
+        _remember(search.curvature, status.updates % options.history, s, c, sc)
         _two_loops(search.curvature, status.updates + 1, sc / dot(c, c), search.gradient, s)
     else:
         if status.updates == 0:
             _set_identity(search.curvature)
-        grow = 1.0 if plan.replay_r else min(max(expected / sc, 1.0), _MOST_GROWTH)
+        grow = 1.0 if options.replay_r else min(max(expected / sc, 1.0), _MOST_GROWTH)
         _update_matrix(search.curvature, grow, s, c, sc, search.gradient, search.new_gradient)
         copy(c, s)
     status.updates += 1

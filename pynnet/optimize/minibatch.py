@@ -14,9 +14,9 @@ import numpy as np
 from pynnet.arrays import Bools, Floats, Ints, frozen
 from pynnet.jit import any_order, as_int, jit
 from pynnet.network.evaluate import work_of
-from pynnet.network.passes import VALUE_AND_GRADIENT, sweep
+from pynnet.network.kernels.passes import VALUE_AND_GRADIENT, sweep
+from pynnet.network.kernels.workspace import Data, Layout, layout_of, new_workspace
 from pynnet.network.shape import Network
-from pynnet.network.sheet import Data, Layout, layout_of, new_sheet
 from pynnet.optimize.search import SLICE_WORK
 from pynnet.parallel import check_interrupt
 from pynnet.rng import generator
@@ -99,7 +99,10 @@ def epochs(
     stages is the same as training at once.
     """
     layout, rows = layout_of(network), np.flatnonzero(weights)
-    sheet, gradient = new_sheet(layout, min(rule.batch_size, length)), np.zeros(network.size)
+    workspace, gradient = (
+        new_workspace(layout, min(rule.batch_size, length)),
+        np.zeros(network.size),
+    )
     relative = frozen(weights / weights[rows].mean())
     shrink, edges = 2 * decay / weights.sum(), np.diff(free, prepend=False, append=False)
     moving = frozen(np.flatnonzero(edges).reshape(-1, 2), np.int64)  # ranges of free weights
@@ -112,7 +115,7 @@ def epochs(
         noise, steps = int(rng.integers(2**62)), epoch * -(-length // rule.batch_size)
         for first in range(0, length, stride):
             check_interrupt()
-            batches = layout, data, relative, order, first, min(first + stride, length), sheet
+            batches = layout, data, relative, order, first, min(first + stride, length), workspace
             _run_batches(*batches, wts, gradient, averages, shrink, moving, rule, steps, noise)
         progress = Progress(epoch + 1, wts, averages)
         yield progress
@@ -126,7 +129,7 @@ def _run_batches(
     order: Ints,
     first: int,
     last: int,
-    sheet: Floats,
+    workspace: Floats,
     wts: Floats,
     gradient: Floats,
     averages: Floats,
@@ -139,7 +142,9 @@ def _run_batches(
     both, dropout = as_int(VALUE_AND_GRADIENT), rule.dropout
     for start in range(first, last, rule.batch_size):
         end = min(start + rule.batch_size, last)
-        sweep(layout, data, weights, order, start, end, wts, gradient, sheet, both, dropout, noise)
+        sweep(
+            layout, data, weights, order, start, end, wts, gradient, workspace, both, dropout, noise
+        )
         step, per_row = earlier_steps + start // rule.batch_size + 1, 1.0 / (end - start)
         for k in range(moving.shape[0]):
             part = slice(moving[k, 0], moving[k, 1])

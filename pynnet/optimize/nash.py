@@ -11,8 +11,8 @@ from pynnet.optimize.state import (
     DONE,
     NEEDS_GRADIENT,
     NEEDS_VALUE,
-    Plan,
     Search,
+    SolverOptions,
     aim,
     copy,
     place_trial,
@@ -24,56 +24,56 @@ _RESOLUTION = 10.0  # a step moves nothing if every weight plus this stays the s
 
 
 @inner
-def advance_nash(plan: Plan, search: Search, value: float) -> int:
+def advance_nash(options: SolverOptions, search: Search, value: float) -> int:
     """Take the criterion at `trial`, and return what is needed next."""
     status = search.status[0]
     if status.request == NEEDS_VALUE:
         status.tried = value
         bound = status.value + _SUFFICIENT * status.step * status.slope
         if math.isfinite(value) and value <= bound:
-            if not _has_stalled(plan, status.value, value):
+            if not _has_stalled(options, status.value, value):
                 status.value = value
                 return NEEDS_GRADIENT
         else:
             status.step *= _SHRINK
             if place_trial(search, status.step, _RESOLUTION):
                 return NEEDS_VALUE
-        if not _recover(plan, search):
+        if not _recover(options, search):
             return DONE
     elif status.request == NEEDS_GRADIENT:
         copy(search.trial, search.wts)
-        read_gradient(plan, search)
-        update(plan, search, status.step)
+        read_gradient(options, search)
+        update(options, search, status.step)
         status.iterations += 1
-        if status.iterations >= plan.maxit:
+        if status.iterations >= options.maxit:
             return DONE
-        if status.updates > 2 * plan.free.size:
+        if status.updates > 2 * options.free.size:
             reset(search)
 
     while True:
         status.passes += 1
-        status.slope, status.step = aim(plan, search), 1.0
+        status.slope, status.step = aim(options, search), 1.0
         if not status.slope < 0.0:
             if status.updates == 0:
                 return DONE
             reset(search)
         elif place_trial(search, 1.0, _RESOLUTION):
             return NEEDS_VALUE
-        elif not _recover(plan, search):
+        elif not _recover(options, search):
             return DONE
 
 
 @inner
-def _has_stalled(plan: Plan, old: float, new: float) -> bool:
-    return new <= plan.abstol or abs(new - old) <= plan.reltol * (abs(old) + plan.reltol)
+def _has_stalled(options: SolverOptions, old: float, new: float) -> bool:
+    return new <= options.abstol or abs(new - old) <= options.reltol * (abs(old) + options.reltol)
 
 
 @inner
-def _recover(plan: Plan, search: Search) -> bool:
+def _recover(options: SolverOptions, search: Search) -> bool:
     """Stay at the last point tried, and say whether steepest descent is still untried."""
     status = search.status[0]
     copy(search.trial, search.wts)
-    if _has_stalled(plan, status.value, status.tried):
+    if _has_stalled(options, status.value, status.tried):
         status.value = status.tried
     if status.updates == 0:
         return False

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from pynnet.arrays import Bools, Floats
-from pynnet.network.sheet import Data
-from pynnet.optimize.restarts import PARALLEL_WORK, Limits, make_problem
+from pynnet.network.kernels.workspace import Data
+from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.optimize.restarts import PARALLEL_WORK, Control, make_problem
 from pynnet.optimize.search import Problem, minimise
-from pynnet.optimize.units import Units
 from pynnet.parallel import run
 
 LONG_TABLE = 5000  # rows
@@ -18,7 +18,7 @@ _SHAKE = 0.35  # half the usual range of starting weights
 
 def walk(
     data: Data,
-    units: Units,
+    units: Preconditioner,
     free: Bools,
     decays: Iterable[Floats],
     starts: Floats,
@@ -29,17 +29,17 @@ def walk(
 ) -> Iterator[Floats]:
     """Yield, for each decay, the weights that each row of `starts` and of case `weights` reach."""
     iterations = _LONG_TABLE_ITERATIONS if data.n > LONG_TABLE else _ITERATIONS
-    limits = Limits(min(maxit, iterations), reltol=_TOLERANCE)
+    control = Control(min(maxit, iterations), reltol=_TOLERANCE)
     for decay in decays:
-        problem = make_problem(units.network, data, decay, free, limits, units)
-        quick = problem.work * limits.maxit * len(starts) < PARALLEL_WORK
+        problem = make_problem(units.network, data, decay, free, control, units)
+        quick = problem.work * control.maxit * len(starts) < PARALLEL_WORK
         tasks = list(zip(starts, weights, strict=True))
         ends = np.vstack(run(_step, problem, tasks, 1 if quick and n_jobs is None else n_jobs))
         yield ends
         starts = shaken(ends, units, free, random)
 
 
-def shaken(wts: Floats, units: Units, free: Bools, random: np.random.Generator) -> Floats:
+def shaken(wts: Floats, units: Preconditioner, free: Bools, random: np.random.Generator) -> Floats:
     """Add noise, without which a unit that strong decay has emptied has no gradient to leave by."""
     draws = random.uniform(-_SHAKE, _SHAKE, wts.shape) * free
     return wts + units.starts(draws, free) - units.starts(np.zeros_like(draws), free)

@@ -8,11 +8,11 @@ import numpy as np
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Bools, Floats, frozen
+from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
-from pynnet.network.sheet import Data
+from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.search import Problem, Solutions, join, minimise
-from pynnet.optimize.state import Ending, Plan
-from pynnet.optimize.units import Units
+from pynnet.optimize.state import SolverOptions, Status
 from pynnet.parallel import job_count, run
 
 _DENSE_WEIGHTS, _HISTORY = 1000, 20  # beyond the first, BFGS keeps only this many steps
@@ -23,7 +23,7 @@ _RACE_WORK, _HEAT_ITERATIONS, _FINALISTS = 4_000_000, 60, 2
 
 
 @dataclass(frozen=True)
-class Limits:
+class Control:
     """When a search stops."""
 
     maxit: int
@@ -32,9 +32,14 @@ class Limits:
 
 
 def make_problem(
-    network: Network, data: Data, decay: Floats, free: Bools, limits: Limits, units: Units | None
+    network: Network,
+    data: Data,
+    decay: Floats,
+    free: Bools,
+    control: Control,
+    units: Preconditioner | None,
 ) -> Problem:
-    """Plan the default search in the data's `units`, or R's search if there are none."""
+    """SolverOptions the default search in the data's `units`, or R's search if there are none."""
     if units is None:
         moving = frozen(np.flatnonzero(free), np.int64)
         coordinates = moving, frozen(np.ones(moving.size)), frozen(np.zeros(moving.size)), moving
@@ -46,18 +51,18 @@ def make_problem(
     else:
         coordinates = units.coordinates(decay, free)
     limited = units is not None and coordinates[0].size > _DENSE_WEIGHTS
-    plan = Plan(
+    options = SolverOptions(
         frozen(decay),
         *coordinates,
         replay_r=units is None,
-        maxit=limits.maxit,
-        abstol=limits.abstol,
-        reltol=limits.reltol,
+        maxit=control.maxit,
+        abstol=control.abstol,
+        reltol=control.reltol,
         unit=units.null_loss * units.total_weight / data.n if units else 1.0,
         reach=units.reach if units else 1.0,
         history=_HISTORY if limited else 0,
     )
-    return Problem(network, data, plan)
+    return Problem(network, data, options)
 
 
 def run_starts(
@@ -71,20 +76,20 @@ def race(
     problem: Problem, starts: Floats, search: Callable[[Problem, Floats], Solutions]
 ) -> Solutions:
     """Apply `search` to the starts. On a large table, the default search gives up poor ones."""
-    plan = problem.plan
+    options = problem.options
     if (
-        plan.replay_r
+        options.replay_r
         or problem.work < _RACE_WORK
         or len(starts) <= _FINALISTS
-        or plan.maxit <= _HEAT_ITERATIONS
+        or options.maxit <= _HEAT_ITERATIONS
     ):
         return search(problem, starts)
     found = search(with_maxit(problem, _HEAT_ITERATIONS), starts)
-    found.convergence[found.convergence == Ending.OUT_OF_ITERATIONS] = Ending.GIVEN_UP
+    found.convergence[found.convergence == Status.OUT_OF_ITERATIONS] = Status.GIVEN_UP
     best = np.argsort(found.value, kind="stable")[:_FINALISTS]
-    best = best[found.convergence[best] == Ending.GIVEN_UP]
+    best = best[found.convergence[best] == Status.GIVEN_UP]
     if best.size:
-        rest = with_maxit(problem, plan.maxit - _HEAT_ITERATIONS)
+        rest = with_maxit(problem, options.maxit - _HEAT_ITERATIONS)
         final = search(rest, found.wts[best])
         found.wts[best], found.value[best], found.convergence[best] = final[:3]
         found.iterations[best] += final.iterations
@@ -93,13 +98,13 @@ def race(
 
 def with_maxit(problem: Problem, maxit: int) -> Problem:
     """Return the same problem with another limit on iterations."""
-    return replace(problem, plan=problem.plan._replace(maxit=maxit))
+    return replace(problem, options=problem.options._replace(maxit=maxit))
 
 
 def _in_parallel(
     problem: Problem, starts: Floats, weights: Floats, n_jobs: int | None
 ) -> Solutions:
-    work = problem.work * min(problem.plan.maxit, 200) * len(starts)
+    work = problem.work * min(problem.options.maxit, 200) * len(starts)
     jobs = job_count(n_jobs)
     if n_jobs is None and work < PARALLEL_WORK:
         return minimise(problem, starts, weights)

@@ -36,7 +36,7 @@ def scoring(
 ) -> tuple[Scored, int, bool]:
     """Return the minimum, the steps taken, and whether they converged.
 
-    `rounding` is the error in the gradient, which limits how small the steps can become.
+    `rounding` is the error in the gradient, which control how small the steps can become.
     """
     pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
     steps = 0

@@ -10,10 +10,10 @@ import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
 from pynnet.jit import as_int, inner, jit
-from pynnet.network.evaluate import evaluator, stripes, work_of
-from pynnet.network.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
+from pynnet.network.evaluate import chunks, evaluator, work_of
+from pynnet.network.kernels.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
+from pynnet.network.kernels.workspace import Data, Layout, block_size, layout_of, new_workspace
 from pynnet.network.shape import Network
-from pynnet.network.sheet import Data, Layout, block_size, layout_of, new_sheet
 from pynnet.optimize.curvature import reset
 from pynnet.optimize.nash import advance_nash
 from pynnet.optimize.state import (
@@ -21,9 +21,9 @@ from pynnet.optimize.state import (
     NEEDS_BOTH,
     NEEDS_GRADIENT,
     NEEDS_VALUE,
-    Ending,
-    Plan,
     Search,
+    SolverOptions,
+    Status,
     copy,
     new_search,
     penalty,
@@ -32,8 +32,8 @@ from pynnet.optimize.state import (
 from pynnet.optimize.wolfe import advance_wolfe
 from pynnet.parallel import check_interrupt
 
-_CONVERGED, _OUT_OF_ITERATIONS = int(Ending.CONVERGED), int(Ending.OUT_OF_ITERATIONS)
-_FAILED = int(Ending.FAILED)
+_CONVERGED, _OUT_OF_ITERATIONS = int(Status.CONVERGED), int(Status.OUT_OF_ITERATIONS)
+_FAILED = int(Status.FAILED)
 SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
 
 
@@ -43,13 +43,13 @@ class Problem:
 
     network: Network
     data: Data
-    plan: Plan
+    options: SolverOptions
 
     @property
     def work(self) -> int:
         """The multiplications in one iteration, roughly."""
-        free = self.plan.free.size
-        return work_of(self.network, self.data) + free * (4 * self.plan.history or free)
+        free = self.options.free.size
+        return work_of(self.network, self.data) + free * (4 * self.options.history or free)
 
 
 class Solutions(NamedTuple):
@@ -78,8 +78,8 @@ def minimise(
     the iteration count and the criterion as each pass begins.
     """
     network, data, found = problem.network, problem.data, _unsolved(starts)
-    weights, search = frozen(np.atleast_2d(weights)), new_search(problem.plan)
-    if report or len(stripes(data.n, work_of(network, data))) > 1:
+    weights, search = frozen(np.atleast_2d(weights)), new_search(problem.options)
+    if report or len(chunks(data.n, work_of(network, data))) > 1:
         for k in range(len(starts)):
             status, reported = search.status[0], 0
             for iteration in _steps(problem, weights[k % len(weights)], search, found, k):
@@ -88,16 +88,16 @@ def minimise(
                     report(iteration, float(status["value"]))
         return found
     layout, rows = layout_of(network), np.empty(data.n, np.int64)
-    arguments = layout, data, weights, rows, frozen(rows, np.int64), new_sheet(layout, data.n)
+    arguments = layout, data, weights, rows, frozen(rows, np.int64), new_workspace(layout, data.n)
     evaluations = 1 + SLICE_WORK // problem.work
-    while not _run_slice(*arguments, problem.plan, search, found, evaluations):
+    while not _run_slice(*arguments, problem.options, search, found, evaluations):
         check_interrupt()
     return found
 
 
 def iterates(problem: Problem, start: Floats, weights: Floats) -> Iterator[Floats]:
     """Yield the weights after each iteration of one search."""
-    search, found = new_search(problem.plan), _unsolved(start[None])
+    search, found = new_search(problem.options), _unsolved(start[None])
     for before, after in pairwise(_steps(problem, weights, search, found, 0)):
         if after > before:
             yield search.wts.copy()
@@ -118,7 +118,7 @@ def _steps(
     with evaluator(problem.network, problem.data, weights) as evaluate:
         while request != DONE:
             loss = evaluate(search.trial, None if request == NEEDS_VALUE else search.loss_gradient)
-            request = _advance(problem.plan, search, found, loss)
+            request = _advance(problem.options, search, found, loss)
             yield int(status["iterations"])
 
 
@@ -129,8 +129,8 @@ def _run_slice(
     weights: Floats,
     row_buffer: Ints,
     row_view: Ints,
-    sheet: Floats,
-    plan: Plan,
+    workspace: Floats,
+    options: SolverOptions,
     search: Search,
     found: Solutions,
     evaluations: int,
@@ -145,7 +145,7 @@ def _run_slice(
         if status.request == DONE:
             copy(found.wts[status.start], search.trial)
             status.rows = _list_weighted_rows(case_weights, row_buffer)
-        elif status.rows <= block_size(sheet):  # the sheet still holds the last sweep
+        elif status.rows <= block_size(workspace):  # the workspace still holds the last sweep
             steps = BACKWARD if status.request == NEEDS_GRADIENT else steps & ~LOAD
         rows = row_view[: status.rows if status.rows < data.n else 0]
         wts, gradient = search.trial, search.loss_gradient
@@ -160,12 +160,12 @@ def _run_slice(
             status.rows,
             wts,
             gradient,
-            sheet,
+            workspace,
             steps,
             0.0,
             zero,
         )
-        if _advance(plan, search, found, loss) == DONE:
+        if _advance(options, search, found, loss) == DONE:
             status.start += 1
     return False
 
@@ -180,28 +180,28 @@ def _list_weighted_rows(weights: Floats, rows: Ints) -> int:
 
 
 @jit
-def _advance(plan: Plan, search: Search, found: Solutions, loss: float) -> int:
+def _advance(options: SolverOptions, search: Search, found: Solutions, loss: float) -> int:
     """Give the search the loss it asked for, or a new search its first; record its end."""
     status = search.status[0]
-    value = loss + penalty(plan.decay, search.trial)
+    value = loss + penalty(options.decay, search.trial)
     searching = True
     if status.request == DONE:
         status.request, status.value, status.tried = NEEDS_BOTH, value, value
         status.passes = status.stalls = 0
-        searching = plan.maxit > 0 and math.isfinite(value)
+        searching = options.maxit > 0 and math.isfinite(value)
         status.iterations = searching  # as in R, the first gradient counts
         copy(search.trial, search.wts)
-        read_gradient(plan, search)
+        read_gradient(options, search)
         copy(search.new_gradient, search.gradient)
         reset(search)
     if not searching:
         status.request = DONE
-    elif plan.replay_r:
-        status.request = advance_nash(plan, search, value)
+    elif options.replay_r:
+        status.request = advance_nash(options, search, value)
     else:
-        status.request = advance_wolfe(plan, search, value)
+        status.request = advance_wolfe(options, search, value)
     if status.request == DONE:
-        k, cut_short = status.start, 0 < plan.maxit <= status.iterations
+        k, cut_short = status.start, 0 < options.maxit <= status.iterations
         copy(search.wts, found.wts[k])
         found.value[k], found.iterations[k] = status.value, status.iterations
         ending = _OUT_OF_ITERATIONS if cut_short else _CONVERGED

@@ -43,8 +43,10 @@ def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple
 
     logs = np.zeros(len(start))
     if len(start):
-        bounds, limits = [(-_REACH, _REACH)] * len(start), {"gtol": 2e-3, "ftol": 1e-11}
-        logs = minimize(log_gcv, logs, method="L-BFGS-B", jac=True, bounds=bounds, options=limits).x
+        bounds, control = [(-_REACH, _REACH)] * len(start), {"gtol": 2e-3, "ftol": 1e-11}
+        logs = minimize(
+            log_gcv, logs, method="L-BFGS-B", jac=True, bounds=bounds, options=control
+        ).x
     beta, inverse, penalty = solve(logs)
     beta[0] += mean
     return beta, 1 - penalty * np.diag(inverse)

@@ -17,7 +17,7 @@ from pynnet.jit import any_order, inner
 DONE, NEEDS_VALUE, NEEDS_GRADIENT, NEEDS_BOTH = 0, 1, 2, 3
 
 
-class Ending(IntEnum):
+class Status(IntEnum):
     """The `convergence` codes; the first two are R's."""
 
     CONVERGED = 0
@@ -26,7 +26,7 @@ class Ending(IntEnum):
     FAILED = 3  # the criterion was not finite at the start
 
 
-class Plan(NamedTuple):
+class SolverOptions(NamedTuple):
     """What stays fixed during a search.
 
     The search moves in coordinates of its own, one for each `free` weight. A step u there moves
@@ -69,10 +69,10 @@ class Search(NamedTuple):
     curvature: Floats  # the inverse Hessian, or the pairs that stand for it
 
 
-def new_search(plan: Plan) -> Search:
+def new_search(options: SolverOptions) -> Search:
     """Allocate a search."""
-    m, free = plan.decay.size, plan.free.size
-    shape = (2 * plan.history, free + 2) if plan.history else (free, free)
+    m, free = options.decay.size, options.free.size
+    shape = (2 * options.history, free + 2) if options.history else (free, free)
     vectors = [*np.empty((4, m)), *np.empty((4, free))]
     return Search._make([np.zeros(1, _STATUS), *vectors, np.empty(shape)])
 
@@ -103,24 +103,24 @@ def penalty(decay: Floats, wts: Floats) -> float:
 
 
 @inner
-def read_gradient(plan: Plan, search: Search) -> None:
+def read_gradient(options: SolverOptions, search: Search) -> None:
     """Set `new_gradient` to the criterion's gradient at `trial`, in search coordinates."""
-    for k in range(plan.free.size):
-        j, b = plan.free[k], plan.bias[k]
-        own = search.loss_gradient[j] + 2.0 * plan.decay[j] * search.trial[j]
-        biased = search.loss_gradient[b] + 2.0 * plan.decay[b] * search.trial[b]
-        search.new_gradient[k] = plan.scale[k] * (own - plan.shift[k] * biased)
+    for k in range(options.free.size):
+        j, b = options.free[k], options.bias[k]
+        own = search.loss_gradient[j] + 2.0 * options.decay[j] * search.trial[j]
+        biased = search.loss_gradient[b] + 2.0 * options.decay[b] * search.trial[b]
+        search.new_gradient[k] = options.scale[k] * (own - options.shift[k] * biased)
 
 
 @inner
-def aim(plan: Plan, search: Search) -> float:
+def aim(options: SolverOptions, search: Search) -> float:
     """Turn `direction` into a `move` of the weights, and return the slope along it."""
     for j in range(search.move.size):
         search.move[j] = 0.0
-    for k in range(plan.free.size):
-        change = search.direction[k] * plan.scale[k]
-        search.move[plan.free[k]] += change
-        search.move[plan.bias[k]] -= change * plan.shift[k]
+    for k in range(options.free.size):
+        change = search.direction[k] * options.scale[k]
+        search.move[options.free[k]] += change
+        search.move[options.bias[k]] -= change * options.shift[k]
     return dot(search.direction, search.gradient)
 
 

@@ -3,7 +3,7 @@
 from pynnet.arrays import Floats
 from pynnet.optimize.restarts import race
 from pynnet.optimize.search import Problem, Solutions, join, minimise
-from pynnet.optimize.state import Ending
+from pynnet.optimize.state import Status
 
 
 def traced_starts(problem: Problem, starts: Floats, weights: Floats, free: int) -> Solutions:
@@ -23,9 +23,9 @@ def traced_starts(problem: Problem, starts: Floats, weights: Floats, free: int) 
                 print(f"iter{iteration:4d} value {value:f}", flush=True)
 
         found = minimise(stage, start[None], weights, report)
-        if stage.plan.maxit:
+        if stage.options.maxit:
             print(f"final  value {found.value[0]:f} ")
-            converged = found.convergence[0] == Ending.CONVERGED
+            converged = found.convergence[0] == Status.CONVERGED
             print("converged" if converged else f"stopped after {found.iterations[0]} iterations")
         return found
 

@@ -11,8 +11,8 @@ from pynnet.optimize.curvature import reset, update
 from pynnet.optimize.state import (
     DONE,
     NEEDS_BOTH,
-    Plan,
     Search,
+    SolverOptions,
     aim,
     copy,
     dot,
@@ -25,11 +25,11 @@ _STALLS, _MOST_TRIALS = 3, 25
 
 
 @inner
-def advance_wolfe(plan: Plan, search: Search, value: float) -> int:
+def advance_wolfe(options: SolverOptions, search: Search, value: float) -> int:
     """Take the criterion and its gradient at `trial`, and return what is needed next."""
     status = search.status[0]
     if status.passes > 0:
-        read_gradient(plan, search)
+        read_gradient(options, search)
         slope = dot(search.new_gradient, search.direction)
         lower = value <= status.value + _SUFFICIENT * status.step * status.slope
         lower &= math.isfinite(value + slope)
@@ -37,12 +37,12 @@ def advance_wolfe(plan: Plan, search: Search, value: float) -> int:
         if lower and (slope >= _FLATTER * status.slope or status.high < math.inf):
             gain, status.value = status.value - value, value
             copy(search.trial, search.wts)
-            update(plan, search, status.step)
+            update(options, search, status.step)
             status.iterations += 1
-            small = gain <= plan.reltol * (abs(value) + plan.reltol * plan.unit)
+            small = gain <= options.reltol * (abs(value) + options.reltol * options.unit)
             status.stalls = status.stalls + 1 if small else 0
-            finished = status.stalls >= _STALLS or value <= plan.abstol * plan.unit
-            if finished or status.iterations >= plan.maxit:
+            finished = status.stalls >= _STALLS or value <= options.abstol * options.unit
+            if finished or status.iterations >= options.maxit:
                 return DONE
         else:
             if lower:  # and still steep
@@ -58,15 +58,15 @@ def advance_wolfe(plan: Plan, search: Search, value: float) -> int:
             reset(search)
 
     status.passes += 1
-    status.slope = aim(plan, search)
+    status.slope = aim(options, search)
     if not status.slope < 0.0:
         reset(search)
-        status.slope = aim(plan, search)
+        status.slope = aim(options, search)
         if not status.slope < 0.0:
             return DONE
     status.step = 1.0
     if status.updates == 0:  # no curvature is known, and a long step could saturate the units
-        status.step = min(1.0, plan.reach / math.sqrt(-status.slope))
+        status.step = min(1.0, options.reach / math.sqrt(-status.slope))
     status.low, status.low_value, status.low_slope = 0.0, status.value, status.slope
     status.high, status.trials = math.inf, 0
     place_trial(search, status.step, 0.0)

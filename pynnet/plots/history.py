@@ -3,7 +3,7 @@
 from typing import Any
 
 from pynnet.errors import PynnetError
-from pynnet.models.mlp_fit import MlpFit
+from pynnet.models.mlp.fit import MlpFit
 from pynnet.plots.style import BLUE, GREY, VERMILION, drawn_on, panels
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
 from pynnet.models.network_fit import NetworkFit
-from pynnet.optimize.units import moments
+from pynnet.optimize.preconditioner import moments
 from pynnet.plots.style import BLUE, GREY, VERMILION, panels, plain
 
 _MOST_UNITS, _MOST_WEIGHTS = 100, 5000

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pynnet.errors import PynnetError
-from pynnet.optimize.state import Ending
+from pynnet.optimize.state import Status
 from pynnet.plots.style import BLUE, VERMILION, panels
 
 
@@ -30,7 +30,7 @@ def plot_restarts(fit: Any, ax: Any = None) -> Any:
     if table is None:
         raise PynnetError("plot_restarts() takes a fit from nnet(), which has random starts.")
     table = table[np.isfinite(table.value)]
-    values, converged = table.value.to_numpy(), (table.convergence == Ending.CONVERGED).to_numpy()
+    values, converged = table.value.to_numpy(), (table.convergence == Status.CONVERGED).to_numpy()
     best = values.min()
     reach = max(np.ptp(values), 0.01 * abs(best)) or 1.0  # smaller gaps are the same minimum
     (ax,) = panels(ax, 1, (5.5, 3.6))

@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pynnet as pn
-from pynnet.analysis.alignment import aligned
-from pynnet.analysis.resampling import Resampler
-from pynnet.models.nnet_fit import NnetFit
+from pynnet.data.resampling import Resampler
+from pynnet.interpret.alignment import aligned
+from pynnet.models.nnet.fit import NnetFit
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())
 LINEAR = {"size": 0, "skip": True, "seed": 1}

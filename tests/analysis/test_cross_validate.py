@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pynnet as pn
-from pynnet.design import make_sample
-from pynnet.models.folds import make_folds
+from pynnet.data.build import make_sample
+from pynnet.data.folds import make_folds
 
 OPTIONS = {"size": 2, "decay": 0.1, "standardize": True, "seed": 1}
 LINEAR = {"size": 0, "skip": True, "reltol": 1e-15, "abstol": 0, "seed": 1}

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 import pynnet as pn
 from pynnet import PynnetError
-from pynnet.export.records import RECORDS
+from pynnet.io.records import RECORDS
 from pynnet.models.fit import Fit
 
 KEPT = sorted((Path(__file__).parent / "saved").glob("*/*.pynnet"))
@@ -82,7 +82,7 @@ def test_no_kind_of_fit_is_left_out(fits):
 
     # compare() wraps other libraries' models as fits, for its own use.
     ours = {kind for kind in leaves(Fit) if kind.__module__.startswith("pynnet")}
-    ours -= {kind for kind in ours if kind.__module__ == "pynnet.analysis.rivals"}
+    ours -= {kind for kind in ours if kind.__module__ == "pynnet.evaluate.external"}
     assert ours <= {type(fit) for fit in fits.values()} <= set(RECORDS.values())
     assert set(fits) == set(KINDS)
 

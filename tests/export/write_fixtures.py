@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 import pynnet as pn
-from pynnet.export.saving import FORMAT
-from pynnet.models.additive import AdditiveRecipe
-from pynnet.models.baseline import NullRecipe
-from pynnet.models.linear import LinearRecipe
+from pynnet.io.saving import FORMAT
+from pynnet.models.baselines.additive import AdditiveModel
+from pynnet.models.baselines.fit import NullModel
+from pynnet.models.baselines.linear import LinearModel
 
 HERE = Path(__file__).parent
 
@@ -46,9 +46,9 @@ def make_fits(rows):
         "tuned_average": pn.tune("y ~ x + z", rows, average=2, **tuning).best,
         "mlp": pn.mlp("y ~ x + z", rows[:45], validation=rows[45:], snapshots=[5], **training),
         "mlp_text": pn.mlp("cls ~ x + words(text) + embed(g, dim=2)", rows, **training),
-        "null": NullRecipe(plain.output).fit(plain.sample),
-        "linear": LinearRecipe(plain.output).fit(plain.sample),
-        "additive": AdditiveRecipe(plain.output).fit(plain.sample),
+        "null": NullModel(plain.output).fit(plain.sample),
+        "linear": LinearModel(plain.output).fit(plain.sample),
+        "additive": AdditiveModel(plain.output).fit(plain.sample),
         "from_r": pn.from_r(HERE / "from_r" / "in_function.rds"),
     }
 

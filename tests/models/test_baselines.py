@@ -7,14 +7,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pynnet as pn
-from pynnet.design import make_sample
-from pynnet.models.additive import AdditiveRecipe
-from pynnet.models.baseline import NullRecipe
-from pynnet.models.linear import LinearRecipe
+from pynnet.data.build import make_sample
+from pynnet.models.baselines.additive import AdditiveModel
+from pynnet.models.baselines.fit import NullModel
+from pynnet.models.baselines.linear import LinearModel
 from pynnet.network.shape import Output
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "baselines.json").read_text())
-RECIPES = (NullRecipe, LinearRecipe, AdditiveRecipe)
+RECIPES = (NullModel, LinearModel, AdditiveModel)
 
 
 def fitted(recipe, formula, data, output=None, **rows):
@@ -32,7 +32,7 @@ def case(request):
 
 
 def test_null_and_linear_match_glm(case):
-    null, linear = fitted(NullRecipe, *case["call"]), fitted(LinearRecipe, *case["call"])
+    null, linear = fitted(NullModel, *case["call"]), fitted(LinearModel, *case["call"])
     assert_allclose([null.deviance, null.aic], [case["null_deviance"], case["null_aic"]])
     assert_allclose([linear.deviance, linear.aic], [case["deviance"], case["aic"]])
     assert linear.coef().to_dict() == pytest.approx(case["coef"], rel=1e-6)
@@ -41,13 +41,13 @@ def test_null_and_linear_match_glm(case):
 
 
 def test_additive_explains_as_much_as_mgcv(case):
-    fit = fitted(AdditiveRecipe, *case["call"])
+    fit = fitted(AdditiveModel, *case["call"])
     assert abs(fit.deviance - case["additive_deviance"]) / case["null_deviance"] < 0.01
     assert fit.table.query("kind == 'smooth'").index.tolist() == case["smooth"]
 
 
 def test_additive_matches_mgcv_closely_despite_ties_and_beyond_the_data(ozone):
-    fit = fitted(AdditiveRecipe, "O3 ~ temp + ibh + ibt", ozone)
+    fit = fitted(AdditiveModel, "O3 ~ temp + ibh + ibt", ozone)
     assert fit.edf == pytest.approx(R["cases"]["ozone3"]["additive_edf"], abs=0.02)
     assert_allclose(fit.predict(R["beyond"]), R["beyond_fit"], atol=0.02)
     far = fit.predict({"temp": [1e3, 2e3, 1e9], "ibh": [0] * 3, "ibt": [0] * 3}).to_numpy()
@@ -56,7 +56,7 @@ def test_additive_matches_mgcv_closely_despite_ties_and_beyond_the_data(ozone):
 
 def test_sampling_weights_and_offset_match_lm_and_sandwich(ozone):
     formula = "O3 ~ temp + ibh + offset(ibt / 50)"
-    fit = fitted(LinearRecipe, formula, ozone, weights=ozone.wind + 0.5)
+    fit = fitted(LinearModel, formula, ozone, weights=ozone.wind + 0.5)
     assert_allclose(fit.table["estimate"], R["weighted_coef"])
     assert_allclose(fit.table["se"], R["weighted_se"])
 
@@ -94,9 +94,9 @@ def test_additive_classes_recover_curves_in_any_order():
     truth = np.exp(np.column_stack([0 * x, 2 * np.sin(x), x**2 / 3 - 1]))
     truth /= truth.sum(axis=1, keepdims=True)
     y = (rng.random((len(x), 1)) > truth.cumsum(axis=1)).sum(axis=1)
-    fit = fitted(AdditiveRecipe, "factor(y) ~ x", {"x": x, "y": y})
+    fit = fitted(AdditiveModel, "factor(y) ~ x", {"x": x, "y": y})
     assert np.abs(fit.fitted - truth).mean() < 0.02
-    backwards = fitted(AdditiveRecipe, "factor(y) ~ x", {"x": x, "y": 2 - y})
+    backwards = fitted(AdditiveModel, "factor(y) ~ x", {"x": x, "y": 2 - y})
     assert_allclose(backwards.fitted[:, ::-1], fit.fitted, atol=1e-6)
 
 

@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pynnet as pn
-from pynnet.models import nnet_fit
+from pynnet.models.nnet import fit as nnet_fit
 
 
 def simulated(truth, n, seed, noise=0.3):

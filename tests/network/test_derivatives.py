@@ -7,12 +7,12 @@ from scipy import sparse, special
 
 from pynnet.arrays import frozen
 from pynnet.jit import jit
-from pynnet.network import elementary, lanes
 from pynnet.network.derivatives import hessian, jacobian
 from pynnet.network.evaluate import loss_and_gradient, predict
-from pynnet.network.passes import VALUE_AND_GRADIENT, sweep
+from pynnet.network.kernels.passes import VALUE_AND_GRADIENT, sweep
+from pynnet.network.kernels.workspace import ALL_ROWS, layout_of, make_data, new_workspace
 from pynnet.network.shape import Activation, Network, Output, Table
-from pynnet.network.sheet import ALL_ROWS, layout_of, make_data, new_sheet
+from pynnet.simd import elementary, lanes
 
 
 def random_problem(seed, deep):
@@ -92,11 +92,11 @@ def test_hessian_and_jacobian(seed):
 def test_gradient_under_a_fixed_dropout_draw(seed):
     network, wts, data, weights, _ = random_problem(seed, deep=True)
     layout = layout_of(network)
-    sheet = new_sheet(layout, data.n)
+    workspace = new_workspace(layout, data.n)
 
     def evaluate(w):
         gradient, rows = np.zeros_like(w), (layout, data, frozen(weights), ALL_ROWS, 0, data.n)
-        return sweep(*rows, w, gradient, sheet, VALUE_AND_GRADIENT, 0.4, seed), gradient
+        return sweep(*rows, w, gradient, workspace, VALUE_AND_GRADIENT, 0.4, seed), gradient
 
     loss, gradient = evaluate(wts)
     slopes = differences(lambda w: evaluate(w)[0], wts, 1e-7)

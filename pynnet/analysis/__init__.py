@@ -1,1 +1,0 @@
-"""Functions over fits: effects, intervals, tests, validation and comparison."""

@@ -1,0 +1,75 @@
+"""New rows that come with their response and weights, to judge a fit by."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.data.rows import check_weights, read_weights
+from pynnet.data.sample import Sample
+from pynnet.display import counted
+from pynnet.errors import PynnetError, warn
+from pynnet.formula.parser import parse
+from pynnet.formula.syntax import names_in
+from pynnet.tables.reading import Table, is_sparse, read_table
+
+
+def read_observed(
+    sample: Sample, newdata: Any, length: int, y: Any = None, weights: Any = None
+) -> tuple[Any, Floats]:
+    """Return new rows' response and case weights. A weight is NaN where either is missing."""
+    bare = _is_bare(newdata)
+    if y is None and bare:
+        raise PynnetError("An array holds no named response. Give it too, as in (fit, x, y).")
+    observed, complete = sample.design.observed(newdata if y is None else y)
+    if len(observed) != length:
+        raise PynnetError(f"y has {counted(len(observed), 'row')}, but newdata has {length:,}.")
+    table = Table((), length, dict[str, Any]().__getitem__) if bare else read_table(newdata)
+    if weights is None and _can_weight(sample.weights_name, table):
+        weights = sample.weights_name
+    values = np.ones(length) if weights is None else read_weights(weights, table)
+    present = complete & ~np.isnan(values)
+    if weights is not None and present.any():
+        check_weights(values[present], pd.RangeIndex(length)[present])
+    return observed, np.where(present, values, np.nan)
+
+
+def precisions(sample: Sample, newdata: Any, length: int) -> Floats:
+    """Return the weights that set new responses' variances: ones, unless they are precisions."""
+    if sample.weights_type != "precision":
+        return np.ones(length)
+    if newdata is None:
+        weights = sample.weights
+    elif not _is_bare(newdata) and _can_weight(sample.weights_name, table := read_table(newdata)):
+        weights = read_weights(sample.weights_name, table)
+    else:
+        warn(
+            "A new response's variance depends on its precision weight, so these intervals are "
+            f"for a weight of 1. Add {sample.weights_name or 'a named column of weights'} to the "
+            "new data for others."
+        )
+        return np.ones(length)
+    return np.where(weights > 0, weights, np.nan)
+
+
+def _is_bare(newdata: Any) -> bool:
+    return is_sparse(newdata) or isinstance(newdata, np.ndarray | list)
+
+
+def _can_weight(source: str | None, table: Table) -> bool:
+    """Tell whether a table has the weights' column, or all that their expression reads."""
+    if source is None or source in table.names:
+        return source is not None
+    try:
+        return set(names_in(parse(source))) <= set(table.names)
+    except PynnetError:  # the name of a column, which is no expression
+        return False
+
+
+def scorable(complete: Any, weights: Floats) -> Any:
+    """Return the rows that have a prediction, a response and a weight."""
+    kept = complete & ~np.isnan(weights)
+    if not weights[kept].any():
+        raise PynnetError("No row of newdata can be scored: each has a missing value or no weight.")
+    return kept

@@ -1,0 +1,157 @@
+"""Refit without each fold, and score the predictions for it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arguments import flag
+from pynnet.arrays import Floats, Ints
+from pynnet.data.folds import Folds, make_folds, read_folds, split_counts, with_groups
+from pynnet.data.labels import labelled
+from pynnet.display import Part, Printable, counted
+from pynnet.errors import PynnetError
+from pynnet.evaluate.scores import as_fit
+from pynnet.evaluate.stepwise import SteppedFit
+from pynnet.models.describe import rows_text
+from pynnet.models.fit import Fit
+from pynnet.models.held_out import held_out_predictions, tally_folds
+from pynnet.models.scorer import LABELS, Scorer
+from pynnet.plots.validation import draw_folds
+from pynnet.rng import RRandom, resolve_seed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Printable):
+    """What `cross_validate` returns.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        Indexed by score: the `estimate`, pooled over all held-out rows, and its `se`.
+    fold_scores : pandas.DataFrame
+        A row for each fold: `repeat`, `fold`, the `cases` held out, and the scores.
+    predictions : Series, DataFrame or array
+        Out-of-fold outputs, shaped like ``fit.fitted_values``. A row that is held out more than
+        once has their mean.
+    seed : int
+        Repeats these folds.
+    """
+
+    table: pd.DataFrame
+    fold_scores: pd.DataFrame
+    predictions: Any
+    seed: int
+    heading: str
+
+    def __getitem__(self, name: str) -> float:
+        return float(self.table.loc[name, "estimate"])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each fold's loss about the pooled one, and return the Axes."""
+        loss = self.table.index[0]
+        return draw_folds(self.fold_scores, loss, self[loss], LABELS[loss], ax)
+
+    def _parts(self) -> list[Part]:
+        return [self.heading, self.table]
+
+
+def cross_validate(
+    fit: Fit,
+    folds: Any = 10,
+    groups: Any = None,
+    seed: int | RRandom | None = None,
+    *,
+    repeats: int = 1,
+    stratify: bool = True,
+    n_jobs: int | None = None,
+) -> CrossValidation:
+    """Estimate a fit's error on new rows by k-fold cross-validation.
+
+    Each fold learns everything afresh from its training rows: transforms, scaling, starting
+    weights and, for a tuned fit, size and decay.
+
+    Parameters
+    ----------
+    fit : Fit
+    folds : int, str or array-like
+        How many; or a fold's label for each row, or the column that holds them.
+    groups : str or array-like, optional
+        Rows of one group are held out together. By default, the fit's groups.
+    seed : int, optional
+        Chooses the folds. Left out, one is drawn and kept in the result.
+    repeats : int
+        How many times to deal the folds.
+    stratify : bool
+        Uncertainty each class evenly over the folds.
+    n_jobs : int, optional
+        As in joblib. It never changes the result.
+
+    Returns
+    -------
+    CrossValidation
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> ozone = pn.datasets.load("ozone")
+    >>> fit = pn.nnet("O3 ~ temp + ibh", ozone, size=2, decay=0.1, standardize=True, seed=1)
+    >>> pn.cross_validate(fit, seed=1)["rmse"] < 5
+    True
+    """
+    fit, seed = as_fit(fit), resolve_seed(seed)
+    check_repeatable(fit)
+    grouped = with_groups(fit.sample, groups, fit.call)
+    sample, rows = split_counts(grouped, fit.output)
+    plan = read_folds(folds, grouped, fit.call, rows)
+    dealt = make_folds(sample, plan, seed, repeats, flag("stratify", stratify))
+    predicted = held_out_predictions([(fit.recipe, sample)], dealt, n_jobs)
+    scorer = Scorer.of(sample, fit.output)
+    tallies, lost = tally_folds(scorer, sample, dealt, predicted)
+    tallies = tallies[:, 0]
+    estimates = {
+        "estimate": scorer.scores(tallies.sum(axis=0)),
+        "se": dealt.standard_error(scorer.deviations(tallies)),
+    }
+    heading = f"Cross-validation of {fit.name} on {dealt.text}\n{rows_text(grouped)}"
+    return CrossValidation(
+        pd.DataFrame(estimates, pd.Index(scorer.names, name="score")),
+        fold_table(scorer, dealt, tallies),
+        _by_row(fit, dealt, rows, [values[0] for values in predicted]),
+        seed,
+        heading + lost_text(lost),
+    )
+
+
+def check_repeatable(fit: Fit) -> None:
+    """Refuse a fit whose terms were chosen with the help of the rows that folds hold out."""
+    if isinstance(fit, SteppedFit) and len(fit.moves) > 1:
+        raise PynnetError(
+            "step() chose this fit's terms on all the rows, so cross-validation would flatter it. "
+            "Judge it on other rows, with score(fit, newdata) or compare(fit, newdata=newdata, "
+            "folds=None). fit.update() takes the terms as fixed in advance."
+        )
+
+
+def lost_text(lost: int) -> str:
+    """Return a line about the rows that `tally_folds` left out, if there are any."""
+    cause = "not scored: the formula, learnt from the other folds, is undefined there."
+    return f"\n{counted(lost, 'held-out row')} {cause}" if lost else ""
+
+
+def fold_table(scorer: Scorer, folds: Folds, tallies: Floats) -> pd.DataFrame:
+    """Return one model's scores, fold by fold."""
+    repeat, fold = np.divmod(np.arange(len(folds.each)), folds.count)
+    scores = dict(zip(scorer.names, scorer.scores(tallies).T, strict=True))
+    return pd.DataFrame({"repeat": repeat, "fold": fold, "cases": tallies[:, 0]} | scores)
+
+
+def _by_row(fit: Fit, folds: Folds, rows: Ints, predicted: list[Floats]) -> Any:
+    names = fit.output_names
+    sums, total = np.zeros((fit.nobs, len(names))), np.zeros((fit.nobs, 1))
+    for fold, values in zip(folds.each, predicted, strict=True):
+        share = np.where(fold.weights > 0, fold.weights, 1.0)[:, None]
+        np.add.at(sums, rows[fold.rows], share * values[:, -len(names) :])
+        np.add.at(total, rows[fold.rows], share)
+    return labelled(fit.sample, fit.sample.inputs, sums / np.where(total > 0, total, np.nan), names)

@@ -1,0 +1,256 @@
+"""The user's own models in a comparison: scikit-learn estimators and statsmodels formula fits."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
+from pynnet.data.folds import Fold
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
+from pynnet.errors import PynnetError
+from pynnet.formula.names import caller_variables
+from pynnet.models.baselines.fit import BaselineModel, to_link
+from pynnet.models.fit import Fit
+from pynnet.models.outputs import count_outputs, is_binary
+from pynnet.network.shape import Output
+
+_WEIGHTS, _OFFSETS = ("weights", "freq_weights", "var_weights"), ("offset", "exposure")
+
+
+def external_fit(model: Any, name: str | None, like: Fit, output: Output, seed: int) -> Fit:
+    """Wrap a foreign model as a fit to the rows of `like`."""
+    if hasattr(model, "get_params") and hasattr(model, "fit") and not isinstance(model, type):
+        return _estimator_recipe(model, like.sample, output, seed).fit(like.sample)
+    if getattr(getattr(model, "model", None), "formula", None) is not None:
+        return _formula_fit(model, like.sample, output)
+    raise PynnetError(
+        f"{name or 'A model'} is of type {type(model).__name__}. compare() takes pynnet "
+        "fits, fitted statsmodels formula models, and scikit-learn estimators."
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorModel(BaselineModel):
+    """An unfitted estimator, which is given the model matrix as a data frame."""
+
+    estimator: Any
+
+    def fit(self, sample: Sample) -> "EstimatorFit":
+        """Fit a copy of the estimator."""
+        from sklearn.base import clone
+
+        x, y = _frame(sample.inputs, sample), sample.y
+        y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+        y = y.astype(np.int64) if is_binary(sample, self.output) else y
+        options = {}
+        if sample.weighted and _takes_weights(self.estimator):
+            scale = 1.0 if sample.cases.repeats_rows else sample.weights.mean()
+            options["sample_weight"] = sample.weights / scale
+        elif sample.weighted:
+            rows = np.repeat(np.arange(len(y)), sample.weights.round().astype(np.int64))
+            x, y = x.iloc[rows], y[rows]
+        with single_blas_thread:
+            estimator = clone(self.estimator).fit(x, y, **options)
+        return EstimatorFit(sample=sample, recipe=self, estimator=estimator)
+
+
+def _frame(inputs: Inputs, sample: Sample) -> pd.DataFrame:
+    return pd.DataFrame(inputs.x, columns=list(sample.design.columns))
+
+
+def _takes_weights(estimator: Any) -> bool:
+    return "sample_weight" in inspect.signature(estimator.fit).parameters
+
+
+def _estimator_recipe(model: Any, sample: Sample, output: Output, seed: int) -> EstimatorModel:
+    from sklearn.base import clone, is_classifier
+
+    classes, whole = (
+        sample.y.ndim == 1 or is_binary(sample, output),
+        (sample.weights % 1 == 0).all(),
+    )
+    repeatable = whole and sample.weights_type == "frequency"
+    faults = {
+        "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,
+        "needs a factor, not counts or shares": not classes and output != Output.LINEAR,
+        "has no predict_proba, which log loss needs": classes
+        and not hasattr(model, "predict_proba"),
+        "is a classifier, but the response is numeric": not classes and is_classifier(model),
+        "takes no sample_weight": sample.weighted and not (repeatable or _takes_weights(model)),
+    }
+    for fault, found in faults.items():
+        if found:
+            raise PynnetError(f"{type(model).__name__} {fault}, so it cannot be compared here.")
+    unseeded = [
+        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+    ]
+    return EstimatorModel(output, clone(model).set_params(**dict.fromkeys(unseeded, seed % 2**32)))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EstimatorFit(Fit):
+    """A fitted scikit-learn `estimator`. Its classes are codes from 0, in the order of `lev`."""
+
+    estimator: Any
+
+    @property
+    def name(self) -> str:
+        """The estimator's class, or that of a pipeline's last step."""
+        return type(getattr(self.estimator, "steps", [(0, self.estimator)])[-1][1]).__name__
+
+    @property
+    def edf(self) -> float:
+        """NaN: an estimator does not say."""
+        return np.nan
+
+    def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
+        """Return rows by output units."""
+        x = _frame(inputs, self.sample)
+        with single_blas_thread:
+            if self.lev is None:
+                return np.array(self.estimator.predict(x), np.float64).reshape(len(x), -1)
+            every = np.zeros((len(x), len(self.lev)))
+            every[:, self.estimator.classes_] = self.estimator.predict_proba(x)
+        values = every[:, -len(self.output_names) :]
+        return to_link(self.output, values) if link else values
+
+    def _parts(self) -> list[str]:
+        return [repr(self.estimator)]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FormulaFit(Fit):
+    """Statsmodels' `results`. Its formula has its own columns, so it predicts from data frames."""
+
+    results: Any
+    frame: pd.DataFrame  # a row for each of the sample's
+    names: Mapping[str, Any]  # what the formula can see
+    flipped: bool  # it models the first of two classes
+
+    @property
+    def name(self) -> str:
+        """The model's class."""
+        return type(self.results.model).__name__
+
+    @property
+    def edf(self) -> float:
+        """The number of coefficients that are not aliased."""
+        return float(
+            np.linalg.matrix_rank(self.results.model.exog) * np.size(self.results.params[:1])
+        )
+
+    @property
+    def aic(self) -> float:
+        """As for any fit; NaN if its likelihood, such as Poisson's, is not the others'."""
+        gaussian = type(getattr(self.results.model, "family", None)).__name__ == "Gaussian"
+        return super().aic if not self.least_squares or gaussian or "LS" in self.name else np.nan
+
+    @cached_property
+    def fitted(self) -> Floats:
+        """The outputs for the fitted rows."""
+        return self._predict(self.results, np.arange(self.nobs))[:, -len(self.output_names) :]
+
+    @cached_property
+    def _settings(self) -> dict[str, Any]:
+        settings = self.results.model._get_init_kwds()
+        return {
+            k: v for k, v in settings.items() if k not in ("formula", "design_info", "model_spec")
+        }
+
+    def refitted(self, weights: Floats) -> Any:
+        """Fit the formula again, from the start, to the rows that have any of these weights."""
+        rows, model = np.flatnonzero(weights), self.results.model
+        settings = {
+            k: v[rows] if np.shape(v) == (self.nobs,) else v for k, v in self._settings.items()
+        }
+        for name in _WEIGHTS:
+            if np.ndim(settings.get(name, 0)) and (self._settings[name] != 1).any():
+                settings[name] = settings[name] * weights[rows] / self.sample.weights[rows]
+                break
+        again = model.from_formula(
+            model.formula, self.frame.iloc[rows], eval_env=self.names, **settings
+        )
+        return again.fit(**{"disp": 0} if "disp" in inspect.signature(again.fit).parameters else {})
+
+    def held_out(self, fold: Fold) -> Floats:
+        """Predict a fold's rows from the others."""
+        return self._predict(self.refitted(fold.training_weights(self.sample)), fold.rows)
+
+    def _predict(self, results: Any, rows: Any) -> Floats:
+        offsets = {
+            k: self._settings[k][rows] for k in _OFFSETS if np.ndim(self._settings.get(k, 0))
+        }
+        return self.predictions(results, self.frame.iloc[rows], offsets)
+
+    def new_predictions(self, newdata: Any) -> Floats:
+        """Predict new rows."""
+        if any(np.ndim(self._settings.get(name, 0)) for name in _OFFSETS):
+            raise PynnetError(f"The {self.name} model's offset is not known for newdata.")
+        return self.predictions(self.results, pd.DataFrame(newdata), {})
+
+    def predictions(self, results: Any, frame: pd.DataFrame, offsets: dict[str, Floats]) -> Floats:
+        """Return what is scored; NaN where the formula refuses a row, such as beyond its knots."""
+        from patsy import PatsyError
+
+        try:
+            values = results.predict(frame.reset_index(drop=True), **offsets)
+        except PatsyError:
+            if len(frame) == 1:
+                return np.full((1, len(self.design.response.levels or [0])), np.nan)
+            halves = slice(len(frame) // 2), slice(len(frame) // 2, None)
+            parts = ((frame.iloc[h], {k: v[h] for k, v in offsets.items()}) for h in halves)
+            return np.vstack([self.predictions(results, *part) for part in parts])
+        values = np.asarray(values, np.float64).reshape(len(frame), -1)
+        values = 1 - values if self.flipped else values
+        if self.lev is not None and values.shape[1] not in (1, len(self.lev)):
+            raise PynnetError(f"A fold has no rows of some class, which {self.name} cannot fit.")
+        return values if self.design.response.levels is None else self.probabilities(values)
+
+    def _parts(self) -> list[str]:
+        return [str(self.results.summary())]
+
+
+def _formula_fit(results: Any, sample: Sample, output: Output) -> FormulaFit:
+    model = results.model
+    name, frame = type(model).__name__, pd.DataFrame(model.data.frame)
+    if len(frame) != len(model.endog) and frame.index.is_unique:
+        frame = frame.loc[model.data.row_labels]
+    if not len(frame) == len(model.endog) == len(sample):
+        raise PynnetError(
+            f"The {name} model has {len(model.endog):,} rows and the first fit {len(sample):,}. "
+            "Fit both to the same complete rows."
+        )
+    y, endog = sample.y.reshape(len(sample), -1), model.endog.reshape(len(sample), -1)
+    flipped = output == Output.ENTROPY and y.shape == endog.shape and np.array_equal(1 - y, endog)
+    if y.shape != endog.shape or not (flipped or np.allclose(y, endog, rtol=1e-9, atol=0)):
+        raise PynnetError(
+            f"The {name} model's response is not the first fit's {sample.design.response.name}. "
+            "Use the same transform, and the same rows in the same order."
+        )
+    weights = np.ones(len(sample))
+    for kind in _WEIGHTS if name in ("WLS", "GLM") else ():
+        # A GLM's `weights` are those of its last iteration.
+        weights = weights * (1 if (name, kind) == ("GLM", "weights") else getattr(model, kind, 1))
+    if not np.allclose(weights, sample.weights):
+        raise PynnetError(f"The {name} model's weights are not the first fit's. Use the same.")
+    names, recipe = dict(caller_variables()), BaselineModel(output)
+    fit = FormulaFit(
+        sample=sample, recipe=recipe, results=results, frame=frame, names=names, flipped=flipped
+    )
+    again = fit._predict(fit.refitted(sample.weights), np.arange(len(sample)))
+    own = again[:, -count_outputs(sample, output) :]
+    if not np.allclose(
+        own, fit.fitted, rtol=0, atol=1e-3 * np.ptp(fit.fitted) + 1e-9 * abs(y).max()
+    ):
+        raise PynnetError(
+            f"The {name} model was fitted with options that its results do not keep, so it cannot "
+            "be refitted in folds. Use a plain .fit(), or a scikit-learn estimator."
+        )
+    return fit

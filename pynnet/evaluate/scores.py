@@ -1,0 +1,132 @@
+"""A fit's scores on new rows, or on its own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.data.inputs import Inputs
+from pynnet.data.observed import read_observed, scorable
+from pynnet.display import Part, Printable, counted
+from pynnet.errors import PynnetError
+from pynnet.models.fit import Fit
+from pynnet.models.scorer import Scorer, predictions
+from pynnet.network.shape import Output
+from pynnet.tables.reading import check_rows
+
+
+def as_fit(model: Any) -> Fit:
+    """Return a fit, or the winner of a tuning; refuse anything else."""
+    fit = getattr(model, "best", model)
+    if not isinstance(fit, Fit):
+        raise PynnetError(f"Give a fit, such as nnet() returns, not {type(model).__name__}.")
+    return fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores(Printable):
+    """What `score` returns. Each score is an item and an attribute: ``s["rmse"]``, ``s.rmse``.
+
+    Attributes
+    ----------
+    values : dict
+        ``rmse``, ``mae`` and ``r_squared``, or ``log_loss`` and ``accuracy``.
+    """
+
+    values: dict[str, float]
+    name: str
+    heading: str
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The scores as one row."""
+        return pd.DataFrame(self.values, pd.Index([self.name], name="model"))
+
+    def __getitem__(self, name: str) -> float:
+        return self.values[name]
+
+    def __getattr__(self, name: str) -> float:
+        if name not in vars(self).get("values", ()):
+            raise AttributeError(f"These scores have no {name!r}.")
+        return self.values[name]
+
+    def _parts(self) -> list[Part]:
+        return [self.heading, self.table]
+
+
+def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) -> Scores:
+    """Score a fit's predictions: RMSE, MAE and R², or log loss and accuracy.
+
+    Several responses are averaged. R² is against the mean of the rows scored. Log loss is the
+    mean of minus the natural log of the observed class's probability, floored at 1e-15.
+
+    Parameters
+    ----------
+    fit : Fit
+    newdata : data frame, dict or array, optional
+        Rows with their response. Those with a missing value are left out and counted. By
+        default, the rows that were fitted.
+    y : array-like, optional
+        The response, where `newdata` holds only the inputs.
+    weights : str or array-like, optional
+        Case weights for `newdata`; by default the fit's weights column, if it is there.
+
+    Returns
+    -------
+    Scores
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> ozone = pn.datasets.load("ozone")
+    >>> fit = pn.nnet("O3 ~ temp", ozone[::2], size=1, decay=0.01, standardize=True, seed=1)
+    >>> pn.score(fit, ozone[1::2]).rmse < 6
+    True
+    """
+    fit = as_fit(fit)
+    predicted, observed, case_weights, text = judged_rows(fit, newdata, y, weights)
+    scorer = Scorer.for_fit(fit)
+    tally = scorer.tally(predicted, observed, case_weights)
+    values = dict(zip(scorer.names, scorer.scores(tally).tolist(), strict=True))
+    if scorer.kind == Output.LINEAR:
+        mean = np.average(observed, axis=0, weights=case_weights)
+        total = scorer.tally(mean[None], observed, case_weights)[1]
+        varies = np.ptp(observed[case_weights > 0], axis=0).any()
+        values["r_squared"] = float(1 - tally[1] / total) if varies else np.nan
+    return Scores(values, fit.name, f"Scores on {text}")
+
+
+def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, Any, Floats, str]:
+    """Return the predictions, response, weights and description of new or fitted rows."""
+    if newdata is not None:
+        (inputs, observed, case_weights), where = new_rows(fit, newdata, y, weights), ""
+    elif y is None and weights is None:
+        inputs, where = fit.sample.inputs, ", in sample"
+        observed, case_weights = fit.sample.y, fit.sample.weights
+    else:
+        raise PynnetError("y and weights belong to newdata. Give that too.")
+    kept = scorable(inputs.complete, case_weights)
+    text = scored_text(kept, case_weights[kept]) + where
+    return predictions(fit, inputs)[kept], observed[kept], case_weights[kept], text
+
+
+def new_rows(fit: Fit, newdata: Any, y: Any, weights: Any = None) -> tuple[Inputs, Any, Floats]:
+    """Return new rows' inputs, response and weights. A weight is NaN where either is missing."""
+    inputs = fit.design.inputs(newdata)
+    observed, case_weights = read_observed(fit.sample, newdata, len(inputs), y, weights)
+    if y is not None and isinstance(newdata, pd.DataFrame | pd.Series):
+        check_rows("y", y, len(inputs), newdata.index)
+    return inputs, observed, case_weights
+
+
+def x_and_y(newdata: Any) -> tuple[Any, Any]:
+    """Split a pair (x, y). Other data holds its own response."""
+    return newdata if isinstance(newdata, tuple) and len(newdata) == 2 else (newdata, None)
+
+
+def scored_text(kept: Any, weights: Floats) -> str:
+    """Say how many rows were scored and left out."""
+    text = counted(int(kept.sum()), "row" if (weights == 1).all() else "weighted row")
+    return text if kept.all() else f"{text} ({(~kept).sum():,} left out for missing values)"

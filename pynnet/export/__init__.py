@@ -1,1 +1,0 @@
-"""Fits that leave Python: reports, saved files and exchange with R."""

@@ -1,0 +1,1 @@
+"""What a fit says: effects, slopes, importance, intervals and tests."""

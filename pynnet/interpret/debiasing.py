@@ -1,0 +1,184 @@
+"""Correct an average change in prediction for the bias of decay.
+
+Decay leaves part of every effect in the residuals. They are regressed, with almost no penalty, on
+ways in which the fit could still move, and that regression's own average change is added. So the
+correction is a weighted sum of the residuals, whose sandwich error is that of the result.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
+from pynnet.data.cases import Cases
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
+from pynnet.inference.uncertainty import Uncertainty, error_df, t_quantile
+from pynnet.interpret.curves import Change
+from pynnet.models.network_fit import NetworkFit, kernel_data
+from pynnet.models.outputs import targets_of
+from pynnet.network.evaluate import hidden_outputs
+from pynnet.network.shape import Output
+from pynnet.optimize.preconditioner import moments
+from pynnet.parallel import check_interrupt
+
+_RIDGE = 0.05  # for z-scores; it grows until the regression spends no more than its share of rows
+_SHARE_OF_ROWS = 1 / 3
+# A larger multiple makes a direction cheaper: lines are free, then come curves, then the units.
+_LINE, _CURVE = 1e4, 3.0
+_MOST_LEVERAGE, _BLOCK_NUMBERS = 0.9, 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Debiaser:
+    """The regression of a fit's residuals, on its `sample` of separate cases."""
+
+    fit: NetworkFit
+    sample: Sample
+
+    def limits(self, spread: Uncertainty, change: Change, level: float) -> Floats:
+        """Return the corrected estimate, lower and upper limit, each by outputs."""
+        sample, cases = self.sample, self._cases
+        with single_blas_thread:
+            moved = self._total(change.after, change.shares) - self._total(
+                change.before, change.shares
+            )
+            direction = self._root @ (self._root.T @ moved)
+            pull = self._values(sample.inputs, direction) / cases.unit
+        # Variants of the fit differ only in what the regression cannot undo.
+        stack = change.stack(spread) - spread.total(sample.inputs, cases.weights * pull)
+        estimate, *ends = spread.limits(stack, level) + np.einsum(
+            "r,rk->k", cases.weights * pull, self._targets
+        )
+        if np.isnan(ends).all():
+            return np.stack([estimate, *ends])
+        # The residuals' own scatter is too small where few cases bear on the estimate.
+        observed = cases.meat(pull[:, None] * self._inflated_residuals).diagonal()
+        modelled = replace(cases, groups=None).meat(pull[:, None] * self._noise).diagonal()
+        freedom = error_df(self.fit) if np.isfinite(self.fit.edf) else np.inf
+        reach = t_quantile(level, freedom) * np.sqrt(np.maximum(observed, modelled))
+        below, above = np.hypot(np.array(ends) - estimate, reach)
+        return np.stack([estimate, estimate - below, estimate + above])
+
+    @cached_property
+    def _cases(self) -> Cases:
+        """An estimate needs no `weights_type`, and without one there are no limits."""
+        return replace(self.sample.cases, weights_type=self.sample.weights_type or "sampling")
+
+    @cached_property
+    def _targets(self) -> Floats:
+        targets = targets_of(self.sample.y, len(self.fit.output_names))
+        if self.fit.output != Output.SOFTMAX:
+            return targets
+        totals = targets.sum(axis=1, keepdims=True)  # shares of a row need not add up to 1
+        return np.where(totals > 0, targets / np.where(totals > 0, totals, 1.0), self._fitted)
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        return self.fit.outputs(self.sample.inputs)
+
+    @cached_property
+    def _inflated_residuals(self) -> Floats:
+        """The residuals as they would be if each case had been left out."""
+        with single_blas_thread:
+            leverage = np.concatenate(
+                [np.square(block @ self._root).sum(axis=1) for _, block in self._blocks()]
+            )
+        if not self._cases.repeats_rows:
+            leverage *= self._cases.weights / self._cases.unit
+        return (self._targets - self._fitted) / (1 - leverage.clip(0, _MOST_LEVERAGE))[:, None]
+
+    @cached_property
+    def _noise(self) -> Floats:
+        """Each case's standard deviation, according to the model."""
+        cases, fitted = self._cases, self._fitted
+        if self.fit.lev is not None:
+            return np.sqrt(fitted * (1 - fitted))
+        variance = np.average((self._targets - fitted) ** 2, 0, cases.weights)
+        if cases.weights_type == "precision":
+            variance = variance * cases.unit / np.where(cases.weights, cases.weights, 1.0)[:, None]
+        return np.sqrt(variance)
+
+    @cached_property
+    def _root(self) -> Floats:
+        """R such that R R' inverts the regression's cross-products, with their ridge."""
+        cases = self._cases
+        shares = cases.weights / cases.unit
+        gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
+        size = np.sqrt(np.diag(gram) + _RIDGE)
+        lines, ridge = 1 + self.fit.network.inputs, _RIDGE
+        while True:
+            factor = np.linalg.cholesky(
+                (gram + np.diag(ridge + 1e-12 * size**2)) / size / size[:, None]
+            )
+            root = np.linalg.inv(factor).T / size[:, None]
+            spent = len(root) - ridge * np.square(root).sum()
+            if spent <= lines + _SHARE_OF_ROWS * max(cases.n - lines, 1):
+                return root
+            ridge *= 3
+
+    # The regressors: functions of each input alone, and the derivatives by the network's weights.
+
+    @cached_property
+    def _moments(self) -> tuple[Floats, Floats]:
+        mean, spread = moments(self.sample.inputs.x.T, self.sample.weights)
+        return mean, np.where(spread > 0, spread, np.inf)
+
+    @cached_property
+    def _wts(self) -> Floats:
+        return self.fit.raw_wts.reshape(-1, self.fit.network.size)[0]  # of an average, the first
+
+    @cached_property
+    def _outgoing(self) -> Floats:
+        """Each hidden unit's weight on standardized outputs."""
+        network = self.fit.network
+        outgoing = network.layers[-1].of(self._wts)[:, 1 : 1 + sum(network.hidden)]
+        if network.output == Output.LINEAR:
+            spread = moments(self._targets.T, self.sample.weights)[1]
+            outgoing = outgoing / np.where(spread > 0, spread, np.inf)[:, None]
+        return np.abs(outgoing).max(axis=0)
+
+    def _parts(self, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
+        """Return the plain regressors, and two factors whose products by row are the others."""
+        network, (mean, spread) = self.fit.network, self._moments
+        z = (inputs.x - mean) / spread
+        lines = np.column_stack([np.ones(len(z)), z])
+        if not network.hidden:
+            return _LINE * lines, z[:, :0], lines
+        hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
+        bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
+        squares = _CURVE * bounded * bounded
+        plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
+        return plain, hidden * (1 - hidden) * self._outgoing, lines
+
+    def _cut(self, inputs: Inputs) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats]]]:
+        step = max(_BLOCK_NUMBERS // self.fit.network.size, 256)
+        for start in range(0, len(inputs), step):
+            check_interrupt()
+            rows = slice(start, start + step)
+            yield rows, self._parts(inputs if step >= len(inputs) else inputs.take(rows))
+
+    def _blocks(self) -> Iterator[tuple[slice, Floats]]:
+        for rows, (plain, slopes, lines) in self._cut(self.sample.inputs):
+            products = (slopes[:, :, None] * lines[:, None]).reshape(len(plain), -1)
+            yield rows, np.hstack([plain, products])
+
+    def _total(self, inputs: Inputs, shares: Floats) -> Floats:
+        """Return the regressors' weighted sum over the rows."""
+        sums = [
+            np.append(shares[rows] @ plain, (slopes.T * shares[rows]) @ lines)
+            for rows, (plain, slopes, lines) in self._cut(inputs)
+        ]
+        return np.sum(sums, axis=0)
+
+    def _values(self, inputs: Inputs, coefficients: Floats) -> Floats:
+        """Return each row's weighted sum of the regressors."""
+        values = np.empty(len(inputs))
+        for rows, (plain, slopes, lines) in self._cut(inputs):
+            own, rest = np.split(coefficients, [plain.shape[1]])
+            by_unit = lines @ rest.reshape(-1, lines.shape[1]).T
+            values[rows] = plain @ own + (slopes * by_unit).sum(axis=1)
+        return values

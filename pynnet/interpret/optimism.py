@@ -1,0 +1,53 @@
+"""How much worse a model does on cases that it was not fitted to."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.data.folds import make_folds, most_folds, split_counts
+from pynnet.models.fit import Fit
+from pynnet.models.held_out import held_out_predictions
+from pynnet.models.null import null_outputs
+from pynnet.models.outputs import offsets_of, targets_of
+from pynnet.models.scorer import Scorer
+
+Refits = Iterable[tuple[Floats, Floats]]
+"""Chunks of resamples: their case weights, and their refits' outputs for all the cases."""
+
+_FOLDS = 10
+
+
+def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
+    """Cross-validate the share of the null loss that is left; give its logarithm's error too.
+
+    Each fold starts afresh. A bootstrap refit starts from the fit, which has seen every row.
+    """
+    sample, count = split_counts(fit.sample, fit.output)[0], len(fit.output_names)
+    folds = make_folds(sample, min(_FOLDS, most_folds(sample)), seed)
+    predicted = np.concatenate(held_out_predictions([(fit.recipe, sample)], folds, None), axis=1)[0]
+    rows, weights = map(np.concatenate, zip(*folds.each, strict=True))
+    kept = ~np.isnan(predicted).any(axis=1)
+    rows, weights, predicted = rows[kept], weights[kept], predicted[kept]
+    targets, offsets = targets_of(sample.y, count), offsets_of(sample.inputs, fit.output, count)
+    null = np.broadcast_to(
+        null_outputs(fit.output, targets, offsets, sample.weights), targets.shape
+    )
+    scorer = Scorer.of(sample, fit.output)
+    losses = np.array([scorer.by_row(p, sample.y[rows])[1] for p in (predicted, null[rows])])
+    totals = (losses * weights).sum(axis=1) + 1e-300
+    groups = None if sample.groups is None else sample.groups[rows]
+    cases = replace(sample.cases, weights=weights, groups=groups)
+    variance = cases.meat((losses[0] / totals[0] - losses[1] / totals[1])[:, None]).item()
+    return float(totals[0] / totals[1]), float(np.sqrt(variance * folds.overlap))
+
+
+def held_out_error(fit: Fit, refits: Refits) -> Floats:
+    """Return each response's mean squared error on the cases that the resamples left out."""
+    squares, total = np.zeros(len(fit.output_names)), 0.0
+    for weights, outputs in refits:
+        left_out = np.maximum(fit.sample.weights - weights, 0.0)
+        squares += np.einsum("dr,drk->k", left_out, (outputs - fit.targets) ** 2)
+        total += left_out.sum()
+    return squares / total

@@ -1,0 +1,185 @@
+"""A fit from the list that R's nnet package keeps."""
+
+import re
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.data.build import make_sample
+from pynnet.data.design import Design
+from pynnet.errors import PynnetError
+from pynnet.formula.parser import parse
+from pynnet.formula.syntax import Call, Name, Node, r_text
+from pynnet.io.agreement import check_agreement
+from pynnet.io.r.design import as_numbers, design_from_parts
+from pynnet.io.r.fit import NoRows, RFit, RModel
+from pynnet.io.r.rds import RValue
+from pynnet.network.shape import Network, Output
+from pynnet.tables.values import listing
+
+_QUALIFIER = re.compile(r"\b(?:base|stats|splines|nnet)::")
+
+
+def read_fit(model: RValue) -> RFit:
+    """Convert an object of R's class nnet."""
+    kinds = model.attribute("class").texts()
+    if "nnet" not in kinds:
+        found = f"an object of class {kinds[0]}" if kinds else "an object with no class"
+        raise PynnetError(
+            f"The file holds {found}, not a fit from nnet() or multinom(). In R, write the fit "
+            'alone, with saveRDS(fit, "fit.rds") and not save().'
+        )
+    multinom, fitted = "multinom" in kinds, model["fitted.values"]
+    inputs, size, outputs = map(int, model["n"].numbers())
+    # R's lev keeps classes that had no rows, and so no output.
+    names = fitted.labels(1) or model["lab"].texts()
+    classes = model["lev"].texts() and (names if outputs > 1 and names else model["lev"].texts())
+    names = names or [str(k + 1) for k in range(outputs)]
+    wts = model["wts"].numbers()
+    hidden = wts[: size * (1 + inputs)].reshape(size, 1 + inputs)
+    last = wts[hidden.size :].reshape(outputs, -1)
+    skip = last.shape[1] > 1 + size or not size
+    if model["terms"]:
+        design, columns = _formula_design(model, classes, names, multinom)
+        hidden = _reordered(hidden, 1, design, columns)
+        last = _reordered(last, 1 + size, design, columns) if skip else last
+    else:
+        design = _matrix_design(inputs, classes, names)
+    output, decay = _output(model, outputs), model["decay"].numbers()
+    fit = RFit(
+        sample=cast(Any, NoRows(design)),
+        recipe=RModel(output, multinom, decay if decay.size > 1 else decay.item()),
+        network=Network(len(design.columns), (size,) if size else (), outputs, output, skip),
+        wts=np.concatenate([hidden.ravel(), last.ravel()]),
+        value=model["value"].number(),
+        convergence=int(model["convergence"].number()),
+        r_fitted=fitted.numbers(),
+        r_residuals=model["residuals"].numbers(),
+        row_names=pd.Index(fitted.labels(0) or range(len(fitted.numbers()))),
+        r_deviance=model["deviance"].number() if multinom else None,
+        r_edf=model["edf"].number() if multinom else None,
+    )
+    check_agreement(fit)
+    return fit
+
+
+def _output(model: RValue, outputs: int) -> Output:
+    for output in (Output.CENSORED, Output.SOFTMAX, Output.ENTROPY):
+        if model[output.name.lower()].number():
+            return output
+    linear = model["nsunits"].number() == model["nunits"].number() - outputs
+    return Output.LINEAR if linear else Output.LOGISTIC
+
+
+def _matrix_design(inputs: int, classes: list[str], names: list[str]) -> Design:
+    """Return the design of any unnamed x, by making up one of the right width."""
+    rows = np.arange(max(len(classes), 2), dtype=np.float64)[:, None] + 2
+    y: Any = rows if len(names) == 1 else pd.DataFrame(rows + np.zeros(len(names)), columns=names)
+    y = pd.Categorical(classes, classes) if classes else y
+    return make_sample(rows + np.zeros(inputs), y).design
+
+
+def _formula_design(
+    model: RValue, classes: list[str], names: list[str], multinom: bool
+) -> tuple[Design, list[str]]:
+    """Return the design, and R's inputs as the design spells them."""
+    terms = model["terms"]
+    formula = cast(Call, terms.tree())
+    predvars = cast(Call, terms.attribute("predvars").tree()).args
+    spelt = terms.attribute("factors").labels(0) or [r_text(formula.args[0])]
+    sources = [parse(_QUALIFIER.sub("", text).replace("polym(", "poly(")) for text in spelt]
+    labels = [r_text(source) for source in sources]
+    # R's model frame puts no backticks round a plain variable.
+    in_frame = [s.name if isinstance(s, Name) else t for s, t in zip(sources, spelt, strict=True)]
+    label_of = dict(zip(in_frame, labels, strict=True))
+    columns = (model["vcoefnames"] or model["coefnames"]).texts()
+    for theirs, ours in zip(spelt, labels, strict=True):
+        columns = (
+            [column.replace(theirs, ours) for column in columns] if theirs != ours else columns
+        )
+    held = terms.attribute("dataClasses")
+    kinds = dict(zip(held.attribute("names").texts(), held.texts(), strict=True))
+    plain = {s.name: kinds.get(s.name, "") for s in sources[1:] if isinstance(s, Name)}
+    levels = _in_own_type(tuple(classes), kinds.get(in_frame[0])) or None
+
+    def design_with(response: Node) -> Design:
+        return design_from_parts(
+            r_text(formula, exact=True),
+            dict(zip(labels, (response, *predvars[1:]), strict=False)),
+            {label_of[k]: v.texts() for k, v in model["xlevels"].items().items() if k in label_of},
+            {label_of[k]: _contrast(v) for k, v in model["contrasts"].items().items()},
+            [name for name, kind in plain.items() if kind == "logical"],
+            levels,
+            {
+                name: _matrix_names(label_of[name], int(kind[8:]), columns)
+                for name, kind in plain.items()
+                if kind.startswith("nmatrix.") and kind != "nmatrix.1"
+            },
+        )
+
+    design = _with_response(design_with, predvars[0], in_frame[0], levels is not None)
+    if levels is None and len(names) > 1:
+        design = replace(design, response=replace(design.response, columns=tuple(names)))
+    if not multinom:  # R's nnet fitted the weights as if there were no offset.
+        kept = {k: e for k, e in design.expressions.items() if k not in design.offsets}
+        design = replace(design, offsets=(), expressions=kept)
+    return design, columns
+
+
+def _with_response(design_with: Any, response: Node, name: str, classified: bool) -> Design:
+    """Predictions need no response, so one that cannot be computed here is only a name."""
+    try:
+        design: Design = design_with(response)
+        if (design.response.levels is not None) == classified:
+            return design
+    except PynnetError:
+        pass  # if a predictor is at fault, it fails again below
+    return cast(Design, design_with(Name(name)))
+
+
+def _in_own_type(classes: tuple[str, ...], kind: str | None) -> tuple[Any, ...]:
+    if kind == "logical":
+        return tuple(text == "TRUE" for text in classes)
+    return as_numbers(classes) if kind == "numeric" else classes
+
+
+def _contrast(coding: RValue) -> Any:
+    if coding.is_text:
+        return coding.texts()[0]
+    return pd.DataFrame(coding.numbers(), coding.labels(0) or None, coding.labels(1) or None)
+
+
+def _matrix_names(label: str, width: int, columns: list[str]) -> list[str]:
+    """Read a matrix variable's column names from those of the model matrix."""
+    pieces = (piece for column in columns for piece in column.split(":"))
+    names = list(dict.fromkeys(p.removeprefix(label) for p in pieces if p.startswith(label)))
+    return names if len(names) == width else [str(j + 1) for j in range(width)]
+
+
+def _reordered(units: Floats, start: int, design: Design, columns: list[str]) -> Floats:
+    """Put the weights of R's inputs, which begin at `start`, in the design's order.
+
+    multinom's intercept joins the bias. Its offsets come last, with weights fixed at one.
+    """
+    head, body = units[:, :start].copy(), units[:, start : start + len(columns)]
+    if columns[:1] == ["(Intercept)"]:
+        head[:, 0] += body[:, 0]
+        body, columns = body[:, 1:], columns[1:]
+    if columns != list(design.columns):
+        places = {_crossed(name): j for j, name in enumerate(columns)}
+        wanted = [_crossed(name) for name in design.columns]
+        if len(places) < len(columns) or sorted(places) != sorted(wanted):
+            raise PynnetError(
+                f"R's inputs are {listing(columns)}, but the same formula here gives "
+                f"{listing(design.columns)}. Make them columns of the data in R and fit again."
+            )
+        body = body[:, [places[name] for name in wanted]]
+    return np.hstack([head, body])
+
+
+def _crossed(column: str) -> tuple[str, ...]:
+    """Name a column so that a:b and b:a are alike."""
+    return tuple(sorted(column.split(":")))

@@ -1,0 +1,1 @@
+"""The null, linear and additive models."""

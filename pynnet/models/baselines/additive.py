@@ -1,0 +1,161 @@
+"""The additive baseline: a penalised spline for each numeric term."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arguments import check_memory
+from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
+from pynnet.data.design import Design
+from pynnet.data.sample import Sample
+from pynnet.display import Part
+from pynnet.formula.syntax import Name
+from pynnet.models.baselines.fit import BaselineFit, BaselineModel, Columns, response_arrays
+from pynnet.models.baselines.rescue import class_counts, rescue
+from pynnet.models.baselines.splines import Spline
+from pynnet.models.outputs import SOFTMAX_OUTPUTS
+from pynnet.network.shape import Output
+from pynnet.optimize.smoothing import smooth_classes, smooth_quantity
+
+_DIMENSION, _SMALL_DIMENSION = 10, 5  # of a smooth; the first is also the fewest distinct values
+_QUICK_COEFFICIENTS = 300  # beyond this many, smooths shrink towards the small dimension
+_COEFFICIENTS_PER_ROW = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class AdditiveModel(BaselineModel):
+    """A generalised additive model that chooses its own smoothness."""
+
+    def fit(self, sample: Sample) -> "AdditiveFit":
+        """Fit these rows."""
+        targets, offsets, weights = response_arrays(sample, self.output)
+        joint = targets.shape[1] - 1 if self.output in SOFTMAX_OUTPUTS else 1
+        with single_blas_thread:
+            columns = Columns.learn(sample)
+            straight = columns.matrix(sample.inputs.x)
+            splines = _choose_splines(sample, columns, straight, joint)
+            x, owner = _with_splines(straight, splines), _owners(columns, splines)
+            # Curves less their straight-line part are nearly orthogonal to the other columns.
+            curved, lines = owner > 0, straight.T * weights
+            trend = np.linalg.solve(lines @ straight, lines @ x[:, curved])
+            x[:, curved] -= straight @ trend
+            coefficients, freedom, rescued = self._solve(x, (targets, offsets, weights), owner)
+            coefficients[~curved] -= trend @ coefficients[curved]
+        return AdditiveFit(
+            sample=sample,
+            recipe=self,
+            columns=columns,
+            splines=splines,
+            coefficients=coefficients,
+            freedom=freedom,
+            rescued=rescued,
+        )
+
+    def _solve(
+        self, x: Floats, arrays: tuple[Floats, Floats, Floats], owner: Ints
+    ) -> tuple[Floats, Floats, bool]:
+        """Return the coefficients, their degrees of freedom, and whether the rows are separated."""
+        targets, offsets, weights = arrays
+        found, rescued = [], False
+        if self.output == Output.LINEAR:
+            found = [smooth_quantity(x, y, weights, owner) for y in (targets - offsets).T]
+        for counts in class_counts(self.output, x[:, owner == 0][:, 1:], *arrays):
+            # The cases that make the straight model's estimates Firth's keep these finite too.
+            firth, censored = rescue(counts), self.output == Output.CENSORED
+            added = np.zeros_like(counts.targets) if firth is None else firth.added
+            each, freedom = smooth_classes(
+                x, counts.targets, counts.offsets, weights, owner, censored, added
+            )
+            joint = self.output in SOFTMAX_OUTPUTS
+            found.append((each if joint else each[:, 1] - each[:, 0], freedom))
+            rescued |= firth is not None
+        coefficients, freedoms = zip(*found, strict=True)
+        return np.column_stack(coefficients), np.sum(freedoms, axis=0), rescued
+
+
+def _choose_splines(
+    sample: Sample, columns: Columns, straight: Floats, joint: int
+) -> tuple[Spline, ...]:
+    """Smooth each eligible column with enough distinct values, as richly as the rows allow."""
+    eligible, counted = _eligible(sample.design), sample.weights > 0
+    places = [j for j, column in enumerate(columns.kept, 1) if column in eligible]
+    distinct = {j: v for j in places if len(v := np.unique(straight[counted, j])) >= _DIMENSION}
+    if not distinct:
+        return ()
+    width = straight.shape[1]
+    quick = max(2 + (_QUICK_COEFFICIENTS // joint - width) // len(distinct), _SMALL_DIMENSION)
+    room = 2 + (int(_COEFFICIENTS_PER_ROW * counted.sum()) - width) // len(distinct)
+    dimension = min(_DIMENSION, quick, room)
+    if dimension < 3:
+        return ()
+    splines = (Spline.learn(j, values, dimension) for j, values in distinct.items())
+    return tuple(spline for spline in splines if spline.mix.size)
+
+
+def _eligible(design: Design) -> set[int]:
+    """Return the columns of numeric main effects. Of x and I(x^2), only the first is one."""
+    found: set[int] = set()
+    seen = set()
+    for block in design.blocks:
+        expression, variables = block.parts[0].expression, design.term_variables[block.label]
+        simple = len(block.parts) == 1 and expression.levels is None
+        one_each = block.width == 1 or isinstance(expression.tree, Name)
+        if simple and one_each and variables not in seen:
+            found.update(design.terms[block.label])
+            seen.add(variables)
+    return found
+
+
+def _with_splines(straight: Floats, splines: tuple[Spline, ...]) -> Floats:
+    width = straight.shape[1] + sum(spline.mix.shape[1] for spline in splines)
+    check_memory("The additive model", 2 * len(straight) * width, "Use fewer rows.")
+    return np.hstack([straight, *(spline.basis(straight[:, spline.column]) for spline in splines)])
+
+
+def _owners(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
+    widths = [1 + len(columns.kept), *(spline.mix.shape[1] for spline in splines)]
+    return np.repeat(np.arange(len(widths)), widths)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AdditiveFit(BaselineFit):
+    """The additive baseline. It has all that a `Fit` has."""
+
+    columns: Columns
+    splines: tuple[Spline, ...]
+    coefficients: Floats  # the scaled columns and then each spline's, by outputs
+    freedom: Floats  # each coefficient's share of `edf`, summed over outputs
+
+    @property
+    def name(self) -> str:
+        """A short label, for tables of several fits."""
+        return "additive"
+
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom, the intercept included."""
+        return float(self.freedom.sum())
+
+    def terms_total(self, x: Floats) -> Floats:
+        """Return the sum of the terms without the offsets."""
+        with single_blas_thread:
+            return _with_splines(self.columns.matrix(x), self.splines) @ self.coefficients
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """Each column of the model matrix: its `kind` and its `edf`, summed over outputs."""
+        kept, owner = self.columns.kept, _owners(self.columns, self.splines)
+        kind, edf = np.full(len(self.coefnames), "aliased", object), np.zeros(len(self.coefnames))
+        kind[kept], edf[kept] = "parametric", self.freedom[1 : 1 + len(kept)]
+        smooth = kept[[spline.column - 1 for spline in self.splines]]
+        kind[smooth] = "smooth"
+        edf[smooth] += np.bincount(owner, self.freedom)[1:]
+        return pd.DataFrame({"kind": kind, "edf": edf}, pd.Index(self.coefnames, name="term"))
+
+    def _details(self) -> list[Part]:
+        if not self.splines:
+            return [self.table, "No term has the distinct values and rows that a smooth needs."]
+        criterion = "GCV" if self.least_squares else "REML"
+        return [self.table, f"Thin-plate regression splines, with smoothness by {criterion}."]

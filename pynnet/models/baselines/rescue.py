@@ -1,0 +1,45 @@
+"""Finite estimates for a baseline whose rows are separated."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.models.multinom.criterion import Counts
+from pynnet.models.multinom.estimate import bias_reduced, maximum_likelihood
+from pynnet.models.multinom.firth import Penalised
+from pynnet.models.outputs import SOFTMAX_OUTPUTS
+from pynnet.network.shape import Output
+
+
+class Rescue(NamedTuple):
+    """Firth's fit of a linear model to separated rows."""
+
+    coefficients: Floats  # the intercept and then the columns, by classes; zero for the first
+    added: Floats  # rows by classes: with these further cases, it is the maximum-likelihood fit
+
+
+def class_counts(
+    output: Output, x: Floats, targets: Floats, offsets: Floats, weights: Floats
+) -> list[Counts]:
+    """Return a response as multinomial models: one for each logistic output; none for a quantity.
+
+    The `weights` count cases, and `x` has no intercept.
+    """
+    if output in SOFTMAX_OUTPUTS:
+        return [Counts(x, True, output, targets, offsets, weights)]
+    pairs = zip(targets.T, offsets.T, strict=True) if output == Output.ENTROPY else ()
+    return [
+        Counts(x, True, Output.SOFTMAX, np.column_stack([1 - y, y]), np.outer(o, [0, 1]), weights)
+        for y, o in pairs
+    ]
+
+
+def rescue(counts: Counts) -> Rescue | None:
+    """Return Firth's fit if the rows are separated."""
+    plain = maximum_likelihood(counts)
+    if not plain.separation:
+        return None
+    firth = bias_reduced(counts, plain)
+    added = Penalised(firth.criterion, counts.case_weight).imaginary_cases(firth.found.theta)
+    return Rescue(firth.wts.reshape(len(added), -1).T, added.T)

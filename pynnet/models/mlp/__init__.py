@@ -1,0 +1,1 @@
+"""Networks of any depth, trained in mini-batches."""

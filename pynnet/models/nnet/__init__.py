@@ -1,0 +1,1 @@
+"""R's network with one hidden layer."""

@@ -1,0 +1,164 @@
+"""Warn, once, about a fit that should not be taken at face value."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.display import listed
+from pynnet.errors import warn
+from pynnet.models.network_fit import NetworkFit, kernel_data
+from pynnet.models.nnet.output_layer import response_spreads
+from pynnet.network.evaluate import hidden_outputs
+from pynnet.network.shape import Output
+from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.optimize.state import Status
+
+if TYPE_CHECKING:
+    from pynnet.models.nnet.fit import NnetFit
+
+_NOTHING_EXPLAINED = 0.002  # share of the null model's loss
+_RUNAWAY = 100.0  # a weight, on standardized data
+_FLATTENING = 0.5  # share of the null loss that the penalty charges for a modest effect
+_STEEP, _OFF, _ON_THE_WAY = 15.0, 0.02, 0.25  # per standard deviation; output; share of rows
+_ENOUGH_ROWS = 5000
+_UNEQUAL = 30.0  # one response's standard deviation over another's
+
+
+def diagnose(fit: "NnetFit") -> None:
+    """Issue one warning that gives each symptom with its likely cause."""
+    if fit.recipe.limits.maxit == 0 or not fit.network.inputs:
+        return
+    if fit.choice is not None:  # which suits the units, and may rightly find nothing
+        if text := _unconverged(fit):
+            warn(text)
+        return
+    units = fit.units
+    remedy = f"Leave decay out, or use {_rescaling(fit)}, so that it treats all variables alike."
+    flattened = flattened_text(fit, fit.decays, units, remedy)
+    flattened = flattened or _penalty_dominates(fit, remedy)
+    ending = _no_better_than_null(fit, units, bool(flattened)) or _runaway(fit, units)
+    found = [ending or _unconverged(fit), flattened, _unequal_responses(fit, units)]
+    if any(found):
+        warn(" ".join(filter(None, found)))
+
+
+def _rescaling(fit: "NnetFit") -> str:
+    """Name the options, not yet in use, that would free the decay from the units."""
+    options = ["standardize=True"] if fit.scaling is None else []
+    if fit.output == Output.LOGISTIC:  # only a linear output's response is standardized
+        options.append("linout=True")
+    return " with ".join(options)
+
+
+def _penalty_dominates(fit: "NnetFit", remedy: str) -> str:
+    if fit.scaling is not None or fit.output != Output.LINEAR:
+        return ""
+    if np.sum(fit.decays * fit.wts**2) <= fit.null_rss:
+        return ""
+    return (
+        "In these units the decay penalty exceeds the null model's whole loss, so it shapes the "
+        f"fit more than the data do. {remedy}"
+    )
+
+
+def _unequal_responses(fit: "NnetFit", units: Preconditioner) -> str:
+    spreads = response_spreads(units)
+    ratio = spreads.max() / spreads.min()
+    if ratio < _UNEQUAL or not fit.network.hidden or fit.scaling is not None:
+        return ""
+    large, small = fit.output_names[spreads.argmax()], fit.output_names[spreads.argmin()]
+    return (
+        f"{large} varies {ratio:,.0f} times as much as {small}, so the hidden units all but "
+        f"ignore {small}. Use standardize=True, so that the responses count alike."
+    )
+
+
+def _no_better_than_null(fit: "NnetFit", units: Preconditioner, explained_elsewhere: bool) -> str:
+    if fit.deviance < (1 - _NOTHING_EXPLAINED) * fit.null_deviance:
+        return ""
+    reading = fit.network.from_inputs[0]
+    reach = np.abs(units.source_mean[reading]) + units.source_spread[reading]
+    penalty = np.sum(fit.decays * fit.wts**2)
+    if explained_elsewhere:
+        cause = ""
+    elif fit.recipe.method == "r" and reach.max() > 10:
+        cause = (
+            f" Inputs as large as {fit.coefnames[reach.argmax()]} saturate the hidden units at "
+            "R's starting weights. Use the default method, or standardize=True."
+        )
+    elif fit.output == Output.LOGISTIC and min(fit.targets.max(), 1 - fit.targets.min()) < 1e-3:
+        cause = " The response is too near the end of a logistic output's range. Use linout=True."
+    elif penalty > 1e-3 * fit.value or np.max(fit.decay) > 0.01 * fit.value:
+        other = f", or use {_rescaling(fit)}" if _rescaling(fit) else ""
+        cause = f" The decay may be too strong for these units. Lower it{other}."
+    elif fit.recipe.rang == 0:
+        cause = " With rang=0 the hidden units start alike and stay so."
+    else:
+        cause = " The predictors may say nothing about the response; more restarts would show."
+    return "The fit is no better than the null model." + cause
+
+
+def flattened_text(fit: NetworkFit, decay: Floats, units: Preconditioner, remedy: str) -> str:
+    """Name the inputs for which an effect of one standard deviation costs too much decay."""
+    network = fit.network
+    if not decay.any():
+        return ""
+    at = network.from_inputs
+    spread, budget = units.source_spread[at], _FLATTENING * units.null_loss * units.total_weight
+    per_square = decay[at] + decay[network.bias_of[at]] * units.source_mean[at] ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        cost = (per_square * (units.target_spread[at] / spread) ** 2).min(axis=0)
+    # A decay that would flatten standardized data too is the user's choice, not the units' doing.
+    standardized = decay[at].min(axis=0) * units.null_loss
+    flat = (cost > budget) & (cost > 100 * standardized) & (spread[0] > 0)
+    flat &= ~fit.design.indicator | (units.null_loss < 0.01)
+    if not flat.any() or fit.scaling is not None:
+        return ""
+    names = [name for name, is_flat in zip(fit.coefnames, flat, strict=True) if is_flat]
+    return f"In these units the decay all but removes the effect of {listed(names, 5)}. {remedy}"
+
+
+def _runaway(fit: "NnetFit", units: Preconditioner) -> str:
+    network = fit.network
+    scaled = np.abs(fit.wts) * units.source_spread / units.target_spread
+    scaled[network.biases] = 0.0
+    scaled *= fit.recipe.free(network) & (fit.decays == 0)
+    if scaled.max() < _RUNAWAY or (not network.hidden and fit.output == Output.LINEAR):
+        return ""
+    return (
+        f"The weights have run away ({network.labels()[scaled.argmax()]} is {scaled.max():,.0f} "
+        "in standardized units), so predictions may jump or be wild between the data points. "
+        "Leave decay out, so that it is chosen."
+    )
+
+
+def _unconverged(fit: "NnetFit") -> str:
+    if fit.convergence != Status.OUT_OF_ITERATIONS:
+        return ""
+    text = f"The search had not converged at maxit={fit.recipe.limits.maxit}. Raise maxit"
+    if np.any(fit.decay) or not fit.network.hidden:
+        return text + "."
+    return text + ", or add decay: without it the weights often grow for ever."
+
+
+def steps_text(fit: "NnetFit") -> str:
+    """Name the hidden units that switch between 0 and 1 with hardly a row on the way."""
+    network, weights, units = fit.network, fit.sample.weights, fit.units
+    if not network.hidden or not network.inputs:
+        return ""
+    some = slice(None, None, -(-fit.nobs // _ENOUGH_ROWS))
+    inputs, weights = fit.sample.inputs.take(some), weights[some] + 1e-300
+    hidden = hidden_outputs(network, fit.wts, kernel_data(network, inputs, scaling=fit.scaling))
+    off, on = (np.average(side, 0, weights) for side in (hidden < _OFF, hidden > 1 - _OFF))
+    # A unit may rightly switch with a factor, which has no values in between.
+    pulls = network.layers[0].of(np.abs(fit.wts) * units.source_spread)[:, 1:]
+    pulls = pulls * ~fit.design.indicator
+    steep = np.linalg.norm(pulls, axis=1) > _STEEP
+    steps = np.flatnonzero(steep & (off > 0) & (on > 0) & (off + on > 1 - _ON_THE_WAY))
+    names = [f"h{j + 1} (mostly in {fit.coefnames[pulls[j].argmax()]})" for j in steps]
+    if not names:
+        return ""
+    verb = "has become a step" if len(names) == 1 else "have become steps"
+    remedy = "" if fit.choice else " Leave decay out for a smooth fit."
+    return f"{listed(names)} {verb}, so effects jump there and slopes can mislead.{remedy}"

@@ -1,0 +1,1 @@
+"""A fit on one HTML page."""

@@ -1,0 +1,1 @@
+"""Arithmetic on vector registers, for the compiled kernels."""

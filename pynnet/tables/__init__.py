@@ -1,0 +1,1 @@
+"""Users' data frames and arrays, read as numbers and factors."""
