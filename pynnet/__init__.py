@@ -23,6 +23,9 @@ from pynnet.io.r.exchange import from_r, to_r
 from pynnet.io.saving import load, save
 from pynnet.models.avnnet.api import avnnet
 from pynnet.models.avnnet.fit import AvnnetFit
+from pynnet.models.baselines.additive import AdditiveFit
+from pynnet.models.baselines.api import additive, linear
+from pynnet.models.baselines.linear import LinearFit
 from pynnet.models.fit import Fit
 from pynnet.models.mlp.api import mlp
 from pynnet.models.mlp.fit import MlpFit
@@ -41,6 +44,7 @@ from pynnet.rng import RRandom
 from pynnet.version import __version__
 
 __all__ = [
+    "AdditiveFit",
     "AvnnetFit",
     "Bootstrap",
     "Calibration",
@@ -50,6 +54,7 @@ __all__ = [
     "Effects",
     "Fit",
     "Importance",
+    "LinearFit",
     "MlpFit",
     "ModelTests",
     "MultinomFit",
@@ -66,6 +71,7 @@ __all__ = [
     "Tuning",
     "__version__",
     "add1",
+    "additive",
     "anova",
     "avnnet",
     "bootstrap",
@@ -79,6 +85,7 @@ __all__ = [
     "effects",
     "from_r",
     "importance",
+    "linear",
     "load",
     "mlp",
     "model_matrix",

@@ -2,7 +2,7 @@
 
 import secrets
 from numbers import Real
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -78,6 +78,24 @@ class RRandom:
         """
         self.drawn += n
         return min + (max - min) * (np.asarray(self._bits.random_raw(n)) * 2.0**-32)
+
+
+class Position(NamedTuple):
+    """A place in R's stream for a seed. Unlike an `RRandom`, it does not move."""
+
+    seed: int
+    drawn: int = 0
+
+    @classmethod
+    def of(cls, seed: Any) -> "Position":
+        """Read a `seed` argument; if there is none, draw one."""
+        if isinstance(seed, RRandom | Position):
+            return cls(_checked(seed.seed), seed.drawn)
+        return cls(resolve_seed(seed))
+
+    def as_seed(self) -> int | RRandom:
+        """Return a `seed` argument that starts here."""
+        return RRandom(*self) if self.drawn else self.seed
 
 
 def resolve_seed(seed: "int | RRandom | None") -> int:

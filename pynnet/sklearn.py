@@ -16,7 +16,6 @@ from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.data.weights import is_table
 from pynnet.errors import PynnetError
-from pynnet.models.nnet.api import nnet_recipe
 from pynnet.models.nnet.fit import NnetFit, NnetModel
 
 try:
@@ -70,10 +69,8 @@ class _NNet(BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         settings |= {"seed": seed, "n_jobs": effective_n_jobs(self.n_jobs)}
         sample = make_sample(x, y, weights=weights)
-        recipe = nnet_recipe(sample, **settings)
-        self.fit_ = fit = (
-            recipe.fit(sample) if recipe.decay is not None else _chosen(recipe, sample)
-        )
+        model = NnetModel(**settings).checked(sample)
+        self.fit_ = fit = _chosen(model, sample) if model.chooses_decay else model.fit(sample)
         self.n_iter_ = int(fit.solutions.iterations[fit.winner])
         if fit.convergence:
             message = f"The search had not converged at maxit={self.maxit}. Raise maxit or decay."
@@ -83,10 +80,10 @@ class _NNet(BaseEstimator):
     def _outputs(self, x: ArrayLike) -> Floats:
         check_is_fitted(self, "fit_")
         rows = validate_data(self, x, dtype=np.float64, reset=False)
-        return self.fit_.outputs(Inputs(rows, None, np.ones(len(rows), bool), None))
+        return self.fit_.predictor.outputs(Inputs(rows, None, np.ones(len(rows), bool), None))
 
 
-def _chosen(recipe: NnetModel, sample: Sample) -> NnetFit:
+def _chosen(model: NnetModel, sample: Sample) -> NnetFit:
     """Choose the decay on the distinct rows, each with the summed weight of its copies.
 
     scikit-learn promises that a weight is the same as repeating a row, and does not say what it
@@ -95,12 +92,12 @@ def _chosen(recipe: NnetModel, sample: Sample) -> NnetFit:
     used = np.flatnonzero(sample.weights)
     rows = np.column_stack([sample.inputs.x, sample.y])[used]
     _, first, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
-    weights = np.bincount(copy_of.ravel(), sample.weights[used])
+    weights = np.bincount(copy_of.ravel(), sample.weights[used]).astype(np.float64)
     columns, inputs = list(rows[first].T), sample.inputs.x.shape[1]
     counts = (weights % 1 == 0).all() and is_table(columns[inputs:], columns[:inputs])
     kind = "frequency" if counts else "sampling"
     distinct = replace(sample.take(used[first]), weights=weights, weights_type=kind)
-    return replace(recipe.fit(distinct), sample=sample)
+    return replace(model.fit(distinct), training=sample)
 
 
 class NNetRegressor(MultiOutputMixin, RegressorMixin, _NNet):
@@ -164,7 +161,7 @@ class NNetClassifier(ClassifierMixin, _NNet):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each row's probability of each of ``classes_``."""
         outputs = self._outputs(X)
-        return self.fit_.probabilities(outputs)
+        return self.fit_.predictor.probabilities(outputs)
 
     def predict(self, X: ArrayLike) -> Any:
         """Return each row's most probable class."""

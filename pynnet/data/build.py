@@ -9,13 +9,14 @@ import pandas as pd
 from pynnet.arguments import choice
 from pynnet.data.cases import WEIGHTS_TYPES
 from pynnet.data.frame import Coded, ModelFrame
+from pynnet.data.inputs import positions
 from pynnet.data.newdata import row_labels
 from pynnet.data.response import Response
 from pynnet.data.rows import (
     check_row_by_row,
     check_weights,
     incomplete_rows,
-    read_groups,
+    read_labels,
     read_subset,
     read_weights,
 )
@@ -43,6 +44,7 @@ def make_sample(
     contrasts: Any = None,
     sparse: bool = False,
     classes: bool = False,
+    captured: dict[str, Any] | None = None,
 ) -> Sample:
     """Check and code the data of a fit.
 
@@ -63,6 +65,8 @@ def make_sample(
         Whether to allow a sparse x, ``words()`` and ``embed()``.
     classes : bool
         Whether a response of one numeric column is a factor, as in a multinomial model.
+    captured : dict, optional
+        The caller's variables, as an earlier reading found them. This reading adds its own.
 
     Returns
     -------
@@ -85,12 +89,14 @@ def make_sample(
         formula, table = _join(x, second, reserved)
         index = row_labels(x)
 
-    extras = {} if weights is None else {"weights": read_weights(weights, table)}
-    extras |= {} if groups is None else {"groups": read_groups(groups, table)}
-    chosen = None if subset is None else read_subset(subset, table)
+    extras = {} if weights is None else {"weights": read_weights(weights, table, captured)}
+    if groups is not None:
+        codes = pd.factorize(read_labels("groups", groups, table, captured))[0]
+        extras["groups"] = np.where(codes < 0, np.nan, codes)
+    chosen = None if subset is None else read_subset(subset, table, captured)
     if chosen is not None and not len(chosen):
         raise PynnetError("No rows are left: subset chooses none.")
-    frame = ModelFrame(formula, Names(table), sparse)
+    frame = ModelFrame(formula, Names(table, captured), sparse)
     check_row_by_row(frame)
     rows, padding, n_omitted = _rows(chosen, incomplete_rows(frame, extras, chosen, na_action))
     coded = frame.code(rows, contrasts, classes)
@@ -119,6 +125,8 @@ def make_sample(
         weights_name=source,
         groups_name=_name(groups, table),
         index=kept,
+        rows=positions(rows, table.length),
+        n_source=table.length,
         n_omitted=n_omitted,
         other_variables=coded.other_variables,
         tokens=coded.tokens,

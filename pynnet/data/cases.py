@@ -1,6 +1,9 @@
 """How rows count: what their weights mean, and which of them belong together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -65,14 +68,45 @@ class Cases:
             )
         return count
 
-    def meat(self, scores: Floats) -> Floats:
+    @cached_property
+    def units(self) -> Floats:
+        """How many independent cases each thing that is resampled, a group or a row, stands for."""
+        if self.groups is not None:
+            _ = self.n_groups  # which refuses a single group
+            return (np.bincount(self.groups, self.weights) > 0).astype(np.float64)
+        return self.weights if self.repeats_rows else (self.weights > 0).astype(np.float64)
+
+    def resample(self, random: np.random.Generator, count: int | None = None) -> Floats:
+        """Draw how often each of the `units` is in a bootstrap sample, or in each of so many."""
+        units = self.units
+        total = max(round(units.sum()), 1)
+        if count is None or (units != 1).any():
+            return random.multinomial(total, units / units.sum(), count) * (units.sum() / total)
+        drawn = random.integers(total, size=(count, total)) + total * np.arange(count)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=count * total)
+        return counts.reshape(count, total).astype(np.float64)
+
+    def resampled_weights(self, drawn: Floats) -> Floats:
+        """Turn the results of `resample` into case weights."""
+        if self.groups is not None:
+            return drawn[..., self.groups] * self.weights
+        return drawn if self.repeats_rows else drawn * self.weights
+
+    def meat(self, scores: Floats | Iterable[tuple[slice, Floats]]) -> Floats:
         """Estimate the covariance of the weighted sum of `scores`, which are rows by parameters.
 
-        With `groups`, the G clusters' sums are the independent units, and the result is
-        multiplied by G / (G - 1). Nothing else is adjusted.
+        They may come a slice of rows at a time. With `groups`, the G clusters' sums are the
+        independent units, and the result is multiplied by G / (G - 1).
         """
+        blocks = [(slice(None), scores)] if isinstance(scores, np.ndarray) else scores
         with single_blas_thread:
             if self.groups is None:
-                return (scores.T * self.weights ** (1 if self.repeats_rows else 2)) @ scores
-            sums = np.array([np.bincount(self.groups, part * self.weights) for part in scores.T])
+                weights = self.weights ** (1 if self.repeats_rows else 2)
+                return np.asarray(sum((block.T * weights[rows]) @ block for rows, block in blocks))
+            sums: Any = None
+            for rows, block in blocks:
+                if sums is None:
+                    sums = np.zeros((block.shape[1], self.groups.max() + 1))
+                present, codes = np.unique(self.groups[rows], return_inverse=True)
+                sums[:, present] += [np.bincount(codes, s * self.weights[rows]) for s in block.T]
             return sums @ sums.T * (self.n_groups / (self.n_groups - 1))

@@ -1,23 +1,17 @@
 """Which rows each fold holds out, and the training sample that is left."""
 
-import warnings
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pynnet.arguments import check_memory, whole_number
 from pynnet.arrays import Floats, Ints
-from pynnet.data.build import make_sample
 from pynnet.data.sample import Sample
-from pynnet.errors import PynnetError, PynnetWarning, suggestion
-from pynnet.models.call import Call
-from pynnet.models.cases import as_cases
-from pynnet.models.outputs import is_binary
-from pynnet.network.shape import Output
+from pynnet.data.targets import is_binary
+from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
 from pynnet.rng import generator
-from pynnet.tables.reading import read_table
 
 _STREAM = 6
 _MOST_DEALT = 10**9 - 1  # NumPy's limit for drawing without replacement
@@ -95,7 +89,7 @@ def make_folds(
             f"{most:,}." + (f" Use folds={most} or fewer." if most > 1 else "")
         )
     check_memory(f"{repeats:,} repeats", 2 * repeats * len(sample), "Use fewer.")
-    stratify = stratify and (sample.y.ndim == 1 or is_binary(sample, Output.ENTROPY))
+    stratify = stratify and (sample.y.ndim == 1 or is_binary(sample.y, BINOMIAL))
     strata = sample.y.ravel().astype(np.int64) if stratify else np.zeros(len(sample), np.int64)
     deal = _deal_groups if grouped else _deal_copies if _has_copies(sample) else _deal_rows
     streams = (generator(seed, _STREAM, repeat) for repeat in range(repeats))
@@ -103,18 +97,6 @@ def make_folds(
     kind = "grouped " if grouped else "stratified " if stratify else ""
     again = f", repeated {repeats} times" if repeats > 1 else ""
     return Folds(tuple(each), count, f"{count} {kind}folds{again}", seed)
-
-
-def split_counts(sample: Sample, output: Output) -> tuple[Sample, Ints]:
-    """Return the sample with counts written out as cases to deal, and each one's original row."""
-    numbered = replace(sample, inputs=replace(sample.inputs, index=pd.RangeIndex(len(sample))))
-    cases = as_cases(numbered, output)
-    if cases is numbered:
-        return sample, np.arange(len(sample))
-    rows = cases.index.to_numpy()
-    index = sample.index.take(rows)
-    inputs = replace(cases.inputs, index=index if sample.labelled else None)
-    return replace(cases, inputs=inputs, index=index), rows
 
 
 def most_folds(sample: Sample) -> int:
@@ -170,73 +152,3 @@ def _deal_copies(sample: Sample, strata: Ints, count: int, rng: np.random.Genera
         whole, weights = held[rows] == copies[rows], sample.weights[rows]
         folds.append(Fold(rows, np.where(whole, weights, weights / copies[rows] * held[rows])))
     return folds
-
-
-def read_folds(folds: Any, sample: Sample, call: Call | None, rows: Any) -> int | Ints:
-    """Return a number of folds, or a code for each of these `rows` of the sample."""
-    if isinstance(folds, str) or np.ndim(folds):
-        return row_codes("folds", folds, sample, call)[rows]
-    return whole_number("folds", folds, 2)
-
-
-def with_groups(sample: Sample, groups: Any, call: Call | None) -> Sample:
-    """Return the sample with these groups in place of its own, if any are given."""
-    if groups is None:
-        return sample
-    name = groups if isinstance(groups, str) else None
-    return replace(sample, groups=row_codes("groups", groups, sample, call), groups_name=name)
-
-
-def row_codes(name: str, labels: Any, sample: Sample, call: Call | None) -> Ints:
-    """Code a column's name, or labels for the fitted rows or for all rows of the data."""
-    data = None if call is None else call.data
-    if named := isinstance(labels, str):
-        labels = _column(name, labels, sample, data)
-    if np.ndim(labels) != 1:
-        raise PynnetError(f"{name} must be a column's name, or one label for each row.")
-    index = getattr(labels if isinstance(labels, pd.Series) else data, "index", None)
-    by_label = isinstance(labels, pd.Series) and (sample.labelled or named)
-    values = pd.Series(labels).to_numpy()
-    if len(values) != len(sample) or (by_label and not sample.index.equals(index)):
-        if not isinstance(index, pd.Index) or not sample.labelled:
-            table = None if data is None else read_table(data)
-            index = pd.RangeIndex(table.length if table else len(sample) + sample.n_omitted)
-        at = _positions(index, sample, call) if len(index) == len(values) else np.array([-1])
-        if at.min() < 0:
-            raise PynnetError(
-                f"{name} has {len(values):,} labels that cannot be matched to the "
-                f"{len(sample):,} rows fitted. Give one for each, in their order or on their index."
-            )
-        values = values[at]
-    codes = pd.factorize(values, sort=True)[0]
-    if codes.min() < 0:
-        raise PynnetError(f"{name} is missing for row {sample.index[codes.argmin()]!r}.")
-    return codes.astype(np.int64)
-
-
-def _positions(index: pd.Index, sample: Sample, call: Call | None) -> Ints:
-    """Find the fitted rows in an index; -1 where that cannot be done."""
-    if index.is_unique:
-        return index.get_indexer(sample.index)
-    if call is None or not isinstance(call.data, pd.DataFrame) or not index.equals(call.data.index):
-        return np.array([-1])
-    # Repeated labels do not say which rows were kept, so choose them again by position.
-    rows = {k: v.to_numpy() if isinstance(v, pd.Series) else v for k, v in call.rows.items()}
-    data, design = call.data.reset_index(drop=True), sample.design
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", PynnetWarning)  # the fit has given them
-        at = make_sample(design.formula, data, **rows, sparse=bool(design.bags)).index.to_numpy()
-    return at if index.take(at).equals(sample.index) else np.array([-1])
-
-
-def _column(name: str, column: str, sample: Sample, data: Any) -> Any:
-    table = None if data is None else read_table(data)
-    if table is not None and column in table.names:
-        return pd.Series(np.asarray(table.column(column)), table.index)
-    if column in sample.variables:
-        return np.asarray(sample.variables[column])
-    known = sample.variables if table is None else table.names
-    raise PynnetError(
-        f"{name}={column!r} is not a column of the fit's data.{suggestion(column, known)} "
-        "A label for each row will do too."
-    )

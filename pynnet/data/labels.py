@@ -1,7 +1,6 @@
 """Give predictions the labels and the shape that the user's data call for."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,17 @@ import pandas as pd
 
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
+from pynnet.data.response import Response
 from pynnet.data.sample import Sample
 
 LIMITS = ("fit", "lower", "upper")
+ESTIMATES = ["estimate", "lower", "upper"]
 
 
-def labelled(sample: Sample, inputs: Inputs, values: Floats, names: Sequence[Any]) -> Any:
+def labelled(sample: Sample | None, inputs: Inputs, values: Floats, names: Sequence[Any]) -> Any:
     """Label rows by outputs. The sample's own `inputs` get back the rows that were excluded."""
     index = inputs.index
-    if inputs is sample.inputs:
+    if sample is not None and inputs is sample.inputs:
         values, index = sample.pad(values)
     elif not inputs.complete.all():
         values[~inputs.complete] = np.nan
@@ -28,7 +29,9 @@ def labelled(sample: Sample, inputs: Inputs, values: Floats, names: Sequence[Any
     return pd.DataFrame(values, index, names, copy=False)
 
 
-def labelled_limits(sample: Sample, inputs: Inputs, limits: Floats, names: Sequence[Any]) -> Any:
+def labelled_limits(
+    sample: Sample | None, inputs: Inputs, limits: Floats, names: Sequence[Any]
+) -> Any:
     """Label fit, lower and upper, each of them rows by outputs."""
     several = len(names) > 1
     columns = pd.MultiIndex.from_product([LIMITS, names]) if several else LIMITS
@@ -36,13 +39,12 @@ def labelled_limits(sample: Sample, inputs: Inputs, limits: Floats, names: Seque
     return table.reshape(len(table), 3, len(names)) if several and inputs.index is None else table
 
 
-def labelled_classes(sample: Sample, inputs: Inputs, codes: Ints, binary: bool = False) -> Any:
+def labelled_classes(sample: Sample | None, inputs: Inputs, codes: Ints, response: Response) -> Any:
     """Turn class codes, with -1 for a missing one, into labels of the response's own type."""
-    index, response = inputs.index, sample.design.response
-    if inputs is sample.inputs:
+    index = inputs.index
+    if sample is not None and inputs is sample.inputs:
         padded, index = sample.pad(codes.astype(np.float64))
         codes = np.nan_to_num(padded, nan=-1).astype(np.int64)
-    response = replace(response, levels=(0, 1)) if binary else response
     if response.levels is None:
         labels = np.array([*response.columns, None], dtype=object)[codes]
     else:

@@ -6,28 +6,34 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
+from pynnet.data.design import Design
 from pynnet.data.rows import check_weights, read_weights
 from pynnet.data.sample import Sample
 from pynnet.display import counted
 from pynnet.errors import PynnetError, warn
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import names_in
-from pynnet.tables.reading import Table, is_sparse, read_table
+from pynnet.tables.reading import Table, check_rows, is_sparse, read_table
 
 
 def read_observed(
-    sample: Sample, newdata: Any, length: int, y: Any = None, weights: Any = None
+    design: Design, source: str | None, newdata: Any, length: int, y: Any, weights: Any = None
 ) -> tuple[Any, Floats]:
-    """Return new rows' response and case weights. A weight is NaN where either is missing."""
+    """Return new rows' response and case weights, by default those of the column `source`.
+
+    A weight is NaN where either is missing.
+    """
     bare = _is_bare(newdata)
     if y is None and bare:
         raise PynnetError("An array holds no named response. Give it too, as in (fit, x, y).")
-    observed, complete = sample.design.observed(newdata if y is None else y)
+    observed, complete = design.observed(newdata if y is None else y)
     if len(observed) != length:
         raise PynnetError(f"y has {counted(len(observed), 'row')}, but newdata has {length:,}.")
+    if y is not None and isinstance(newdata, pd.DataFrame | pd.Series):
+        check_rows("y", y, length, newdata.index)
     table = Table((), length, dict[str, Any]().__getitem__) if bare else read_table(newdata)
-    if weights is None and _can_weight(sample.weights_name, table):
-        weights = sample.weights_name
+    if weights is None and _can_weight(source, table):
+        weights = source
     values = np.ones(length) if weights is None else read_weights(weights, table)
     present = complete & ~np.isnan(values)
     if weights is not None and present.any():
@@ -73,3 +79,8 @@ def scorable(complete: Any, weights: Floats) -> Any:
     if not weights[kept].any():
         raise PynnetError("No row of newdata can be scored: each has a missing value or no weight.")
     return kept
+
+
+def x_and_y(newdata: Any) -> tuple[Any, Any]:
+    """Split a pair (x, y). Other data holds its own response."""
+    return newdata if isinstance(newdata, tuple) and len(newdata) == 2 else (newdata, None)

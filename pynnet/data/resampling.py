@@ -39,15 +39,7 @@ class Resampler:
     @cached_property
     def cases(self) -> Floats:
         """How many independent cases each unit stands for."""
-        sample = self.sample
-        if sample.groups is not None:
-            _ = sample.cases.n_groups  # which refuses a single group
-            return (np.bincount(sample.groups, sample.weights) > 0).astype(np.float64)
-        return sample.weights if self._repeats_rows else (sample.weights > 0).astype(np.float64)
-
-    @property
-    def _repeats_rows(self) -> bool:
-        return self.sample.groups is None and self.sample.cases.repeats_rows
+        return self.sample.cases.units
 
     def draw(self, chunk: range) -> tuple[Floats, Bools]:
         """Return a chunk's case weights, and which resamples were smoothed.
@@ -56,22 +48,15 @@ class Resampler:
         the Bayesian bootstrap, whose weights vary as much but are never zero.
         """
         random, cases = generator(self.seed, chunk.start), self.cases
-        total, rows = max(round(cases.sum()), 1), len(chunk)
-        if (cases == 1).all():
-            drawn = random.integers(total, size=(rows, total))
-            drawn += total * np.arange(rows)[:, None]
-            counts = np.bincount(drawn.ravel(), minlength=rows * total).reshape(rows, total)
-        else:
-            counts = random.multinomial(total, cases / cases.sum(), rows)
-        weights = counts * (cases.sum() / total)
-        smoothed = np.zeros(rows, bool)
+        weights, smoothed = (
+            self.sample.cases.resample(random, len(chunk)),
+            np.zeros(len(chunk), bool),
+        )
         if self._rare:
             smoothed = (self._rare_members @ weights.T == 0).any(axis=0)
             smooth = random.gamma(cases, size=(smoothed.sum(), len(cases)))
             weights[smoothed] = smooth * (cases.sum() / smooth.sum(axis=1, keepdims=True))
-        if self.sample.groups is not None:
-            weights = weights[:, self.sample.groups]
-        return weights if self._repeats_rows else weights * self.sample.weights, smoothed
+        return self.sample.cases.resampled_weights(weights), smoothed
 
     def scarce_levels(self) -> list[str]:
         """Name the levels with too few cases for resampling to show how they vary."""

@@ -18,16 +18,18 @@ from pynnet.tables.reading import Table, check_rows, has_rows, read_column, unwr
 from pynnet.tables.spelling import quoted
 from pynnet.tables.values import Factor, Matrix, Value, is_clean, listing, missing, numbers
 
+Captured = dict[str, Any] | None
 
-def _computed(text: str, table: Table) -> Value:
+
+def _computed(text: str, table: Table, captured: Captured) -> Value:
     tree = Name(text) if text in table.names else parse(text)
-    return column_value(text, Names(table).bind([tree]).learn(tree).value, table.length)
+    return column_value(text, Names(table, captured).bind([tree]).learn(tree).value, table.length)
 
 
-def read_weights(weights: Any, table: Table) -> Floats:
+def read_weights(weights: Any, table: Table, captured: Captured = None) -> Floats:
     """Return a weight per row, from a column's name or from values."""
     if isinstance(weights, str):
-        value = _computed(weights, table)
+        value = _computed(weights, table, captured)
     else:
         check_rows("weights", weights, table.length, table.index)
         value = read_column("weights", weights)
@@ -54,22 +56,21 @@ def check_weights(weights: Floats, index: pd.Index) -> None:
         raise PynnetError("All weights are zero, so no rows are left.")
 
 
-def read_groups(groups: Any, table: Table) -> Floats:
-    """Return a number per row that stands for its group, or NaN. Labels may be of any type."""
-    if isinstance(groups, str) and groups not in table.names:
-        value = _computed(groups, table)
-        groups = value.labels() if isinstance(value, Factor) else numbers(value)
-    elif isinstance(groups, str):
-        groups = table.column(groups)
-    check_rows("groups", groups, table.length, table.index)
-    labels = unwrapped(groups)
+def read_labels(name: str, given: Any, table: Table, captured: Captured = None) -> Any:
+    """Return a label of any type for each row, from a column, an expression or values."""
+    if isinstance(given, str) and given not in table.names:
+        value = _computed(given, table, captured)
+        given = value.labels() if isinstance(value, Factor) else numbers(value)
+    elif isinstance(given, str):
+        given = table.column(given)
+    check_rows(name, given, table.length, table.index)
+    labels = unwrapped(given)
     if labels.ndim != 1:
-        raise PynnetError(f"groups must be one label per row, not of shape {labels.shape}.")
-    codes = pd.factorize(labels)[0]
-    return np.where(codes < 0, np.nan, codes)
+        raise PynnetError(f"{name} must be one label per row, not of shape {labels.shape}.")
+    return labels
 
 
-def read_subset(subset: Any, table: Table) -> Ints:
+def read_subset(subset: Any, table: Table, captured: Captured = None) -> Ints:
     """Return the positions chosen by a mask, by positions or by an expression's text."""
     if isinstance(subset, slice):
         return np.arange(table.length)[subset]
@@ -77,7 +78,11 @@ def read_subset(subset: Any, table: Table) -> Ints:
         raise PynnetError(
             f"subset must be a mask, positions or text such as 'x > 0', not {subset!r}."
         )
-    value = _computed(subset, table) if isinstance(subset, str) else read_column("subset", subset)
+    value = (
+        _computed(subset, table, captured)
+        if isinstance(subset, str)
+        else read_column("subset", subset)
+    )
     if isinstance(value, Factor) and value.kind == "logical":
         if not isinstance(subset, str):
             check_rows("subset", subset, table.length, table.index)

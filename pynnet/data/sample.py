@@ -49,6 +49,8 @@ class Sample(Stored):
     weights_name, groups_name : str or None
     index : pandas.Index
         The rows' labels, or their positions in the data if it had none.
+    rows : numpy.ndarray
+        Their positions in the data, which had `n_source` rows.
     n_omitted : int
         How many rows were left out for missing values.
     other_variables : dict
@@ -69,6 +71,8 @@ class Sample(Stored):
     weights_name: str | None
     groups_name: str | None
     index: pd.Index
+    rows: Ints
+    n_source: int
     n_omitted: int
     other_variables: dict[str, Value]
     tokens: dict[str, Tokens] = field(default_factory=dict)
@@ -91,7 +95,7 @@ class Sample(Stored):
         """False if arrays came in, so that arrays should go out."""
         return self.inputs.index is not None
 
-    @property
+    @cached_property
     def cases(self) -> Cases:
         """How the rows count."""
         return Cases(self.weights, self.weights_type, self.groups)
@@ -161,6 +165,7 @@ class Sample(Stored):
             weights=self.weights[rows],
             groups=None if self.groups is None else pd.factorize(self.groups[rows])[0],
             index=self.index.take(rows) if inputs.index is None else inputs.index,
+            rows=self.rows[rows],
             n_omitted=0,
             other_variables={name: value[rows] for name, value in self.other_variables.items()},
             tokens=tokens,
@@ -189,7 +194,7 @@ class Sample(Stored):
         text = f"{old.response.name} {text}" if text.lstrip().startswith("~") else text
         formula = expand(text, tuple(self.raw) if has_dot(text) else ())
         table = Table(tuple(self.raw), len(self), self.raw.__getitem__, self.index)
-        names = Names(table, Scope({}, old.constants, old.functions))
+        names = Names(table, old.constants | old.functions, closed=True)
         frame = ModelFrame(formula, names, sparse=bool(old.bags), earlier=old)
         check_row_by_row(frame)
         check_finite(frame.values, True, self.index)

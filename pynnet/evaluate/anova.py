@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from pynnet.arrays import Floats
-from pynnet.data.sample import Sample
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
-from pynnet.formula.terms import formula_text
-from pynnet.models.fit import Fit
-from pynnet.models.multinom.covariance import TEST_COLUMNS, class_order, nested_test
+from pynnet.inference.coefficients import TEST_COLUMNS
+from pynnet.models.fit import as_fit
 from pynnet.models.multinom.fit import MultinomFit
-from pynnet.models.multinom.tables import ratio_name
-from pynnet.models.outputs import offsets_of
+from pynnet.models.multinom.tests import (
+    is_nested,
+    nested_test,
+    same_response,
+)
 
 NO_TEST = (np.nan,) * 3
 
@@ -67,17 +67,16 @@ def anova(*fits: MultinomFit) -> ModelTests:
     """
     if not fits:
         raise PynnetError("Give anova one or more fits.")
-    for fit in fits:
-        check_testable(fit, "anova")
+    fits = tuple(likelihood_fit(fit, "anova") for fit in fits)
     first = fits[0]
     if len(fits) == 1:
         terms = list(first.design.terms)
-        models = [*(with_terms(first, first.sample, terms[:k]) for k in range(len(terms))), first]
+        models = [*(first._with_terms(first.sample, terms[:k]) for k in range(len(terms))), first]
     else:
         models = sorted(fits, key=lambda fit: fit.edf)
         for small, large in pairwise(models):
             _check_comparable(small, large)
-    tests = [NO_TEST, *(nested_test(small, large) for small, large in pairwise(models))]
+    tests = [NO_TEST, *(ratio_test(small, large) for small, large in pairwise(models))]
     index = pd.Index([_right_side(fit) for fit in models], name="model")
     table = model_table(models, tests, index)
     table.insert(1, "residual_df", first.nobs * len(first.compared) - table["edf"])
@@ -85,46 +84,26 @@ def anova(*fits: MultinomFit) -> ModelTests:
     return ModelTests(table, heading + first.design.response.name, notes_on(models))
 
 
-def multinom_term_tests(fit: MultinomFit, labels: list[str]) -> tuple[pd.DataFrame, str]:
-    """Test these terms as `term_tests` does for a multinomial fit; return a table and its title.
-
-    A likelihood-ratio test sets aside the interactions that contain its term (type II).
-    """
-    if fit.sandwich:
-        return fit.wald_tests().loc[labels], "Robust Wald tests of each term's coefficients"
-    parts, tests = {label: set(p) for label, p in fit.design.term_factors.items()}, []
-    for label in labels:
-        others = [other for other in parts if not parts[label] <= parts[other]]
-        whole = len(others) + 1 == len(parts)
-        large = fit if whole else with_terms(fit, fit.sample, [*others, label])
-        tests.append(nested_test(with_terms(fit, fit.sample, others), large))
-    table = pd.DataFrame(tests, pd.Index(labels, name="term"), TEST_COLUMNS)
-    return table, f"{ratio_name(fit)} tests of each term, given those that do not contain it"
-
-
-def check_multinom(fit: Any, function: str) -> None:
-    """Refuse anything but a multinomial fit that has a likelihood."""
-    if not isinstance(fit, MultinomFit):
-        advice = " For a network, use term_tests() or compare()." if isinstance(fit, Fit) else ""
-        raise PynnetError(f"{function} takes multinom() fits, not {type(fit).__name__}.{advice}")
+def likelihood_fit(thing: Any, function: str, independent: bool = True) -> MultinomFit:
+    """Return a fit that has nested models and a likelihood; if need be, of `independent` rows."""
+    fit: Any = as_fit(thing)
+    if not hasattr(fit, "_with_terms"):
+        raise PynnetError(
+            f"{function} takes multinom() fits, not {type(fit).__name__}. For a network, use "
+            "term_tests() or compare()."
+        )
     fit.loglik()
-
-
-def check_testable(fit: Any, function: str) -> None:
-    """Refuse a fit whose likelihood ratios are not chi-square."""
-    check_multinom(fit, function)
-    if fit.sample.groups is not None:
+    if independent and fit.sample.groups is not None:
         raise PynnetError(
             f"{function} gives likelihood-ratio tests, which take rows to be independent, but this "
             "fit has groups. fit.wald_tests() gives tests that allow for them."
         )
+    return cast(MultinomFit, fit)
 
 
-def with_terms(fit: MultinomFit, sample: Sample, terms: list[str]) -> MultinomFit:
-    """Fit these terms, with the fit's intercept and offsets, to a sample that holds them all."""
-    design = fit.design
-    text = formula_text(design.response.name, [*terms, *design.offsets], design.intercept)
-    return fit.fit_alike(sample.with_formula(text))
+def ratio_test(small: MultinomFit, large: MultinomFit) -> tuple[float, float, float]:
+    """Return the likelihood-ratio statistic of two nested fits, its df and p."""
+    return nested_test(small._solution, large._solution)
 
 
 def model_table(models: list[MultinomFit], tests: list[Any], index: pd.Index) -> pd.DataFrame:
@@ -156,7 +135,7 @@ def _right_side(fit: MultinomFit) -> str:
 
 
 def _check_comparable(small: MultinomFit, large: MultinomFit) -> None:
-    one, other = small.sample, large.sample
+    one, other, solutions = small.sample, large.sample, (small._solution, large._solution)
     if not one.index.equals(other.index):
         sizes = f"{counted(len(one), 'row')} against {len(other):,}"
         raise PynnetError(
@@ -164,36 +143,14 @@ def _check_comparable(small: MultinomFit, large: MultinomFit) -> None:
             "Missing values are the usual cause: drop those rows from the data first, or use "
             "drop1() or add1(), which keep to one set of rows."
         )
-    if not _same_response(small, large) or not np.array_equal(one.weights, other.weights):
+    if not same_response(*solutions) or not np.array_equal(one.weights, other.weights):
         raise PynnetError("The fits have different responses or weights, so cannot be compared.")
     if small.decay != large.decay:
         raise PynnetError("The fits have different decay. Choose a decay by cross_validate().")
     if small.firth != large.firth:
         raise PynnetError("Only some of the fits have firth=True. Use it for all, or for none.")
-    if not _is_nested(small, large):
+    if not is_nested(*solutions):
         raise PynnetError(
             f"The model ~ {_right_side(small)} is not a special case of ~ {_right_side(large)}, so "
             "no likelihood-ratio test applies. Compare their aic, or use compare()."
         )
-
-
-def _same_response(one: MultinomFit, other: MultinomFit) -> bool:
-    if one.output != other.output or set(one.output_names) != set(other.output_names):
-        return False
-    return np.array_equal(one.targets, other.targets[:, class_order(one, other)])
-
-
-def _offsets(fit: MultinomFit) -> Floats:
-    offsets = offsets_of(fit.sample.inputs, fit.output, fit.network.outputs)
-    return np.zeros((1, fit.network.outputs)) if offsets is None else offsets
-
-
-def _is_nested(small: MultinomFit, large: MultinomFit) -> bool:
-    """Tell whether the larger model's columns span the smaller's, and its offsets."""
-    gaps = _offsets(small) - _offsets(large)[:, class_order(small, large)]
-    gaps = np.broadcast_to(gaps - gaps[:, :1], small.targets.shape)
-    counted_rows = (small.sample.weights > 0) & small.targets.any(axis=1)
-    wanted = np.hstack([small.criterion.data.x.T, gaps])[counted_rows]
-    columns = large.criterion.data.x.T[counted_rows]
-    missed = wanted - columns @ np.linalg.lstsq(columns, wanted, rcond=None)[0]
-    return bool((np.linalg.norm(missed, axis=0) <= 1e-5 * np.linalg.norm(wanted, axis=0)).all())

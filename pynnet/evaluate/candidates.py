@@ -9,19 +9,19 @@ import numpy as np
 from pynnet.blas import single_blas_thread
 from pynnet.data.folds import Fold, Folds
 from pynnet.data.sample import Sample
+from pynnet.data.targets import count_outputs, usual_family
 from pynnet.display import LINE_WIDTH
 from pynnet.errors import PynnetError
 from pynnet.evaluate.external import external_fit
+from pynnet.families.family import Family
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.fit import NullModel, response_arrays
 from pynnet.models.baselines.linear import LinearModel
 from pynnet.models.baselines.rescue import class_counts
-from pynnet.models.fit import Fit, Model
+from pynnet.models.fit import Fit, Model, as_fit
 from pynnet.models.multinom.estimate import maximum_likelihood
-from pynnet.models.multinom.fit import MultinomModel
-from pynnet.models.outputs import SOFTMAX_OUTPUTS, count_outputs
-from pynnet.models.scorer import Scorer
-from pynnet.network.shape import Output
 from pynnet.parallel import run
 
 BASELINES = ("null", "linear", "additive")
@@ -30,18 +30,19 @@ _MOST_COEFFICIENTS = {"linear": 2000, "additive": 400}  # before any smooth is a
 
 def given_fits(models: list[tuple[str | None, Any]], seed: int) -> dict[str, Fit]:
     """Return the user's models as fits under distinct names, with the first pynnet fit first."""
-    models = [(name, getattr(model, "best", model)) for name, model in models]
-    models.sort(key=lambda entry: not isinstance(entry[1], Fit))
-    if not models or not isinstance(first := models[0][1], Fit):
+    ours = [(name, as_fit(model)) for name, model in models if hasattr(model, "_subject")]
+    if not ours:
         raise PynnetError("compare() needs a pynnet fit, to take the rows and the formula from.")
-    fits: dict[str, Fit] = {}
-    for name, model in models:
-        if not isinstance(model, Fit):
-            model = external_fit(model, name, first, baseline_output(first), seed)
+    first, fits = ours[0][1], dict[str, Fit]()
+    theirs = [
+        (name, external_fit(model, name, first.sample, baseline_family(first), seed))
+        for name, model in models
+        if not hasattr(model, "_subject")
+    ]
+    for name, model in ours + theirs:
         if name in BASELINES:
             raise PynnetError(f"{name!r} is the name of a baseline. Call that model otherwise.")
-        tuned = "tuned " if hasattr(model.recipe, "search") else ""
-        label = stem = name or tuned + model.name
+        label = stem = name or (model.selection.prefix if model.selection else "") + model.name
         count, reserved = 1, [*BASELINES, *(key for key, _ in models if key != name)]
         while label in fits or label in reserved:
             count += 1
@@ -58,7 +59,7 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
             f"{pair} were fitted to different rows, or in another order ({len(a):,} and "
             f"{len(b):,} rows). Missing values can cause that: drop them first, for all variables."
         )
-    same_kind = Scorer.of(a, first.output) == Scorer.of(b, other.output)
+    same_kind = first.predictor.scorer == other.predictor.scorer
     if not same_kind or a.y.shape != b.y.shape or not np.allclose(a.y, b.y, rtol=1e-12, atol=0):
         raise PynnetError(
             f"{pair} have different responses ({_response_text(first)}, and "
@@ -70,7 +71,7 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
 
 
 def _response_text(fit: Fit) -> str:
-    kind = "a quantity" if Scorer.of(fit.sample, fit.output).kind == Output.LINEAR else "classes"
+    kind = "a quantity" if fit.predictor.judge.least_squares else "classes"
     return f"{fit.design.response.name} as {kind}"
 
 
@@ -87,35 +88,31 @@ def shared_groups(fits: dict[str, Fit]) -> Sample:
     return replace(samples[0], groups=grouped[0].groups, groups_name=grouped[0].groups_name)
 
 
-def baseline_output(fit: Fit) -> Output:
-    """Return the output of an ordinary regression of a fit's response."""
-    levels = fit.design.response.levels
-    if levels is None:
-        return Output.LINEAR if fit.gaussian else fit.judged_as
+def baseline_family(fit: Fit) -> Family:
+    """Return the family of an ordinary regression of a fit's response."""
+    if fit.design.response.levels is None:
+        return GAUSSIAN if fit.predictor.judge.least_squares else fit.predictor.judge
     offset = fit.sample.inputs.offset
-    by_class = offset is not None and offset.shape[1] > 1
-    return Output.SOFTMAX if len(levels) > 2 or by_class else Output.ENTROPY
+    return MULTINOMIAL if offset is not None and offset.shape[1] > 1 else usual_family(fit.sample)
 
 
-def baseline_recipes(fit: Fit) -> tuple[dict[str, Model], list[str]]:
+def baseline_models(fit: Fit) -> tuple[dict[str, Model], list[str]]:
     """Return the baselines that suit a fit, and the reason for each that does not."""
-    sample, output = fit.sample, baseline_output(fit)
-    joint = count_outputs(sample, output) - 1 if output in SOFTMAX_OUTPUTS else 1
-    several = MultinomModel(output, firth=None)
-    linear = several if output in SOFTMAX_OUTPUTS else LinearModel(output)
-    recipes: dict[str, Model] = {"linear": linear, "additive": AdditiveModel(output)}
+    sample, family = fit.sample, baseline_family(fit)
+    joint = count_outputs(sample.design, family) - 1 if family.joint else 1
+    models = {"linear": LinearModel(family=family), "additive": AdditiveModel(family=family)}
     reason, notes = "", []
     if sample.inputs.bags:
         reason = "it cannot take sparse inputs, such as words() and embed()"
-    elif fit.output == Output.LOGISTIC and output == Output.LINEAR and sample.design.offsets:
-        reason, output = "the offset is on the logistic scale (use entropy=True)", fit.output
+    elif fit.family.probability and family.identity and sample.design.offsets:
+        reason, family = "the offset is on the logistic scale (use entropy=True)", fit.family
     for name, most in _MOST_COEFFICIENTS.items():
         size = (len(sample.design.columns) + 1) * joint
         if reason or size > most:
             why = reason or f"its {size:,} coefficients are over the limit of {most:,}"
             notes.append(f"The {name} model is left out: {why}.")
-            del recipes[name]
-    return {"null": NullModel(output)} | recipes, notes
+            del models[name]
+    return {"null": NullModel(family=family), **models}, notes
 
 
 def separation_notes(
@@ -123,12 +120,12 @@ def separation_notes(
 ) -> list[str]:
     """Say where the baselines gave up maximum likelihood; `folds` were dealt from `cases`."""
     widest = models.get("linear", models["null"])
-    if widest.least_squares:
+    if widest.family.least_squares:
         return []
     baselines = [models[name] for name in BASELINES if name in models]
     places = ["the whole table"] * any(getattr(fit, "rescued", False) for fit in baselines)
     if folds is not None:
-        shared = cases, widest.output, "linear" in models
+        shared = cases, widest.family, "linear" in models
         if count := sum(run(_is_separated, shared, folds.each, n_jobs)):
             places.append(f"{count} of the {len(folds.each)} folds' training rows")
     text = (
@@ -138,10 +135,10 @@ def separation_notes(
     return [textwrap.fill(text, LINE_WIDTH)] if places else []
 
 
-def _is_separated(shared: tuple[Sample, Output, bool], fold: Fold) -> bool:
-    cases, output, with_columns = shared
+def _is_separated(shared: tuple[Sample, Family, bool], fold: Fold) -> bool:
+    cases, family, with_columns = shared
     training = fold.training(cases)
     x = training.inputs.x if with_columns else training.inputs.x[:, :0]
     with single_blas_thread:
-        each = class_counts(output, x, *response_arrays(training, output))
+        each = class_counts(family, x, *response_arrays(training, family))
         return any(maximum_likelihood(counts).separation for counts in each)

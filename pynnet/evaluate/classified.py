@@ -7,10 +7,10 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
-from pynnet.evaluate.scores import as_fit, judged_rows
-from pynnet.models.fit import Fit
-from pynnet.models.outputs import both_classes, targets_of
-from pynnet.network.shape import Output
+from pynnet.evaluate.scores import judged_rows
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.scorer import both_classes, class_probabilities, targets_of
+from pynnet.models.fit import Fit, as_fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +32,18 @@ class Classified:
         counts = targets_of(observed, len(classes))
         counts, predicted = both_classes(counts), both_classes(predicted)
         if fit.lev is None:
-            predicted = (predicted + 1e-300) / (predicted + 1e-300).sum(axis=1, keepdims=True)
+            predicted = class_probabilities(predicted, fit.family)
         if counts.min() < 0:
             raise PynnetError(f"{fit.design.response.name} has values that are not classes.")
-        if fit.output == Output.CENSORED:
+        if fit.family.censored:
             known = counts.sum(axis=1) == 1
             counts, text = counts * known[:, None], f"{text}; {known.sum():,} have a known class"
         counts = counts * case_weights[:, None]
         used = counts.any(axis=1)
         if not used.any():
             raise PynnetError("No row has a case whose class is known.")
-        sampling = fit.sample.weights_type != "frequency" or not np.allclose(counts, counts.round())
+        repeats = fit.training is None or fit.training.weights_type == "frequency"
+        sampling = not repeats or not np.allclose(counts, counts.round())
         return cls(classes, predicted[used], counts[used], sampling, text)
 
     def against_rest(self) -> list[tuple[Any, Floats, Floats, Floats]]:
@@ -57,8 +58,8 @@ def _classes(fit: Fit) -> list[Any]:
     if fit.lev is not None:
         return fit.lev
     y, response = fit.sample.y, fit.design.response
-    indicators = fit.output != Output.LINEAR and np.isin(y, (0, 1)).all()
-    if y.shape[1] == 1 and (indicators or fit.output == Output.ENTROPY):
+    indicators = fit.family.probability and np.isin(y, (0, 1)).all()
+    if y.shape[1] == 1 and (indicators or fit.family == BINOMIAL):
         return [0, 1]
     if indicators and (y.sum(axis=1) == 1).all():
         return list(response.columns)

@@ -8,25 +8,20 @@ import pandas as pd
 
 from pynnet.arguments import flag
 from pynnet.arrays import Floats
-from pynnet.data.folds import Folds, make_folds, read_folds, split_counts, with_groups
-from pynnet.data.observed import scorable
+from pynnet.data.folds import Folds, make_folds
+from pynnet.data.observed import scorable, x_and_y
 from pynnet.data.sample import Sample
+from pynnet.data.targets import as_cases, split_counts
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError, suggestion
-from pynnet.evaluate.candidates import baseline_recipes, given_fits, separation_notes, shared_groups
-from pynnet.evaluate.cross_validate import (
-    check_repeatable,
-    fold_table,
-    lost_text,
-)
-from pynnet.evaluate.external import FormulaFit
-from pynnet.evaluate.scores import new_rows, scored_text, x_and_y
+from pynnet.evaluate.candidates import baseline_models, given_fits, separation_notes, shared_groups
+from pynnet.evaluate.cross_validate import fold_table, lost_text
+from pynnet.evaluate.scores import scored_text
+from pynnet.families.scorer import LABELS, Scorer
 from pynnet.interpret.effects import effects
 from pynnet.models.describe import rows_text
-from pynnet.models.fit import Fit
+from pynnet.models.fit import Fit, observed_in
 from pynnet.models.held_out import held_out_predictions, tally_folds
-from pynnet.models.scorer import LABELS, Scorer, predictions
-from pynnet.network.shape import Output
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
 
@@ -101,7 +96,7 @@ class Comparison(Printable):
             shared = [
                 variable for variable in tables[first]["variable"].unique() if variable in used
             ]
-            if shared and name != "null" and not isinstance(self[name], FormulaFit):
+            if shared and name != "null" and self[name].recipe.portable:
                 own: dict[str, Any] = {
                     key: {k: v for k, v in value.items() if k in used}
                     for key, value in options.items()
@@ -197,13 +192,11 @@ def compare(
     seed = resolve_seed(seed)
     models = given_fits([*((None, fit) for fit in fits), *named.items()], seed)
     first = next(iter(models.values()))
-    sample = (
-        shared_groups(models) if groups is None else with_groups(first.sample, groups, first.call)
-    )
+    sample = shared_groups(models) if groups is None else first.source.grouped(first.sample, groups)
     if folds is None and newdata is None:
         raise PynnetError("With folds=None, give newdata to score the models on.")
-    scorer, (recipes, notes) = Scorer.of(sample, first.output), baseline_recipes(first)
-    models |= {name: recipe.fit(sample) for name, recipe in recipes.items()}
+    scorer, (baselines, notes) = first.predictor.scorer, baseline_models(first)
+    models |= {name: model.fit(sample) for name, model in baselines.items()}
     table = pd.DataFrame([_in_sample(fit, scorer) for fit in models.values()], list(models))
     heading = [f"Models of {first.design.response.name}: {rows_text(sample)}"]
     if len({tuple(fit.design.terms) for fit in models.values()}) > 1:
@@ -214,8 +207,8 @@ def compare(
         test, text = _on_new_data(models, scorer, newdata)
         heading.append(f"New data: {text}")
     if folds is not None:
-        cases, rows = split_counts(sample, first.output)
-        plan = read_folds(folds, sample, first.call, rows)
+        cases, rows = split_counts(sample, first.family)
+        plan = first.source.folds(folds, sample, rows)
         dealt = make_folds(cases, plan, seed, repeats, flag("stratify", stratify))
         predicted = _held_out(list(models.values()), sample, cases, dealt, n_jobs)
         tallies, lost = tally_folds(scorer, cases, dealt, predicted)
@@ -241,7 +234,7 @@ def _cautions(
 
 
 def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
-    if scorer.kind == Output.LINEAR:
+    if scorer.family.least_squares:
         quality = {"r_squared": round(fit.r_squared, 14) + 0.0}  # so that the null model's is 0
     else:
         quality = {"deviance": fit.deviance}
@@ -252,22 +245,17 @@ def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
 def _held_out(
     fits: list[Fit], sample: Sample, cases: Sample, folds: Folds, n_jobs: int | None
 ) -> list[Floats]:
-    """Return, for each fold, models by rows by outputs. Statsmodels' formulas stay at home."""
+    """Return, for each fold, models by rows by outputs."""
     dealt = {sample: cases, fits[0].sample: cases}
     for fit in fits:
-        check_repeatable(fit)
-        if isinstance(fit, FormulaFit) and cases is not sample:
+        if not fit.recipe.portable and cases is not sample:
             raise PynnetError(f"The {fit.name} model cannot be refitted to counts split by folds.")
         if fit.sample not in dealt:
-            dealt[fit.sample] = split_counts(replace(fit.sample, groups=sample.groups), fit.output)[
-                0
-            ]
-    own = [(fit.recipe, dealt[fit.sample]) for fit in fits if not isinstance(fit, FormulaFit)]
+            dealt[fit.sample] = as_cases(replace(fit.sample, groups=sample.groups), fit.family)
+    own = [(fit._for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
     stacks = map(iter, held_out_predictions(own, folds, n_jobs))
     return [
-        np.stack(
-            [fit.held_out(fold) if isinstance(fit, FormulaFit) else next(stack) for fit in fits]
-        )
+        np.stack([next(stack) if fit.recipe.portable else fit._held_out(fold) for fit in fits])
         for fold, stack in zip(folds.each, stacks, strict=True)
     ]
 
@@ -291,15 +279,8 @@ def _on_new_data(
 ) -> tuple[dict[str, Any], str]:
     """Score every model on the rows that all of them can predict."""
     x, y = x_and_y(newdata)
-    predicted = np.stack(
-        [
-            fit.new_predictions(x)
-            if isinstance(fit, FormulaFit)
-            else predictions(fit, fit.design.inputs(x))
-            for fit in models.values()
-        ]
-    )
-    _, observed, weights = new_rows(next(iter(models.values())), x, y)
+    predicted = np.stack([fit._scored(x) for fit in models.values()])
+    observed, weights = observed_in(next(iter(models.values())), x, predicted.shape[1], y)
     kept = scorable(~np.isnan(predicted).any(axis=(0, 2)), weights)
     scores = scorer.scores(scorer.tally(predicted[:, kept], observed[kept], weights[kept]))
     columns = {f"test_{name}": scores[:, k] for k, name in enumerate(scorer.names)}

@@ -9,8 +9,8 @@ import pandas as pd
 from pynnet.arrays import Floats
 from pynnet.display import Part, Printable
 from pynnet.evaluate.classified import Classified
-from pynnet.models.scorer import Scorer
-from pynnet.network.shape import Output
+from pynnet.families.multinomial import MULTINOMIAL
+from pynnet.families.scorer import Scorer
 from pynnet.plots.classification import draw_confusion
 
 _MOST_PRINTED_CLASSES, _PRINTED_PAIRS = 15, 5
@@ -125,7 +125,7 @@ def confusion(fit: Any, newdata: Any = None, y: Any = None, *, weights: Any = No
         cells = cells.astype(np.int64)
     names = pd.Index(judged.classes)
     table = pd.DataFrame(cells, names.rename("observed"), names.rename("predicted"))
-    scorer = Scorer(Output.SOFTMAX)
+    scorer = Scorer(MULTINOMIAL)
     log_loss, accuracy = scorer.scores(scorer.tally(p, counts, np.ones(len(p))))
     distances = np.square(p).sum(axis=1, keepdims=True) - 2 * p + 1
     brier = (counts * distances).sum() / counts.sum() / (2 if size == 2 else 1)

@@ -8,16 +8,14 @@ import pandas as pd
 
 from pynnet.arguments import flag
 from pynnet.arrays import Floats, Ints
-from pynnet.data.folds import Folds, make_folds, read_folds, split_counts, with_groups
+from pynnet.data.folds import Folds, make_folds
 from pynnet.data.labels import labelled
+from pynnet.data.targets import split_counts
 from pynnet.display import Part, Printable, counted
-from pynnet.errors import PynnetError
-from pynnet.evaluate.scores import as_fit
-from pynnet.evaluate.stepwise import SteppedFit
+from pynnet.families.scorer import LABELS, Scorer
 from pynnet.models.describe import rows_text
-from pynnet.models.fit import Fit
+from pynnet.models.fit import Fit, as_fit
 from pynnet.models.held_out import held_out_predictions, tally_folds
-from pynnet.models.scorer import LABELS, Scorer
 from pynnet.plots.validation import draw_folds
 from pynnet.rng import RRandom, resolve_seed
 
@@ -101,13 +99,12 @@ def cross_validate(
     True
     """
     fit, seed = as_fit(fit), resolve_seed(seed)
-    check_repeatable(fit)
-    grouped = with_groups(fit.sample, groups, fit.call)
-    sample, rows = split_counts(grouped, fit.output)
-    plan = read_folds(folds, grouped, fit.call, rows)
+    model, grouped = fit._for_refit(), fit.source.grouped(fit.sample, groups)
+    sample, rows = split_counts(grouped, fit.family)
+    plan = fit.source.folds(folds, grouped, rows)
     dealt = make_folds(sample, plan, seed, repeats, flag("stratify", stratify))
-    predicted = held_out_predictions([(fit.recipe, sample)], dealt, n_jobs)
-    scorer = Scorer.of(sample, fit.output)
+    predicted = held_out_predictions([(model, sample)], dealt, n_jobs)
+    scorer = fit.predictor.scorer
     tallies, lost = tally_folds(scorer, sample, dealt, predicted)
     tallies = tallies[:, 0]
     estimates = {
@@ -122,16 +119,6 @@ def cross_validate(
         seed,
         heading + lost_text(lost),
     )
-
-
-def check_repeatable(fit: Fit) -> None:
-    """Refuse a fit whose terms were chosen with the help of the rows that folds hold out."""
-    if isinstance(fit, SteppedFit) and len(fit.moves) > 1:
-        raise PynnetError(
-            "step() chose this fit's terms on all the rows, so cross-validation would flatter it. "
-            "Judge it on other rows, with score(fit, newdata) or compare(fit, newdata=newdata, "
-            "folds=None). fit.update() takes the terms as fixed in advance."
-        )
 
 
 def lost_text(lost: int) -> str:

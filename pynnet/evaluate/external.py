@@ -11,44 +11,47 @@ import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
+from pynnet.data.design import Design
 from pynnet.data.folds import Fold
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
+from pynnet.data.targets import count_outputs, is_binary
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.family import Family
 from pynnet.formula.names import caller_variables
-from pynnet.models.baselines.fit import BaselineModel, to_link
-from pynnet.models.fit import Fit
-from pynnet.models.outputs import count_outputs, is_binary
-from pynnet.network.shape import Output
+from pynnet.models.fit import Fit, Model
+from pynnet.predictors.predictor import Predictor
 
 _WEIGHTS, _OFFSETS = ("weights", "freq_weights", "var_weights"), ("offset", "exposure")
 
 
-def external_fit(model: Any, name: str | None, like: Fit, output: Output, seed: int) -> Fit:
-    """Wrap a foreign model as a fit to the rows of `like`."""
+def external_fit(model: Any, name: str | None, sample: Sample, family: Family, seed: int) -> Fit:
+    """Wrap a foreign model as a fit to the rows of a sample."""
     if hasattr(model, "get_params") and hasattr(model, "fit") and not isinstance(model, type):
-        return _estimator_recipe(model, like.sample, output, seed).fit(like.sample)
+        return _estimator_model(model, sample, family, seed).fit(sample)
     if getattr(getattr(model, "model", None), "formula", None) is not None:
-        return _formula_fit(model, like.sample, output)
+        return _formula_fit(model, sample, family)
     raise PynnetError(
         f"{name or 'A model'} is of type {type(model).__name__}. compare() takes pynnet "
         "fits, fitted statsmodels formula models, and scikit-learn estimators."
     )
 
 
-@dataclass(frozen=True, eq=False)
-class EstimatorModel(BaselineModel):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EstimatorModel(Model):
     """An unfitted estimator, which is given the model matrix as a data frame."""
 
+    function = "estimator"
     estimator: Any
 
     def fit(self, sample: Sample) -> "EstimatorFit":
         """Fit a copy of the estimator."""
         from sklearn.base import clone
 
-        x, y = _frame(sample.inputs, sample), sample.y
+        x, y = _frame(sample.inputs, sample.design), sample.y
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
-        y = y.astype(np.int64) if is_binary(sample, self.output) else y
+        y = y.astype(np.int64) if is_binary(sample.y, self.family) else y
         options = {}
         if sample.weighted and _takes_weights(self.estimator):
             scale = 1.0 if sample.cases.repeats_rows else sample.weights.mean()
@@ -58,28 +61,29 @@ class EstimatorModel(BaselineModel):
             x, y = x.iloc[rows], y[rows]
         with single_blas_thread:
             estimator = clone(self.estimator).fit(x, y, **options)
-        return EstimatorFit(sample=sample, recipe=self, estimator=estimator)
+        predictor = EstimatorPredictor.of(sample, self.family, estimator=estimator)
+        return EstimatorFit(predictor=predictor, recipe=self, training=sample)
 
 
-def _frame(inputs: Inputs, sample: Sample) -> pd.DataFrame:
-    return pd.DataFrame(inputs.x, columns=list(sample.design.columns))
+def _frame(inputs: Inputs, design: Design) -> pd.DataFrame:
+    return pd.DataFrame(inputs.x, columns=list(design.columns))
 
 
 def _takes_weights(estimator: Any) -> bool:
     return "sample_weight" in inspect.signature(estimator.fit).parameters
 
 
-def _estimator_recipe(model: Any, sample: Sample, output: Output, seed: int) -> EstimatorModel:
+def _estimator_model(model: Any, sample: Sample, family: Family, seed: int) -> EstimatorModel:
     from sklearn.base import clone, is_classifier
 
     classes, whole = (
-        sample.y.ndim == 1 or is_binary(sample, output),
+        sample.y.ndim == 1 or is_binary(sample.y, family),
         (sample.weights % 1 == 0).all(),
     )
     repeatable = whole and sample.weights_type == "frequency"
     faults = {
         "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,
-        "needs a factor, not counts or shares": not classes and output != Output.LINEAR,
+        "needs a factor, not counts or shares": not classes and not family.identity,
         "has no predict_proba, which log loss needs": classes
         and not hasattr(model, "predict_proba"),
         "is a classifier, but the response is numeric": not classes and is_classifier(model),
@@ -91,14 +95,38 @@ def _estimator_recipe(model: Any, sample: Sample, output: Output, seed: int) -> 
     unseeded = [
         k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
     ]
-    return EstimatorModel(output, clone(model).set_params(**dict.fromkeys(unseeded, seed % 2**32)))
+    seeded = clone(model).set_params(**dict.fromkeys(unseeded, seed % 2**32))
+    return EstimatorModel(family=family, estimator=seeded)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EstimatorPredictor(Predictor):
+    """A fitted scikit-learn estimator. Its classes are codes from 0."""
+
+    estimator: Any
+
+    def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
+        """Return rows by output units."""
+        x = _frame(inputs, self.design)
+        with single_blas_thread:
+            if self.classes is None:
+                return np.array(self.estimator.predict(x), np.float64).reshape(len(x), -1)
+            every = np.zeros((len(x), len(self.classes)))
+            every[:, self.estimator.classes_] = self.estimator.predict_proba(x)
+        values = every[:, -len(self.names) :]
+        return self.family.link(values) if link else values
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EstimatorFit(Fit):
     """A fitted scikit-learn `estimator`. Its classes are codes from 0, in the order of `lev`."""
 
-    estimator: Any
+    predictor: EstimatorPredictor
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted copy."""
+        return self.predictor.estimator
 
     @property
     def name(self) -> str:
@@ -110,19 +138,15 @@ class EstimatorFit(Fit):
         """NaN: an estimator does not say."""
         return np.nan
 
-    def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
-        """Return rows by output units."""
-        x = _frame(inputs, self.sample)
-        with single_blas_thread:
-            if self.lev is None:
-                return np.array(self.estimator.predict(x), np.float64).reshape(len(x), -1)
-            every = np.zeros((len(x), len(self.lev)))
-            every[:, self.estimator.classes_] = self.estimator.predict_proba(x)
-        values = every[:, -len(self.output_names) :]
-        return to_link(self.output, values) if link else values
-
     def _parts(self) -> list[str]:
         return [repr(self.estimator)]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FormulaModel(Model):
+    """A statsmodels formula. It sees the caller's variables, so it stays in this process."""
+
+    function, portable = "formula", False
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -150,7 +174,11 @@ class FormulaFit(Fit):
     def aic(self) -> float:
         """As for any fit; NaN if its likelihood, such as Poisson's, is not the others'."""
         gaussian = type(getattr(self.results.model, "family", None)).__name__ == "Gaussian"
-        return super().aic if not self.least_squares or gaussian or "LS" in self.name else np.nan
+        return (
+            super().aic
+            if not self.family.least_squares or gaussian or "LS" in self.name
+            else np.nan
+        )
 
     @cached_property
     def fitted(self) -> Floats:
@@ -179,7 +207,7 @@ class FormulaFit(Fit):
         )
         return again.fit(**{"disp": 0} if "disp" in inspect.signature(again.fit).parameters else {})
 
-    def held_out(self, fold: Fold) -> Floats:
+    def _held_out(self, fold: Fold) -> Floats:
         """Predict a fold's rows from the others."""
         return self._predict(self.refitted(fold.training_weights(self.sample)), fold.rows)
 
@@ -189,7 +217,7 @@ class FormulaFit(Fit):
         }
         return self.predictions(results, self.frame.iloc[rows], offsets)
 
-    def new_predictions(self, newdata: Any) -> Floats:
+    def _scored(self, newdata: Any) -> Floats:
         """Predict new rows."""
         if any(np.ndim(self._settings.get(name, 0)) for name in _OFFSETS):
             raise PynnetError(f"The {self.name} model's offset is not known for newdata.")
@@ -211,13 +239,15 @@ class FormulaFit(Fit):
         values = 1 - values if self.flipped else values
         if self.lev is not None and values.shape[1] not in (1, len(self.lev)):
             raise PynnetError(f"A fold has no rows of some class, which {self.name} cannot fit.")
-        return values if self.design.response.levels is None else self.probabilities(values)
+        return (
+            values if self.design.response.levels is None else self.predictor.probabilities(values)
+        )
 
     def _parts(self) -> list[str]:
         return [str(self.results.summary())]
 
 
-def _formula_fit(results: Any, sample: Sample, output: Output) -> FormulaFit:
+def _formula_fit(results: Any, sample: Sample, family: Family) -> FormulaFit:
     model = results.model
     name, frame = type(model).__name__, pd.DataFrame(model.data.frame)
     if len(frame) != len(model.endog) and frame.index.is_unique:
@@ -228,7 +258,7 @@ def _formula_fit(results: Any, sample: Sample, output: Output) -> FormulaFit:
             "Fit both to the same complete rows."
         )
     y, endog = sample.y.reshape(len(sample), -1), model.endog.reshape(len(sample), -1)
-    flipped = output == Output.ENTROPY and y.shape == endog.shape and np.array_equal(1 - y, endog)
+    flipped = family == BINOMIAL and y.shape == endog.shape and np.array_equal(1 - y, endog)
     if y.shape != endog.shape or not (flipped or np.allclose(y, endog, rtol=1e-9, atol=0)):
         raise PynnetError(
             f"The {name} model's response is not the first fit's {sample.design.response.name}. "
@@ -240,12 +270,17 @@ def _formula_fit(results: Any, sample: Sample, output: Output) -> FormulaFit:
         weights = weights * (1 if (name, kind) == ("GLM", "weights") else getattr(model, kind, 1))
     if not np.allclose(weights, sample.weights):
         raise PynnetError(f"The {name} model's weights are not the first fit's. Use the same.")
-    names, recipe = dict(caller_variables()), BaselineModel(output)
     fit = FormulaFit(
-        sample=sample, recipe=recipe, results=results, frame=frame, names=names, flipped=flipped
+        predictor=Predictor.of(sample, family),
+        recipe=FormulaModel(family=family),
+        training=sample,
+        results=results,
+        frame=frame,
+        names=dict(caller_variables()),
+        flipped=flipped,
     )
     again = fit._predict(fit.refitted(sample.weights), np.arange(len(sample)))
-    own = again[:, -count_outputs(sample, output) :]
+    own = again[:, -count_outputs(sample.design, family) :]
     if not np.allclose(
         own, fit.fitted, rtol=0, atol=1e-3 * np.ptp(fit.fitted) + 1e-9 * abs(y).max()
     ):

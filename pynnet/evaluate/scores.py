@@ -7,22 +7,10 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
-from pynnet.data.inputs import Inputs
-from pynnet.data.observed import read_observed, scorable
+from pynnet.data.observed import scorable
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
-from pynnet.models.fit import Fit
-from pynnet.models.scorer import Scorer, predictions
-from pynnet.network.shape import Output
-from pynnet.tables.reading import check_rows
-
-
-def as_fit(model: Any) -> Fit:
-    """Return a fit, or the winner of a tuning; refuse anything else."""
-    fit = getattr(model, "best", model)
-    if not isinstance(fit, Fit):
-        raise PynnetError(f"Give a fit, such as nnet() returns, not {type(model).__name__}.")
-    return fit
+from pynnet.models.fit import Fit, as_fit, observed_in
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,10 +75,10 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
     """
     fit = as_fit(fit)
     predicted, observed, case_weights, text = judged_rows(fit, newdata, y, weights)
-    scorer = Scorer.for_fit(fit)
+    scorer = fit.predictor.scorer
     tally = scorer.tally(predicted, observed, case_weights)
     values = dict(zip(scorer.names, scorer.scores(tally).tolist(), strict=True))
-    if scorer.kind == Output.LINEAR:
+    if scorer.family.least_squares:
         mean = np.average(observed, axis=0, weights=case_weights)
         total = scorer.tally(mean[None], observed, case_weights)[1]
         varies = np.ptp(observed[case_weights > 0], axis=0).any()
@@ -101,7 +89,8 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
 def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, Any, Floats, str]:
     """Return the predictions, response, weights and description of new or fitted rows."""
     if newdata is not None:
-        (inputs, observed, case_weights), where = new_rows(fit, newdata, y, weights), ""
+        inputs, where = fit.design.inputs(newdata), ""
+        observed, case_weights = observed_in(fit, newdata, len(inputs), y, weights)
     elif y is None and weights is None:
         inputs, where = fit.sample.inputs, ", in sample"
         observed, case_weights = fit.sample.y, fit.sample.weights
@@ -109,21 +98,7 @@ def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, A
         raise PynnetError("y and weights belong to newdata. Give that too.")
     kept = scorable(inputs.complete, case_weights)
     text = scored_text(kept, case_weights[kept]) + where
-    return predictions(fit, inputs)[kept], observed[kept], case_weights[kept], text
-
-
-def new_rows(fit: Fit, newdata: Any, y: Any, weights: Any = None) -> tuple[Inputs, Any, Floats]:
-    """Return new rows' inputs, response and weights. A weight is NaN where either is missing."""
-    inputs = fit.design.inputs(newdata)
-    observed, case_weights = read_observed(fit.sample, newdata, len(inputs), y, weights)
-    if y is not None and isinstance(newdata, pd.DataFrame | pd.Series):
-        check_rows("y", y, len(inputs), newdata.index)
-    return inputs, observed, case_weights
-
-
-def x_and_y(newdata: Any) -> tuple[Any, Any]:
-    """Split a pair (x, y). Other data holds its own response."""
-    return newdata if isinstance(newdata, tuple) and len(newdata) == 2 else (newdata, None)
+    return fit.predictor.scored(inputs)[kept], observed[kept], case_weights[kept], text
 
 
 def scored_text(kept: Any, weights: Floats) -> str:

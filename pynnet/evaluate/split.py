@@ -10,11 +10,11 @@ import pandas as pd
 from pynnet.arguments import share, whole_number
 from pynnet.arrays import Ints
 from pynnet.data.holdout import hold_out_groups, hold_out_rows
+from pynnet.data.rows import read_labels
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError
 from pynnet.rng import RRandom, generator, resolve_seed
-from pynnet.tables.checks import unknown_column
-from pynnet.tables.reading import Table, check_rows, has_rows, read_table, unwrapped
+from pynnet.tables.reading import has_rows, read_table
 
 _MOST_NUMERIC_CLASSES, _QUANTILES = 20, 5
 
@@ -89,11 +89,11 @@ def split(
     size, random = _test_size(test, table.length), generator(seed)
     classes, names = np.zeros(table.length, np.int64), pd.Index(["all"])
     if stratify is not None:
-        classes, names = _strata(_labels("stratify", stratify, table))
+        classes, names = _strata(pd.Series(read_labels("stratify", stratify, table)))
     if groups is None:
         held, clusters = hold_out_rows(classes, size, random), ""
     else:
-        codes = pd.factorize(_labels("groups", groups, table))[0]
+        codes = pd.factorize(read_labels("groups", groups, table))[0]
         held = hold_out_groups(codes, classes, size, random)
         counts = [np.unique(codes[part]).size for part in (~held, held)]
         clusters = f", from {counts[0]:,} and {counted(counts[1], 'group')}"
@@ -119,18 +119,6 @@ def _test_size(test: Any, length: int) -> int:
     if whole_number("test", test, 1) >= length:
         raise PynnetError(f"test={test} leaves none of the {length:,} rows to train on.")
     return int(test)
-
-
-def _labels(name: str, given: Any, table: Table) -> pd.Series:
-    if isinstance(given, str):
-        if given not in table.names:
-            raise unknown_column(given, table.names, "The data")
-        given = table.column(given)
-    check_rows(name, given, table.length, table.index)
-    values = unwrapped(given)
-    if values.ndim != 1:
-        raise PynnetError(f"{name} must be one label per row, not of shape {values.shape}.")
-    return pd.Series(values)
 
 
 def _strata(labels: pd.Series) -> tuple[Ints, pd.Index]:

@@ -2,26 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from pynnet.arguments import choice, flag, number, whole_number
-from pynnet.data.build import make_sample
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError, suggestion, warn
 from pynnet.evaluate.anova import (
     NO_TEST,
     ModelTests,
-    check_multinom,
-    check_testable,
+    likelihood_fit,
     model_table,
     notes_on,
-    with_terms,
+    ratio_test,
 )
 from pynnet.formula.syntax import names_in
 from pynnet.formula.terms import expand, formula_text, update_formula
-from pynnet.models.multinom.covariance import nested_test
 from pynnet.models.multinom.fit import MultinomFit
 from pynnet.models.multinom.summary import cautions
 from pynnet.parallel import check_interrupt
@@ -52,11 +50,11 @@ def drop1(fit: MultinomFit, scope: Any = None) -> ModelTests:
     >>> pn.drop1(fit).table.index.tolist()
     ['<none>', 'Infl:Cont']
     """
-    check_testable(fit, "drop1")
+    fit = likelihood_fit(fit, "drop1")
     terms = _terms_of(fit)
     tried = _droppable(terms, {}) if scope is None else _within(_read_scope(fit, scope), terms)
-    models = [with_terms(fit, fit.sample, [v for t, v in terms.items() if t != u]) for u in tried]
-    tests = [nested_test(model, fit) for model in models]
+    models = [fit._with_terms(fit.sample, [v for t, v in terms.items() if t != u]) for u in tried]
+    tests = [ratio_test(model, fit) for model in models]
     return _single_terms("deletions", fit, [terms[term] for term in tried], models, tests)
 
 
@@ -84,27 +82,31 @@ def add1(fit: MultinomFit, scope: Any) -> ModelTests:
     >>> pn.add1(fit, "~ . + Type + Cont").table.index.tolist()
     ['<none>', 'Type', 'Cont']
     """
-    check_testable(fit, "add1")
+    fit = likelihood_fit(fit, "add1")
     terms, upper = _terms_of(fit), _read_scope(fit, scope)
     if not (tried := _addable(terms, upper)):
         raise PynnetError("scope has no term to add: all of them are in the model.")
     base, sample = _on_common_rows(fit, upper)
-    models = [with_terms(fit, sample, [*terms.values(), upper[term]]) for term in tried]
-    tests = [nested_test(base, model) for model in models]
+    models = [fit._with_terms(sample, [*terms.values(), upper[term]]) for term in tried]
+    tests = [ratio_test(base, model) for model in models]
     return _single_terms("additions", base, [upper[term] for term in tried], models, tests)
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SteppedFit(MultinomFit):
-    """What `step` returns: a `MultinomFit` that knows how it was chosen."""
+@dataclass(frozen=True)
+class Steps:
+    """The changes by which `step` chose a fit's terms, after the start."""
 
     moves: tuple[tuple[str, float, float, float], ...]
+    prefix: ClassVar[str] = ""
 
-    @property
-    def path(self) -> pd.DataFrame:
-        """A row per step: the `edf`, `deviance` and `aic` (with penalty `k`) after it."""
-        columns = ["step", "edf", "deviance", "aic"]
-        return pd.DataFrame(list(self.moves), columns=columns).set_index("step")
+    def for_refit(self) -> None:
+        """Refuse, if terms were chosen with the help of the rows that folds would hold out."""
+        if len(self.moves) > 1:
+            raise PynnetError(
+                "step() chose this fit's terms on all the rows, so cross-validation would flatter "
+                "it. Judge it on other rows, with score(fit, newdata) or compare(fit, "
+                "newdata=newdata, folds=None). fit.update() takes the terms as fixed in advance."
+            )
 
 
 def step(
@@ -115,7 +117,7 @@ def step(
     k: float = 2.0,
     steps: int = 1000,
     trace: bool = False,
-) -> SteppedFit:
+) -> MultinomFit:
     """Choose a multinomial model's terms by AIC, one change at a time, on one set of rows.
 
     The chosen model's p values and intervals take no account of the choosing.
@@ -138,7 +140,7 @@ def step(
 
     Returns
     -------
-    SteppedFit
+    MultinomFit
         The chosen fit. Its ``path`` lists the changes.
 
     Examples
@@ -148,7 +150,7 @@ def step(
     >>> pn.step(fit).design.formula
     'low ~ lwt + smoke'
     """
-    check_multinom(fit, "step")
+    fit = likelihood_fit(fit, "step", independent=False)
     k, steps, trace = number("k", k), whole_number("steps", steps), flag("trace", trace)
     direction = direction or ("backward" if scope is None else "both")
     choice("direction", direction, ("both", "backward", "forward"))
@@ -174,7 +176,7 @@ def step(
         best = current
         for label, labels in options.items() if len(moves) <= steps else ():
             check_interrupt()
-            model = with_terms(fit, sample, labels)
+            model = fit._with_terms(sample, labels)
             if label.startswith("-") and model.rank == current.rank:  # aliased: it goes first
                 best, change = model, label
                 break
@@ -183,10 +185,9 @@ def step(
         if best is current:
             break
         current = best
-    if found := cautions(current):
+    if found := cautions(current._solution):
         warn(" ".join(found))
-    fields = {name: getattr(current, name) for name in MultinomFit.__dataclass_fields__}
-    return replace(SteppedFit(**fields, moves=tuple(moves)), call=fit.call)
+    return replace(current, source=fit.source, selection=Steps(tuple(moves)))
 
 
 def _terms_of(fit: MultinomFit) -> Terms:
@@ -236,13 +237,13 @@ def _on_common_rows(fit: MultinomFit, upper: Terms) -> tuple[MultinomFit, Sample
     needed = {name for tree in expand(text).trees for name in names_in(tree)}
     if not (absent := needed - set(design.prototypes) - set(design.constants)):
         return fit, fit.sample
-    if fit.call is None or fit.call.data is None:
+    if fit.source.data is None:
         raise PynnetError(
             f"This fit holds only its own variables, and not {', '.join(sorted(absent))}. Fit it "
             "again from a formula and a data frame that has them."
         )
-    sample = make_sample(text, fit.call.data, **fit.call.rows, classes=True)
-    if not (own := sample.index.isin(fit.sample.index)).all():
+    sample = fit.source.read(text, fit.source.data, classes=True)[0]
+    if not (own := np.isin(sample.rows, fit.sample.rows)).all():
         sample = sample.take(own)
     if len(sample) == fit.nobs:
         return fit, sample
@@ -253,7 +254,7 @@ def _on_common_rows(fit: MultinomFit, upper: Terms) -> tuple[MultinomFit, Sample
     classes = list(sample.design.response.levels or sample.design.response.columns)
     if classes != fit.lev:
         raise PynnetError("Those rows lack a whole class. Leave the terms at fault out of scope.")
-    return with_terms(fit, sample, list(terms.values())), sample
+    return fit._with_terms(sample, list(terms.values())), sample
 
 
 def _single_terms(

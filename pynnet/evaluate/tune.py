@@ -2,33 +2,30 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arguments import choice, number, whole_number
-from pynnet.data.folds import make_folds, read_folds, split_counts
+from pynnet.arrays import Ints, moments
+from pynnet.data.folds import make_folds
 from pynnet.data.sample import Sample
+from pynnet.data.source import Source
+from pynnet.data.targets import is_binary, scorer_for, split_counts
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError
-from pynnet.evaluate.grid_search import CRITERIA, FoldLabels, GridSearch
-from pynnet.models.avnnet.api import avnnet, avnnet_recipe, read_nnet_call
-from pynnet.models.call import Call
-from pynnet.models.fit import Fit
-from pynnet.models.nnet.api import nnet, nnet_recipe
-from pynnet.models.nnet.diagnose import diagnose
-from pynnet.models.nnet.fit import NnetFit
-from pynnet.models.outputs import is_binary
-from pynnet.models.scorer import LABELS, Scorer
-from pynnet.network.shape import Output
-from pynnet.optimize.preconditioner import moments
+from pynnet.evaluate.grid_search import CRITERIA, TUNING_FOLDS, GridSearch
+from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
+from pynnet.families.family import Family
+from pynnet.families.scorer import LABELS
+from pynnet.models.avnnet.api import split_arguments
+from pynnet.models.fit import Fit, Model
+from pynnet.models.nnet.fit import NnetModel
 from pynnet.plots.validation import draw_grid
 from pynnet.rng import resolve_seed
 
 SIZES, DECAYS = (1, 2, 3, 5, 8), (0.01, 0.1, 0.3, 1.0, 3.0)
-# Ranking cells needs less effort than the winner, but a looser reltol stops on plateaus.
-_QUICK_LIMITS, _QUICK_RESTARTS = {"maxit": 300, "reltol": 1e-6}, 3
 _AVERAGE = 5
 
 
@@ -64,6 +61,9 @@ class Tuning(Printable):
         """Draw the metric against decay, with a line for each size, and return the Axes."""
         chosen = int(self.table["chosen"].argmax())
         return draw_grid(self.table, self.metric, _metric_text(self.metric), chosen, ax)
+
+    def _subject(self) -> tuple[Fit, None]:
+        return self.best, None
 
     def _parts(self) -> list[Part]:
         grid = self.table.pivot(index="size", columns="decay", values=self.metric)
@@ -140,55 +140,49 @@ def tune(
     for name in ("Wts", "mask"):
         if arguments.get(name) is not None:
             raise PynnetError(f"{name} belongs to one size of network, so it cannot be tuned.")
-    sample, call = read_nnet_call(tune, formula, data, arguments)
-    seed = resolve_seed(call.options.get("seed"))
-    options = {"standardize": True} | call.options | {"seed": seed}
-    if decay is None and grid is None and _has_classes(sample, options):
-        options["entropy"] = True
+    source, x, y = split_arguments("tune", arguments)
+    sample, source = source.read(formula, data, x, y)
+    seed = resolve_seed(arguments.get("seed"))
+    network = NnetModel(standardize=True).changed(**arguments | {"seed": seed}).checked(sample)
+    # Left to choose its decay, nnet fits zeros and ones by entropy.
+    family = network.network(sample).family
+    if decay is None and grid is None and family == BINOMIAL and is_binary(sample.y, family):
+        network = replace(network, entropy=True)
+    family = replace(network, decay=0.0).network(sample).family
     members = (_AVERAGE if average else 0) if isinstance(average, bool | np.bool_) else average
-    members = whole_number("average", members)
-    cells = tuple(
-        avnnet_recipe(sample, members, False, **options, **cell).member
-        if members
-        else nnet_recipe(sample, **options, **cell)
-        for cell in _cells(size, decay, grid, _usual_decays(sample, options))
-    )
-    scores = Scorer.of(sample, cells[0].output).names
+    scores = scorer_for(sample, family).names
     metric = scores[0] if metric is None else choice("metric", metric, scores + CRITERIA)
     if choice("rule", rule, ("best", "one_se")) == "one_se" and metric in CRITERIA:
         raise PynnetError(f'{metric.upper()} has no standard error. Use rule="best".')
-    quick = {} if cells[0].method == "r" else _QUICK_LIMITS
-    limits: dict[str, Any] = {k: v for k, v in quick.items() if options.get(k) is None}
+    repeats = whole_number("repeats", repeats, 1)
+    effort = any(arguments.get(name) is not None for name in ("maxit", "reltol", "restarts"))
     search = GridSearch(
-        cells=cells,
-        limits=replace(cells[0].limits, **limits),
-        restarts=cells[0].restarts if options.get("restarts") else _QUICK_RESTARTS,
-        average=members,
+        family=family,
+        network=network,
+        grid=_cells(size, decay, grid, _usual_decays(sample, family)),
+        average=whole_number("average", members),
         metric=metric,
         rule=rule,
-        folds=10,
-        repeats=whole_number("repeats", repeats, 1),
-        walks=limits == _QUICK_LIMITS and not members and not options.get("restarts"),
+        folds=TUNING_FOLDS
+        if metric in CRITERIA
+        else _folds(folds, repeats, sample, source, family),
+        repeats=repeats,
+        walks=network.method != "r" and not (members or effort),
     )
-    return _finish(_with_folds(search, folds, sample, call), sample, replace(call, options=options))
+    for k in range(len(search.grid)):
+        search.candidate(k).checked(sample)
+    return _finish(search, sample, source)
 
 
-def _has_classes(sample: Sample, options: dict[str, Any]) -> bool:
-    """Tell whether `nnet`, left to choose its decay, would fit zeros and ones by entropy."""
-    return is_binary(sample, output := nnet_recipe(sample, **options).output) and (
-        output == Output.ENTROPY
-    )
-
-
-def _usual_decays(sample: Sample, options: dict[str, Any]) -> list[float]:
+def _usual_decays(sample: Sample, family: Family) -> list[float]:
     """Scale the default decays along with the loss, where standardizing does not fix its size."""
     weights, unit = sample.weights, sample.cases.unit
-    if nnet_recipe(sample, **options, size=1).output == Output.LOGISTIC:
+    if family == LOGISTIC_SQUARES:
         unit *= 10 ** np.round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))
     return [float(f"{decay * unit:.12g}") for decay in DECAYS]
 
 
-def _cells(size: Any, decay: Any, grid: Any, usual: list[float]) -> list[dict[str, Any]]:
+def _cells(size: Any, decay: Any, grid: Any, usual: list[float]) -> tuple[tuple[int, float], ...]:
     if grid is None:
         given = (SIZES if size is None else size), (usual if decay is None else decay)
         grid = product(*(np.ravel(np.array(values, object)) for values in given))
@@ -200,50 +194,48 @@ def _cells(size: Any, decay: Any, grid: Any, usual: list[float]) -> list[dict[st
     if pairs.ndim != 2 or pairs.shape[1] != 2:
         raise PynnetError("The grid must hold one or more (size, decay) pairs, as in [(2, 0.1)].")
     checked = dict.fromkeys((whole_number("size", s), number("decay", d)) for s, d in pairs)
-    return [{"size": s, "decay": d} for s, d in checked]
+    return tuple(checked)
 
 
-def _with_folds(search: GridSearch, folds: Any, sample: Sample, call: Call) -> GridSearch:
-    if search.metric in CRITERIA:
-        return search
-    plan, (cases, rows) = read_folds(folds, sample, call, ...), split_counts(sample, search.output)
+def _folds(folds: Any, repeats: int, sample: Sample, source: Source, family: Family) -> int | Ints:
+    """Return a number of folds, or a code for each row of the data."""
+    plan, (cases, rows) = source.folds(folds, sample, ...), split_counts(sample, family)
     # Dealing them once refuses folds that the rows cannot fill.
-    make_folds(cases, plan if isinstance(plan, int) else plan[rows], 0, search.repeats)
+    make_folds(cases, plan if isinstance(plan, int) else plan[rows], 0, repeats)
     if isinstance(plan, int):
-        return replace(search, folds=plan)
-    return replace(search, labels=FoldLabels(sample.index, plan))
+        return plan
+    codes = np.zeros(sample.n_source, np.int64)
+    codes[sample.rows] = plan
+    return codes
 
 
-def _finish(search: GridSearch, sample: Sample, call: Call) -> Tuning:
+def _finish(search: GridSearch, sample: Sample, source: Source) -> Tuning:
     found = search.search(sample)
-    cell, fit = search.cells[found.chosen], search.winner(found.chosen).fit(sample)
-    options = {"size": cell.size, "decay": cell.decay} | call.options
-    options |= {"repeats": search.average} if search.average else {}
-    call = replace(call, function=avnnet if search.average else nnet, options=options)
-    diagnose(fit if isinstance(fit, NnetFit) else fit.members[0])
+    winner = replace(search, family=None).candidate(found.chosen)
+    size, decay = search.grid[found.chosen]
     rule = "; the simplest within one standard error wins" if search.rule == "one_se" else ""
     return Tuning(
         table=found.table.assign(chosen=found.table.index == found.chosen),
-        best=replace(fit, call=call),
-        size=cell.size,
-        decay=cast(float, cell.decay),
+        best=replace(winner.run(sample, source), selection=search),
+        size=size,
+        decay=decay,
         metric=search.metric,
-        code=_code(call, sample),
-        seed=cell.seed,
+        code=_code(winner, sample, source),
+        seed=search.network.position.seed,
         heading=f"Tuning by {_metric_text(search.metric)} on {found.text}{rule}",
     )
 
 
-def _code(call: Call, sample: Sample) -> str:
+def _code(model: Model, sample: Sample, source: Source) -> str:
     """Write the call out; an argument that is an array stands as its own name."""
-    formula, defaults = sample.design.formula, nnet.__kwdefaults__ or {}
-    rows = call.rows or {"weights": sample.weights if sample.weighted else None}
+    formula, usual = sample.design.formula, Source().arguments
+    rows = {
+        k: v for k, v in source.arguments.items() if not isinstance(v, str | None) or v != usual[k]
+    }
     parts = ["x", "y"] if formula is None else [repr(formula), "data"]
-    for name, value in (call.options | rows).items():
+    for name, value in (model.arguments | rows).items():
         value = value.item() if isinstance(value, np.generic) else value
-        literal = value is None or isinstance(value, str | int | float)
-        if not literal or value != defaults.get(name):
-            parts.append(f"{name}={value!r}" if literal else f"{name}={name}")
-    if not call.rows and sample.weighted:
-        parts.append(f"weights_type={sample.weights_type!r}")
-    return f"{call.function.__name__}({', '.join(parts)})"
+        parts.append(
+            f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={name}"
+        )
+    return f"{model.function}({', '.join(parts)})"

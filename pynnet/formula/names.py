@@ -3,8 +3,9 @@
 import math
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping
+from copy import copy
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -46,13 +47,20 @@ def caller_variables() -> Mapping[str, Any]:
 
 
 class Names:
-    """Collects a `Scope`. With `earlier`, the table's columns are the only variables."""
+    """Collects a `Scope`. If it is `closed`, the table's columns are the only variables.
 
-    def __init__(self, table: Table, earlier: Scope | None = None) -> None:
-        self.table, self.closed, self.columns = table, earlier is not None, set(table.names)
+    What is taken from the caller goes into `captured`, and what is already there comes first. So
+    a formula means the same when it is read again.
+    """
+
+    def __init__(
+        self, table: Table, captured: dict[str, Any] | None = None, closed: bool = False
+    ) -> None:
+        self.table, self.closed, self.columns = table, closed, set(table.names)
+        self.captured = {} if captured is None else captured
         self.variables: dict[str, Value] = {}
-        self.constants: dict[str, Any] = dict(earlier.constants) if earlier else {}
-        self.functions: dict[str, Callable[..., Any]] = dict(earlier.functions) if earlier else {}
+        self.constants: dict[str, Any] = {}
+        self.functions: dict[str, Callable[..., Any]] = {}
         self.scope = Scope(self.variables, self.constants, self.functions)
 
     def bind(self, trees: Iterable[Node], documents: Collection[str] = ()) -> Scope:
@@ -72,23 +80,23 @@ class Names:
             return
         if name in self.constants and not whole_term:
             return
-        value = self.constants.get(name, caller_variables().get(name, CONSTANTS.get(name)))
+        value: Any = ChainMap(self.captured, cast(Any, caller_variables()), CONSTANTS).get(name)
         if has_rows(value) and not self.closed:
             fits = len(value) == self.table.length
             if fits or (whole_term and not suggestion(name, self.columns)):
                 check_rows(f"Your variable {name}", value, self.table.length, self.table.index)
-                self.variables[name] = read(name, value)
+                self.variables[name], self.captured[name] = read(name, value), copy(value)
                 return
         short = has_rows(value) and len(value) <= _LONGEST_CONSTANT and np.ndim(value) <= 2
         if whole_term or not (short or np.isscalar(value)):
             raise unknown_column(name, self.table.names)
-        self.constants[name] = as_constant(value)
+        self.constants[name] = self.captured[name] = as_constant(value)
 
     def _function(self, name: str) -> None:
         if not name[0].isalpha() and name in BUILT_IN_NAMES:
             return
         found = self.find(name)
-        if is_built_in(name):
+        if is_built_in(name) and not callable(self.captured.get(name)):
             # An imported log or scale must not replace R's, but one the caller wrote does.
             written_here = getattr(found, "__globals__", None) is caller_frame()[0].f_globals
             if not written_here or self.closed:
@@ -104,7 +112,7 @@ class Names:
                 f"The formula calls {name}(), which is neither built in nor a function of yours."
                 + suggestion(name, [known for known in BUILT_IN_NAMES if known[0].isalpha()])
             )
-        self.functions[name] = found
+        self.functions[name] = self.captured[name] = found
 
     def missing(self, name: str) -> Bools:
         """Mark the missing values of a column of any type."""
@@ -115,8 +123,8 @@ class Names:
 
     def find(self, path: str) -> Any:
         """Return the caller's object, or a public attribute of one; None if there is none."""
-        if path in self.functions:
-            return self.functions[path]
+        if path in self.captured:
+            return self.captured[path]
         root, *attributes = path.split(".")
         found = caller_variables().get(
             root, {"str": str, "list": list}.get(root) if attributes else None

@@ -215,7 +215,8 @@ def _options(node: Call, names: Names) -> dict[str, Any]:
             raise PynnetError(f"{key} must be the name of a {kind} of yours, not {r_text(arg)}.")
         options[key] = found
         if key == "tokenizer":
-            names.functions[r_text(arg)], options[key] = found, r_text(arg)
+            options[key] = name = r_text(arg)
+            names.functions[name] = names.captured[name] = found
     return options
 
 

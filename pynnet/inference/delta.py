@@ -1,19 +1,14 @@
 """Intervals by the delta method, from a covariance of a network's weights."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
-from pynnet.inference.uncertainty import Uncertainty, conditions, t_quantile
-from pynnet.models.outputs import SOFTMAX_OUTPUTS
-from pynnet.network.shape import Output
-
-if TYPE_CHECKING:
-    from pynnet.models.network_fit import NetworkFit
+from pynnet.inference.uncertainty import Uncertainty, t_quantile
+from pynnet.predictors.predictor import Parametric
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,86 +16,80 @@ class Delta(Uncertainty):
     """Variants whose squared gaps from the fit add up to the variance.
 
     Each column of `root`, a square root of the weights' covariance, moves the outputs along
-    their tangent. The `rivals`, other minima that the data allow, add their mean squared gap.
+    their tangent. The other local `minima` that the data allow add their mean squared gap.
     """
 
-    fit: "NetworkFit"
+    predictor: Parametric
     root: Floats
-    rivals: Floats
-    freedom: float
+    minima: Floats
+    df: float
+    conditions: str = ""
 
     @property
     def numbers_per_row(self) -> int:
         """How many numbers `stack` holds at once for each row and output."""
-        return 3 * len(self.root) + len(self.rivals)
+        return 3 * len(self.root) + len(self.minima)
 
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
         text = f"{100 * level:g}% delta-method intervals: pointwise"
-        return f"{text}, and {conditions(self.fit)}." if self.fit.network.hidden else text + "."
+        return f"{text}, and {self.conditions}." if self.conditions else text + "."
 
     def stack(self, inputs: Inputs, link: bool = False) -> Floats:
         """Return the fit's outputs and then its variants': variants by rows by outputs."""
-        fit = self.fit
-        outputs, moves = fit.outputs(inputs, link), self._link_moves(inputs)
-        moves = moves if link else self._on_outputs(moves, outputs)
-        return self._stacked(outputs, moves, self._rival_outputs(inputs, link))
+        predictor = self.predictor
+        outputs, moves = predictor.outputs(inputs, link), self._link_moves(inputs)
+        moves = moves if link else self.predictor.family.moved(moves, outputs)
+        return self._stacked(outputs, moves, self._at_minima(inputs, link))
 
     def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Sum the Jacobian over the rows first, so that only one row of moves is ever formed."""
-        fit, outputs = self.fit, self.fit.outputs(inputs)
-        by_link = self._on_outputs(np.eye(outputs.shape[1])[:, None], outputs)
+        predictor, outputs = self.predictor, self.predictor.outputs(inputs)
+        by_link = self.predictor.family.moved(np.eye(outputs.shape[1])[:, None], outputs)
         weighted = (by_link * coefficients[:, None]).T.reshape(outputs.shape[1], -1)
         with single_blas_thread:
-            moves = weighted @ fit.link_jacobian(inputs).reshape(-1, len(self.root)) @ self.root
-        rivals = np.einsum("drk,r->dk", self._rival_outputs(inputs, False), coefficients)
-        return self._stacked(np.einsum("rk,r->k", outputs, coefficients), moves.T, rivals)
-
-    def _on_outputs(self, moves: Floats, outputs: Floats) -> Floats:
-        """Carry a stack of moves of the links through the output units."""
-        if self.fit.output in SOFTMAX_OUTPUTS:
-            return outputs * (moves - (moves * outputs).sum(axis=-1, keepdims=True))
-        linear = self.fit.output == Output.LINEAR
-        return moves * (np.ones_like(outputs) if linear else outputs * (1 - outputs))
+            moves = weighted @ predictor.jacobian(inputs).reshape(-1, len(self.root)) @ self.root
+        minima = np.einsum("drk,r->dk", self._at_minima(inputs, False), coefficients)
+        return self._stacked(np.einsum("rk,r->k", outputs, coefficients), moves.T, minima)
 
     def limits(self, stack: Floats, level: float) -> Floats:
         """Replace the first axis of a stack by the estimate and its lower and upper limits."""
         error = np.sqrt(np.square(stack[1:] - stack[0]).sum(axis=0))
-        reach = t_quantile(level, self.freedom) * error
+        reach = t_quantile(level, self.df) * error
         return np.stack([stack[0], stack[0] - reach, stack[0] + reach])
 
     def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
         """Return `limits` for a few rows; those of a probability come from its log odds."""
         from scipy.special import expit
 
-        fit = self.fit
-        if link or fit.output == Output.LINEAR:
+        predictor = self.predictor
+        if link or not predictor.family.probability:
             return super().block_limits(inputs, level, link)
-        if fit.output in SOFTMAX_OUTPUTS:
-            links, moves = fit.outputs(inputs, True), self._link_moves(inputs)
+        if predictor.family.joint:
+            links, moves = predictor.outputs(inputs, True), self._link_moves(inputs)
             odds, moves = _log_odds(links, moves)
-            rivals = _log_odds(self._rival_outputs(inputs, True), moves[:0, None])[0]
-            stack = self._stacked(odds, moves, rivals)
+            minima = _log_odds(self._at_minima(inputs, True), moves[:0, None])[0]
+            stack = self._stacked(odds, moves, minima)
         else:
             stack = self.stack(inputs, link=True)
-        outputs, (_, lower, upper) = fit.outputs(inputs), expit(self.limits(stack, level))
+        outputs, (_, lower, upper) = predictor.outputs(inputs), expit(self.limits(stack, level))
         # A logistic unit is clipped to exactly 0 or 1 far out.
         return np.stack([outputs, np.minimum(lower, outputs), np.maximum(upper, outputs)])
 
     def _link_moves(self, inputs: Inputs) -> Floats:
-        jacobian = self.fit.link_jacobian(inputs)
+        jacobian = self.predictor.jacobian(inputs)
         with single_blas_thread:
             moves = self.root.T @ jacobian.reshape(-1, len(self.root)).T
         return moves.reshape(len(moves), *jacobian.shape[:2])
 
-    def _rival_outputs(self, inputs: Inputs, link: bool) -> Floats:
-        if len(self.rivals):
-            return self.fit.outputs_at(self.rivals, inputs, link)
-        return np.empty((0, len(inputs), self.fit.network.outputs))
+    def _at_minima(self, inputs: Inputs, link: bool) -> Floats:
+        if len(self.minima):
+            return self.predictor.outputs_at(self.minima, inputs, link)
+        return np.empty((0, len(inputs), len(self.predictor.names)))
 
     @staticmethod
-    def _stacked(estimate: Floats, moves: Floats, rivals: Floats) -> Floats:
-        gaps = (rivals - estimate) / np.sqrt(max(len(rivals), 1))
+    def _stacked(estimate: Floats, moves: Floats, minima: Floats) -> Floats:
+        gaps = (minima - estimate) / np.sqrt(max(len(minima), 1))
         return estimate + np.concatenate([np.zeros_like(estimate)[None], moves, gaps])
 
 

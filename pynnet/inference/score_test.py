@@ -14,14 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arguments import check_memory
-from pynnet.arrays import Bools, Floats, Ints
+from pynnet.arrays import Bools, Floats, Ints, moments
 from pynnet.blas import single_blas_thread
 from pynnet.data.cases import Cases
 from pynnet.inference.covariance import at_least_identity, inverse_root
-from pynnet.inference.scores import Block, blocks
+from pynnet.inference.gradients import Block, blocks
 from pynnet.network.kernels.workspace import Data
-from pynnet.network.shape import Network, Output
-from pynnet.optimize.preconditioner import moments
+from pynnet.network.shape import Network
 
 _RANK = 1e-11
 _NEW = 1e-5  # the share of a direction's sum of squares that the others must leave unexplained
@@ -84,7 +83,7 @@ def score_test(
             residual = block.first - np.einsum("rjk,rk->rj", block.second, columns @ step)
             scores[block.rows] = np.einsum("rk,rkc->rc", residual, columns @ new)
             squares += cases.weights[block.rows] @ residual**2
-        likelihood = network.output not in (Output.LINEAR, Output.LOGISTIC)
+        likelihood = not network.family.least_squares
         variance = _variance(network, cases, scores, squares)
         if not network.hidden:
             return _plain_test(new.T @ gradient, variance, cases, spent, likelihood)
@@ -110,12 +109,12 @@ def _new_directions(gram: Floats, old: Floats, kinds: Ints) -> tuple[Floats, Flo
 def _variance(network: Network, cases: Cases, scores: Floats, squares: Floats) -> Floats:
     """Return the covariance of the scores' sum. Under the model it is a multiple of I."""
     identity = np.eye(scores.shape[1])
-    if network.output not in (Output.LINEAR, Output.LOGISTIC):
+    if not network.family.least_squares:
         if not cases.need_sandwich(least_squares=False):
             return identity
         # The scores' own scatter is too small where a class is rare, so the model's counts.
         return cases.unit * at_least_identity(cases.meat(scores) / cases.unit)
-    as_lm = network.output == Output.LINEAR and network.outputs == 1 and cases.groups is None
+    as_lm = network.family.identity and network.outputs == 1 and cases.groups is None
     if as_lm and cases.weights_type == "precision":
         return identity * squares[0] / (2 * cases.n)
     return cases.meat(scores)

@@ -1,36 +1,30 @@
 """Predictions together with their uncertainty, whatever method measures it.
 
-A `Uncertainty` gives a stack: the fit's own outputs, and then those of several variants of it. Any
+An `Uncertainty` gives a stack: the fit's own outputs, then those of several variants of it. Any
 average or difference of predictions is taken along the whole stack, and `limits` then reads an
 interval from it. So effects and slopes are written once, for the bootstrap and the delta method.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from pynnet.arguments import choice, share
 from pynnet.arrays import Floats
 from pynnet.data.inputs import Inputs
-from pynnet.data.labels import labelled_limits
-from pynnet.data.observed import precisions
-from pynnet.errors import PynnetError
-from pynnet.network.shape import Output
 from pynnet.parallel import check_interrupt
-
-if TYPE_CHECKING:
-    from pynnet.models.fit import Fit
+from pynnet.predictors.predictor import Parametric, Predictor
 
 _BLOCK_NUMBERS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Uncertainty:
-    """A fit's predictions. This base has no variants, so its limits are NaN."""
+    """A predictor's outputs. This base has no variants, so its limits are NaN."""
 
-    fit: "Fit"
+    predictor: Predictor
 
     @property
     def numbers_per_row(self) -> int:
@@ -39,7 +33,7 @@ class Uncertainty:
 
     def stack(self, inputs: Inputs, link: bool = False) -> Floats:
         """Return the fit's outputs and then its variants': variants by rows by outputs."""
-        return self.fit.outputs(inputs, link)[None]
+        return self.predictor.outputs(inputs, link)[None]
 
     def limits(self, stack: Floats, level: float) -> Floats:
         """Replace the first axis of a stack by the estimate and its lower and upper limits."""
@@ -55,11 +49,11 @@ class Uncertainty:
 
     def row_limits(self, inputs: Inputs, level: float, link: bool = False) -> Floats:
         """Return the estimate, lower and upper limit, each rows by outputs."""
-        result = np.empty((3, len(inputs), len(self.fit.output_names)))
+        result = np.empty((3, len(inputs), len(self.predictor.names)))
         for rows, block in self.blocks(inputs):
             result[:, rows] = self.block_limits(block, level, link)
         result[:, ~inputs.complete] = np.nan
-        return result if link or self.fit.output == Output.LINEAR else result.clip(0, 1)
+        return result if link else self.predictor.family.clip(result)
 
     def total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Return the stack's sum over rows, each times its coefficient: variants by outputs."""
@@ -72,57 +66,74 @@ class Uncertainty:
 
     def blocks(self, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
         """Cut the rows so that no stack is large."""
-        step = max(_BLOCK_NUMBERS // (self.numbers_per_row * len(self.fit.output_names)), 1)
+        step = max(_BLOCK_NUMBERS // (self.numbers_per_row * len(self.predictor.names)), 1)
         for start in range(0, len(inputs), step):
             check_interrupt()
             rows = slice(start, start + step)
             yield rows, inputs if step >= len(inputs) else inputs.take(rows)
 
-    def noise(self) -> tuple[Floats, float]:
-        """Return each response's residual variance, and its degrees of freedom."""
-        fit, weights = self.fit, self.fit.sample.weights
-        n, freedom = fit.sample.cases.n, residual_df(fit)
-        squares = np.einsum("i,ik->k", weights, (fit.targets - fit.fitted) ** 2) / weights.sum()
-        unit = fit.sample.cases.unit if fit.sample.weights_type == "precision" else 1.0
-        return squares * unit * n / freedom, freedom
 
-    def predict(self, newdata: Any, type: str, interval: str, level: float) -> Any:
-        """Return a labelled table of predictions and their limits."""
-        fit, level = self.fit, share("level", level)
-        choice("interval", interval, ("confidence", "prediction"))
-        inputs = fit.sample.inputs if newdata is None else fit.design.inputs(newdata)
-        limits, names = self.row_limits(inputs, level, type == "link"), fit.output_names
-        if interval == "prediction":
-            limits = self._with_noise(
-                limits, level, type, precisions(fit.sample, newdata, len(inputs))
-            )
-        if type in ("class", "probs"):
-            fit.probabilities(limits[0])  # refuses a numeric response
-            if len(names) == 1:
-                limits, names = np.dstack([1 - limits[[0, 2, 1]], limits]), fit.lev or []
-        return labelled_limits(fit.sample, inputs, limits, names)
+class Bias(NamedTuple):
+    """How a fit is shrunk, and what its intervals do about that."""
 
-    def _with_noise(self, limits: Floats, level: float, type: str, weights: Floats) -> Floats:
-        fit = self.fit
-        bounded = fit.output != Output.LINEAR
-        if not fit.least_squares or (bounded and np.isin(fit.targets, (0, 1)).all()):
-            raise PynnetError(
-                f"{fit.design.response.name} is fitted as classes, so has no prediction interval. "
-                'interval="confidence" gives an interval for its probability.'
-            )
-        if bounded and type == "link":
-            raise PynnetError('A prediction interval is for the response. Leave out type="link".')
-        variance, freedom = self.noise()
-        reach = t_quantile(level, freedom) * np.sqrt(variance / weights[:, None])
-        below, above = np.hypot(limits[1:] - limits[0], reach)
-        limits = np.stack([limits[0], limits[0] - below, limits[0] + above])
-        return limits.clip(0, 1) if bounded else limits
+    shrunk: bool = False  # so that slopes need correcting
+    conditions: str = ""  # what the intervals take for granted
+    lighter: Callable[[], Floats] | None = None  # finds the weights of fits that are shrunk less
 
 
-def conditions(fit: Any) -> str:
-    """Say what the intervals of a network with hidden units take for granted."""
-    chosen = getattr(fit, "choice", None) is not None
-    return "allowing for the chosen decay's bias" if chosen else "conditional on size and decay"
+@dataclass(frozen=True, eq=False, repr=False)
+class Resampled(Uncertainty):
+    """Percentiles of bootstrap refits. The gaps of any `lighter` fits stand for the fit's bias."""
+
+    predictor: Parametric
+    wts: Floats
+    lighter: Floats
+    units: float  # the cases or groups that were resampled
+    conditions: str
+
+    @property
+    def numbers_per_row(self) -> int:
+        """How many numbers `stack` holds at once for each row and output."""
+        return 2 * len(self.wts)
+
+    @cached_property
+    def _all_wts(self) -> Floats:
+        return np.concatenate([self.predictor.wts[None], self.wts, self.lighter])
+
+    def stack(self, inputs: Inputs, link: bool = False) -> Floats:
+        """Return the fit's outputs and then the refits': variants by rows by outputs."""
+        return self.predictor.outputs_at(self._all_wts, inputs, link)
+
+    def describe(self, level: float) -> str:
+        """Say what the limits are, and what they take for granted."""
+        given = self.conditions or "conditional on the model"
+        return f"{100 * level:g}% bootstrap intervals: pointwise, and {given}."
+
+    def limits(self, stack: Floats, level: float) -> Floats:
+        """Return the estimate and percentile limits, widened by any allowance for bias."""
+        own, lighter = np.split(stack, [1 + len(self.wts)])
+        estimate, *ends = limits = self.percentiles(own, level)
+        if not len(lighter):
+            return limits
+        bias = np.sqrt(np.square(lighter - estimate).mean(axis=0))
+        below, above = np.hypot(np.array(ends) - estimate, bias)
+        return np.stack([estimate, estimate - below, estimate + above])
+
+    def percentiles(self, stack: Floats, level: float) -> Floats:
+        """Return the estimate and percentile limits, widened as t is for few cases or groups."""
+        from scipy.special import ndtr
+
+        units = self.units
+        tail = ndtr(-t_quantile(level, units - 1) * np.sqrt(units / (units - 1)))
+        ordered, count = np.sort(np.moveaxis(stack[1:], 0, -1)), len(stack) - 1
+        places = np.clip((count + 1) * np.array([tail, 1 - tail]) - 1, 0, count - 1)
+        before = np.minimum(places.astype(int), count - 2)
+        ends = ordered[..., before] + (places - before) * (
+            ordered[..., before + 1] - ordered[..., before]
+        )
+        estimate = stack[0]  # the refits of an overfitted network may all lie to one side of it
+        lower, upper = np.minimum(ends[..., 0], estimate), np.maximum(ends[..., 1], estimate)
+        return np.stack([estimate, lower, upper])
 
 
 def t_quantile(level: float, freedom: float) -> float:
@@ -131,23 +142,3 @@ def t_quantile(level: float, freedom: float) -> float:
 
     tail = (1 + level) / 2
     return float(ndtri(tail) if np.isinf(freedom) else stdtrit(freedom, tail))
-
-
-def residual_df(fit: "Fit") -> float:
-    """Return the observations less one output's share of `edf`, and refuse less than one."""
-    n = fit.sample.cases.n
-    freedom = n - fit.edf / len(fit.output_names)
-    if freedom < 1:
-        raise PynnetError(
-            f"The fit spends {fit.edf:.1f} degrees of freedom on {n:,.0f} rows, which leaves none "
-            "to measure the noise. Use a smaller size or more decay."
-        )
-    return freedom
-
-
-def error_df(fit: "Fit") -> float:
-    """Return the degrees of freedom behind a fit's standard errors."""
-    sample = fit.sample
-    if sample.groups is not None:
-        return sample.cases.n_groups - 1
-    return residual_df(fit) if fit.least_squares else np.inf

@@ -1,46 +1,40 @@
 """Refit to resamples once, and read every interval from the refits."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arguments import check_memory, choice, share, whole_number
 from pynnet.arrays import Bools, Floats, Ints
-from pynnet.data.folds import split_counts
-from pynnet.data.inputs import Inputs
 from pynnet.data.labels import LIMITS
 from pynnet.data.resampling import Resampler
+from pynnet.data.targets import as_cases, split_counts
 from pynnet.display import Part, Printable, counted
 from pynnet.errors import PynnetError, warn
-from pynnet.evaluate.scores import as_fit
-from pynnet.inference.uncertainty import Uncertainty, conditions, t_quantile
-from pynnet.interpret.alignment import aligned
+from pynnet.inference.noise import Noise
+from pynnet.inference.uncertainty import Resampled, Uncertainty, t_quantile
 from pynnet.interpret.optimism import Refits, held_out_error, unexplained
-from pynnet.models.cases import as_cases
-from pynnet.models.mlp.fit import MlpFit
-from pynnet.models.multinom.fit import MultinomFit
-from pynnet.models.network_fit import NetworkFit, kernel_data
-from pynnet.network.shape import Activation
+from pynnet.models.fit import Fit, Refit, as_fit
 from pynnet.optimize.search import Solutions, join
 from pynnet.optimize.state import Status
 from pynnet.parallel import run
+from pynnet.predictors.predictor import Parametric
 from pynnet.rng import RRandom, resolve_seed
 from pynnet.tables.values import listing
 
 _TOO_MANY_FAILURES = 0.05
-_ALIGNING_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(Uncertainty, Printable):
+class Bootstrap(Printable):
     """What `bootstrap` returns. Pass it to `effects` or `slopes` in place of the fit.
 
     Attributes
     ----------
-    fit : NetworkFit
+    fit : Fit
     wts : numpy.ndarray
         The weights of each refit that succeeded.
     seed : int
@@ -52,7 +46,7 @@ class Bootstrap(Uncertainty, Printable):
         The resamples that lacked a level, and were given fractional weights instead.
     """
 
-    fit: NetworkFit
+    fit: Fit
     wts: Floats
     seed: int
     convergence: Ints
@@ -97,9 +91,8 @@ class Bootstrap(Uncertainty, Printable):
             Columns ``fit``, ``lower`` and ``upper``, each with a column per output if there are
             several.
         """
-        return super().predict(
-            newdata, choice("type", type, ("raw", "probs", "link")), interval, level
-        )
+        choice("type", type, ("raw", "probs", "link"))
+        return self.fit._limits(self._uncertainty, self._noise, newdata, type, interval, level)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return intervals for the weights, after aligning the hidden units for order and sign.
@@ -113,13 +106,8 @@ class Bootstrap(Uncertainty, Printable):
         DataFrame
             A row for each weight: ``estimate``, ``lower`` and ``upper``.
         """
-        limits = self._percentiles(np.vstack([self.fit.wts, self._aligned]), share("level", level))
-        table = pd.DataFrame(limits.T, self.fit.network.labels(), ["estimate", *LIMITS[1:]])
-        if isinstance(self.fit, MultinomFit):
-            coefficients = self.fit.coef_table()["estimate"]
-            table = table[self.fit.shown].set_axis(coefficients.index)
-            table[coefficients.isna()] = np.nan
-        return table
+        limits = partial(self._uncertainty.percentiles, level=share("level", level))
+        return self.fit._weight_limits(self.wts, limits)
 
     def r_squared(self, level: float = 0.95) -> pd.Series:
         """Return R², or a classifier's share of deviance explained, as it would be on new rows.
@@ -141,7 +129,7 @@ class Bootstrap(Uncertainty, Printable):
         units = max(self._resampler.cases.sum(), 2)
         reach = np.exp(t_quantile(share("level", level), units - 1) * error)
         values = [apparent, apparent - 1 + left, 1 - left, 1 - left * reach, 1 - left / reach]
-        name = "R²" if fit.gaussian else "deviance explained"
+        name = "R²" if fit.predictor.judge.least_squares else "deviance explained"
         return pd.Series(values, ["apparent", "optimism", "corrected", *LIMITS[1:]], name=name)
 
     def _parts(self) -> list[Part]:
@@ -156,77 +144,25 @@ class Bootstrap(Uncertainty, Printable):
             lines.append(f"{counted(smoothed, 'resample')} lacked a level and took smooth weights")
         if self.failed:
             lines.append(f"{counted(self.failed, 'refit')} failed (left out of all intervals)")
-        return ["\n".join(lines), self.table, self.describe(0.95)]
+        return ["\n".join(lines), self.table, self._uncertainty.describe(0.95)]
 
-    # As a Uncertainty
+    def _subject(self) -> tuple[Fit, Uncertainty]:
+        return self.fit, self._uncertainty
 
-    @property
-    def numbers_per_row(self) -> int:
-        """How many numbers `stack` holds at once for each row and output."""
-        return 2 * len(self.wts)
-
-    def stack(self, inputs: Inputs, link: bool = False) -> Floats:
-        """Return the fit's outputs and then the refits': variants by rows by outputs."""
-        return self.fit.outputs_at(self._with_fit, inputs, link)
-
-    def limits(self, stack: Floats, level: float) -> Floats:
-        """Return the estimate and percentile limits, widened by any allowance for bias."""
-        own, lighter = np.split(stack, [1 + len(self.wts)])
-        estimate, *ends = limits = self._percentiles(own, level)
-        if not len(lighter):
-            return limits
-        bias = np.sqrt(np.square(lighter - estimate).mean(axis=0))
-        below, above = np.hypot(np.array(ends) - estimate, bias)
-        return np.stack([estimate, estimate - below, estimate + above])
-
-    def _percentiles(self, stack: Floats, level: float) -> Floats:
-        """Return the estimate and percentile limits, widened as t is for few cases or groups."""
-        from scipy.special import ndtr
-
-        units = max(self._resampler.cases.sum(), 2)
-        tail = ndtr(-t_quantile(level, units - 1) * np.sqrt(units / (units - 1)))
-        ordered, count = np.sort(np.moveaxis(stack[1:], 0, -1)), len(stack) - 1
-        places = np.clip((count + 1) * np.array([tail, 1 - tail]) - 1, 0, count - 1)
-        before = np.minimum(places.astype(int), count - 2)
-        ends = ordered[..., before] + (places - before) * (
-            ordered[..., before + 1] - ordered[..., before]
-        )
-        estimate = stack[0]  # the refits of an overfitted network may all lie to one side of it
-        lower, upper = np.minimum(ends[..., 0], estimate), np.maximum(ends[..., 1], estimate)
-        return np.stack([estimate, lower, upper])
-
-    def describe(self, level: float) -> str:
-        """Say what the limits are, and what they take for granted."""
-        given = conditions(self.fit) if self.fit.network.hidden else "conditional on the model"
-        return f"{100 * level:g}% bootstrap intervals: pointwise, and {given}."
-
-    def noise(self) -> tuple[Floats, float]:
-        """Return each response's residual variance, and its degrees of freedom."""
-        return super().noise() if np.isfinite(self.fit.edf) else (self._held_out_error, np.inf)
-
-    # Worked out when first needed
+    def _noise(self) -> Noise:
+        known = np.isfinite(self.fit.edf)
+        return self.fit._noise() if known else Noise(self._held_out_error, np.inf)
 
     @cached_property
-    def _with_fit(self) -> Floats:
-        return np.concatenate([self.fit.wts[None], self.wts, self.fit.lighter_wts()])
+    def _uncertainty(self) -> Resampled:
+        bias, units = self.fit._bias(), max(self._resampler.cases.sum(), 2)
+        lighter = bias.lighter() if bias.lighter else self.wts[:0]
+        predictor = cast(Parametric, self.fit.predictor)
+        return Resampled(predictor, self.wts, lighter, units, bias.conditions)
 
     @cached_property
     def _resampler(self) -> Resampler:
         return _resampler(self.fit, self.n, self.seed)
-
-    @cached_property
-    def _aligned(self) -> Floats:
-        fit, network = self.fit, self.fit.network
-        one_layer = len(network.hidden) == 1 and network.activation == Activation.LOGISTIC
-        if fit.wts.ndim > 1 or network.tables or (network.hidden and not one_layer):
-            raise PynnetError(
-                f"The weights of {fit.name} cannot be matched from one refit to the next. "
-                "effects() and slopes() give intervals for what the weights do."
-            )
-        if not network.hidden or getattr(fit.recipe, "mask", None) is not None:
-            return self.wts  # a mask makes the units differ, so they cannot swap
-        some = fit.sample.inputs.take(slice(None, None, -(-fit.nobs // _ALIGNING_ROWS)))
-        return aligned(network, self.wts, fit.wts, kernel_data(network, some, scaling=fit.scaling))
 
     def _refits(self) -> Refits:
         """Yield each chunk's case weights, and its refits' outputs for the original cases."""
@@ -235,7 +171,7 @@ class Bootstrap(Uncertainty, Printable):
             weights = resampler.draw(chunk)[0][self.convergence[chunk] != Status.FAILED]
             wts, done = self.wts[done : done + len(weights)], done + len(weights)
             if len(wts):
-                yield weights, self.fit.outputs_at(wts, resampler.sample.inputs)
+                yield weights, self._uncertainty.predictor.outputs_at(wts, resampler.sample.inputs)
 
     @cached_property
     def _unexplained(self) -> tuple[float, float]:
@@ -256,8 +192,8 @@ def bootstrap(
 
     Parameters
     ----------
-    fit : NetworkFit
-        From `nnet`, `multinom`, `avnnet` or `mlp`.
+    fit : Fit
+        From `nnet`, `multinom`, `avnnet`, `mlp` or `linear`.
     n : int
         The number of resamples.
     seed : int, optional
@@ -278,27 +214,17 @@ def bootstrap(
     ['fit', 'lower', 'upper']
     """
     fit = as_fit(fit)
-    if not isinstance(fit, NetworkFit):
-        raise PynnetError(
-            "bootstrap() takes a fit from nnet(), multinom(), avnnet() or mlp(), not a "
-            f"{type(fit).__name__}."
-        )
     n, seed = whole_number("n", n, 2), resolve_seed(seed)
-    check_memory(f"{n:,} refits", 3 * n * (fit.wts.size + 4), "Lower n.")
     fit.sample.cases.require_type("Resamples")
-    resampler = _resampler(fit, n, seed)
+    refit, resampler = fit._refit(*split_counts(fit.sample, fit.family)), _resampler(fit, n, seed)
+    check_memory(f"{n:,} refits", 3 * n * (resampler.size + 4), "Lower n.")
     if scarce := resampler.scarce_levels():
         unit = "cases" if fit.sample.groups is None else "groups"
         warn(
             f"Fewer than 5 {unit} have {listing(scarce, 4)}. Resampling cannot show how so few "
             "vary, so intervals there may be too narrow. Merge rare levels if you can."
         )
-    cases = fit.explored()
-    if resampler.sample is not fit.sample:
-        cases = replace(cases, sample=resampler.sample)
-        if isinstance(cases, MlpFit):  # the cases of a validation row stay out of training
-            cases = replace(cases, held_out=cases.held_out[split_counts(fit.sample, fit.output)[1]])
-    parts = run(_refit, (cases, resampler), resampler.chunks, n_jobs, "bootstrap")
+    parts = run(_refit, (refit, resampler), resampler.chunks, n_jobs, "bootstrap")
     found = join([solutions for solutions, _ in parts])
     good = np.isfinite(found.value) & np.isfinite(found.wts).reshape(n, -1).all(axis=1)
     good &= found.convergence != Status.FAILED
@@ -313,11 +239,12 @@ def bootstrap(
     return Bootstrap(fit, found.wts[good], seed, convergence, smoothed)
 
 
-def _resampler(fit: NetworkFit, count: int, seed: int) -> Resampler:
-    return Resampler(as_cases(fit.sample, fit.output), count, seed, fit.wts.size)
+def _resampler(fit: Fit, count: int, seed: int) -> Resampler:
+    size = cast(Parametric, fit.predictor).wts.size
+    return Resampler(as_cases(fit.sample, fit.family), count, seed, size)
 
 
-def _refit(shared: tuple[NetworkFit, Resampler], chunk: range) -> tuple[Solutions, Bools]:
-    fit, resampler = shared
+def _refit(shared: tuple[Refit, Resampler], chunk: range) -> tuple[Solutions, Bools]:
+    refit, resampler = shared
     weights, smoothed = resampler.draw(chunk)
-    return fit.refit(weights, (resampler.seed + chunk.start + 1) % (2**31 - 1)), smoothed
+    return refit(weights, (resampler.seed + chunk.start + 1) % (2**31 - 1)), smoothed

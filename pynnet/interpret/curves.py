@@ -15,22 +15,24 @@ Points = Mapping[str, Value]
 """The variables that vary, each with a value for every point."""
 
 
-def at_points(spread: Uncertainty, rows: Rows, points: Points, level: float) -> Floats:
+def at_points(uncertainty: Uncertainty, rows: Rows, points: Points, level: float) -> Floats:
     """Predict each point. Every variable is given, though some have one value for all points."""
     repeated = rows.take(np.zeros(_count(points), np.int64))
-    return spread.row_limits(repeated.changed(points).inputs(), level)
+    return uncertainty.row_limits(repeated.changed(points).inputs(), level)
 
 
-def partial(spread: Uncertainty, rows: Rows, points: Points, level: float) -> Floats:
+def partial(uncertainty: Uncertainty, rows: Rows, points: Points, level: float) -> Floats:
     """Average the predictions of all rows, once for each point."""
     means = [
-        mean_prediction(spread, rows.changed({k: v[j : j + 1] for k, v in points.items()}))
+        mean_prediction(uncertainty, rows.changed({k: v[j : j + 1] for k, v in points.items()}))
         for j in range(_count(points))
     ]
-    return spread.limits(np.stack(means, axis=1), level)
+    return uncertainty.limits(np.stack(means, axis=1), level)
 
 
-def accumulated(spread: Uncertainty, rows: Rows, name: str, edges: Value, level: float) -> Floats:
+def accumulated(
+    uncertainty: Uncertainty, rows: Rows, name: str, edges: Value, level: float
+) -> Floats:
     """Add up the mean change across each step between `edges`, among the rows within it.
 
     The curve is then moved so that its average over the rows is the average prediction.
@@ -40,24 +42,24 @@ def accumulated(spread: Uncertainty, rows: Rows, name: str, edges: Value, level:
     order = np.argsort(place, kind="stable")
     starts = np.searchsorted(place[order], np.arange(count + 1))
     at_point = np.bincount(place[place >= 0], rows.weights[place >= 0], count)
-    discrete, overall = rows.is_discrete(name), mean_prediction(spread, rows)
+    discrete, overall = rows.is_discrete(name), mean_prediction(uncertainty, rows)
     steps = np.zeros((len(overall), count, overall.shape[1]))
     for j in range(1, count):
         within = rows.take(order[starts[j - discrete] : starts[j + 1]])
         if len(within):
             low, high = (within.changed({name: edges[k : k + 1]}) for k in (j - 1, j))
-            steps[:, j] = Change.between(low, high).stack(spread)
+            steps[:, j] = Change.between(low, high).stack(uncertainty)
     curve = np.cumsum(steps, axis=1)
     if not discrete:  # a row lies, on average, midway along its step
         at_point = (at_point + np.append(at_point[1:], 0.0)) / 2
     centre = np.einsum("dgk,g->dk", curve, at_point / (at_point.sum() or np.nan))
-    return spread.limits(curve + (overall - centre)[:, None], level)
+    return uncertainty.limits(curve + (overall - centre)[:, None], level)
 
 
-def mean_prediction(spread: Uncertainty, rows: Rows) -> Floats:
+def mean_prediction(uncertainty: Uncertainty, rows: Rows) -> Floats:
     """Return the stack of weighted mean predictions, over the rows where they are defined."""
     inputs = rows.inputs()
-    return spread.total(inputs, _shares(rows.weights * inputs.complete))
+    return uncertainty.total(inputs, _shares(rows.weights * inputs.complete))
 
 
 class Change(NamedTuple):
@@ -75,9 +77,11 @@ class Change(NamedTuple):
             before, after, _shares(low.weights * before.complete * after.complete) / distance
         )
 
-    def stack(self, spread: Uncertainty) -> Floats:
+    def stack(self, uncertainty: Uncertainty) -> Floats:
         """Return the change for the fit and for each of its variants."""
-        return spread.total(self.after, self.shares) - spread.total(self.before, self.shares)
+        return uncertainty.total(self.after, self.shares) - uncertainty.total(
+            self.before, self.shares
+        )
 
 
 def _shares(weights: Floats) -> Floats:

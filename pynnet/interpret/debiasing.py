@@ -8,22 +8,22 @@ correction is a weighted sum of the residuals, whose sandwich error is that of t
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, moments
 from pynnet.blas import single_blas_thread
 from pynnet.data.cases import Cases
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
-from pynnet.inference.uncertainty import Uncertainty, error_df, t_quantile
+from pynnet.families.scorer import targets_of
+from pynnet.inference.uncertainty import Uncertainty, t_quantile
 from pynnet.interpret.curves import Change
-from pynnet.models.network_fit import NetworkFit, kernel_data
-from pynnet.models.outputs import targets_of
+from pynnet.models.fit import Fit
 from pynnet.network.evaluate import hidden_outputs
-from pynnet.network.shape import Output
-from pynnet.optimize.preconditioner import moments
 from pynnet.parallel import check_interrupt
+from pynnet.predictors.network import NetworkPredictor, kernel_data
 
 _RIDGE = 0.05  # for z-scores; it grows until the regression spends no more than its share of rows
 _SHARE_OF_ROWS = 1 / 3
@@ -36,10 +36,10 @@ _MOST_LEVERAGE, _BLOCK_NUMBERS = 0.9, 1_000_000
 class Debiaser:
     """The regression of a fit's residuals, on its `sample` of separate cases."""
 
-    fit: NetworkFit
+    fit: Fit
     sample: Sample
 
-    def limits(self, spread: Uncertainty, change: Change, level: float) -> Floats:
+    def limits(self, uncertainty: Uncertainty, change: Change, level: float) -> Floats:
         """Return the corrected estimate, lower and upper limit, each by outputs."""
         sample, cases = self.sample, self._cases
         with single_blas_thread:
@@ -49,8 +49,8 @@ class Debiaser:
             direction = self._root @ (self._root.T @ moved)
             pull = self._values(sample.inputs, direction) / cases.unit
         # Variants of the fit differ only in what the regression cannot undo.
-        stack = change.stack(spread) - spread.total(sample.inputs, cases.weights * pull)
-        estimate, *ends = spread.limits(stack, level) + np.einsum(
+        stack = change.stack(uncertainty) - uncertainty.total(sample.inputs, cases.weights * pull)
+        estimate, *ends = uncertainty.limits(stack, level) + np.einsum(
             "r,rk->k", cases.weights * pull, self._targets
         )
         if np.isnan(ends).all():
@@ -58,10 +58,14 @@ class Debiaser:
         # The residuals' own scatter is too small where few cases bear on the estimate.
         observed = cases.meat(pull[:, None] * self._inflated_residuals).diagonal()
         modelled = replace(cases, groups=None).meat(pull[:, None] * self._noise).diagonal()
-        freedom = error_df(self.fit) if np.isfinite(self.fit.edf) else np.inf
-        reach = t_quantile(level, freedom) * np.sqrt(np.maximum(observed, modelled))
+        df = self.fit._error_df if np.isfinite(self.fit.edf) else np.inf
+        reach = t_quantile(level, df) * np.sqrt(np.maximum(observed, modelled))
         below, above = np.hypot(np.array(ends) - estimate, reach)
         return np.stack([estimate, estimate - below, estimate + above])
+
+    @property
+    def _predictor(self) -> NetworkPredictor:
+        return cast(NetworkPredictor, self.fit.predictor)
 
     @cached_property
     def _cases(self) -> Cases:
@@ -71,14 +75,14 @@ class Debiaser:
     @cached_property
     def _targets(self) -> Floats:
         targets = targets_of(self.sample.y, len(self.fit.output_names))
-        if self.fit.output != Output.SOFTMAX:
+        if not self.fit.family.joint:
             return targets
         totals = targets.sum(axis=1, keepdims=True)  # shares of a row need not add up to 1
         return np.where(totals > 0, targets / np.where(totals > 0, totals, 1.0), self._fitted)
 
     @cached_property
     def _fitted(self) -> Floats:
-        return self.fit.outputs(self.sample.inputs)
+        return self.fit.predictor.outputs(self.sample.inputs)
 
     @cached_property
     def _inflated_residuals(self) -> Floats:
@@ -109,7 +113,7 @@ class Debiaser:
         shares = cases.weights / cases.unit
         gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
         size = np.sqrt(np.diag(gram) + _RIDGE)
-        lines, ridge = 1 + self.fit.network.inputs, _RIDGE
+        lines, ridge = 1 + self._predictor.network.inputs, _RIDGE
         while True:
             factor = np.linalg.cholesky(
                 (gram + np.diag(ridge + 1e-12 * size**2)) / size / size[:, None]
@@ -129,21 +133,23 @@ class Debiaser:
 
     @cached_property
     def _wts(self) -> Floats:
-        return self.fit.raw_wts.reshape(-1, self.fit.network.size)[0]  # of an average, the first
+        return self._predictor.raw_wts.reshape(-1, self._predictor.network.size)[
+            0
+        ]  # of an average, the first
 
     @cached_property
     def _outgoing(self) -> Floats:
         """Each hidden unit's weight on standardized outputs."""
-        network = self.fit.network
+        network = self._predictor.network
         outgoing = network.layers[-1].of(self._wts)[:, 1 : 1 + sum(network.hidden)]
-        if network.output == Output.LINEAR:
+        if network.family.identity:
             spread = moments(self._targets.T, self.sample.weights)[1]
             outgoing = outgoing / np.where(spread > 0, spread, np.inf)[:, None]
         return np.abs(outgoing).max(axis=0)
 
     def _parts(self, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
         """Return the plain regressors, and two factors whose products by row are the others."""
-        network, (mean, spread) = self.fit.network, self._moments
+        network, (mean, spread) = self._predictor.network, self._moments
         z = (inputs.x - mean) / spread
         lines = np.column_stack([np.ones(len(z)), z])
         if not network.hidden:
@@ -152,10 +158,12 @@ class Debiaser:
         bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
         squares = _CURVE * bounded * bounded
         plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
+        if not network.is_classic:  # its first layer's outputs must do
+            return plain, z[:, :0], lines
         return plain, hidden * (1 - hidden) * self._outgoing, lines
 
     def _cut(self, inputs: Inputs) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats]]]:
-        step = max(_BLOCK_NUMBERS // self.fit.network.size, 256)
+        step = max(_BLOCK_NUMBERS // self._predictor.network.size, 256)
         for start in range(0, len(inputs), step):
             check_interrupt()
             rows = slice(start, start + step)

@@ -10,14 +10,13 @@ import pandas as pd
 
 from pynnet.arguments import check_memory, choice, flag, share, whole_number
 from pynnet.arrays import Floats
+from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError
 from pynnet.inference.uncertainty import Uncertainty
 from pynnet.interpret import curves
-from pynnet.interpret.subject import output_label, shown_outputs, spread_of
-from pynnet.interpret.variables import Rows, shown, weighted_quantiles
-from pynnet.models.cases import as_cases
-from pynnet.network.shape import Output
+from pynnet.interpret.variables import Rows, output_label, shown, shown_outputs, weighted_quantiles
+from pynnet.models.fit import subject_of
 from pynnet.plots.effects import Axis, Panel, draw_effects
 from pynnet.rng import generator
 from pynnet.tables.values import Value, as_factor, level_text
@@ -122,11 +121,14 @@ def effects(
     >>> pn.effects(fit, "ibh", grid={"ibh": [500, 5000]}).table.columns.tolist()
     ['variable', 'value', 'fit']
     """
-    spread, level = spread_of(fit), share("level", level)
-    if flag("interval", interval) and type(spread) is Uncertainty:
-        spread = spread.fit.spread()
-    fit, kind = spread.fit, choice("kind", kind, _TITLES)
-    rows = Rows.of(as_cases(fit.sample, fit.output))
+    (fit, known), level, kind = (
+        subject_of(fit),
+        share("level", level),
+        choice("kind", kind, _TITLES),
+    )
+    known = fit._delta() if flag("interval", interval) and not known else known
+    uncertainty = known or Uncertainty(fit.predictor)
+    rows = Rows.of(as_cases(fit.sample, fit.family))
     names = rows.choose(variables)
     surface = isinstance(variables, tuple) and len(names) == 2
     if surface and kind == "ale":
@@ -149,22 +151,21 @@ def effects(
         places = np.indices(shape).reshape(len(shape), -1)
         points = {name: grids[name][k] for name, k in zip(varied, places, strict=True)}
         if averaging:
-            limits = curves.partial(spread, base, points, level)
+            limits = curves.partial(uncertainty, base, points, level)
         elif kind == "at_means":
-            limits = curves.at_points(spread, base, {**held, **points}, level)
+            limits = curves.at_points(uncertainty, base, {**held, **points}, level)
         else:
             along = base.changed({varied[0]: rows.values[varied[0]]})
-            limits = curves.accumulated(spread, along, varied[0], grids[varied[0]], level)
-        if fit.output != Output.LINEAR and kind != "ale":
-            limits = limits.clip(0, 1)
-        limits = limits[: 1 if type(spread) is Uncertainty else 3, :, shown_outputs(fit)]
+            limits = curves.accumulated(uncertainty, along, varied[0], grids[varied[0]], level)
+        limits = limits if kind == "ale" else fit.family.clip(limits)
+        limits = limits[: 3 if known else 1, :, shown_outputs(fit)]
         axes = tuple(_axis(rows, name, grids[name]) for name in varied)
         panels.append(Panel(axes, limits.reshape(len(limits), *shape, -1), _classes(fit)))
 
     fixed = {k: np.asarray(shown(v)).tolist()[0] for k, v in held.items() if rows.can_vary(k)}
     if len(panels) == 1:
         fixed = {name: value for name, value in fixed.items() if name not in names}
-    notes += [_held_text(fixed), spread.describe(level)]
+    notes += [_held_text(fixed), uncertainty.describe(level)]
     outputs = tuple(fit.output_names[shown_outputs(fit)])
     return Effects(
         _table(panels, outputs),
@@ -229,7 +230,7 @@ def _axis(rows: Rows, name: str, grid: Value) -> Axis:
 
 def _classes(fit: Any) -> Floats | None:
     """Return the class of each row in the rug, where rows have one."""
-    if fit.design.response.levels is None and not fit.binary:
+    if fit.predictor.response.levels is None:
         return None
     codes = fit.sample.y[fit.sample.weights > 0].ravel()
     return codes[:: _rug_step(len(codes))]

@@ -1,24 +1,21 @@
 """How much a fit relies on each variable."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arguments import choice, whole_number
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, moments
+from pynnet.data.observed import x_and_y
+from pynnet.data.targets import as_cases
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError
-from pynnet.evaluate.scores import new_rows, x_and_y
-from pynnet.interpret.subject import shown_outputs, spread_of
-from pynnet.interpret.variables import Rows
-from pynnet.models.cases import as_cases
-from pynnet.models.fit import Fit
+from pynnet.families.scorer import targets_of
+from pynnet.interpret.variables import Rows, shown_outputs
+from pynnet.models.fit import Fit, as_fit, observed_in
 from pynnet.models.network_fit import NetworkFit
-from pynnet.models.outputs import SOFTMAX_OUTPUTS, row_losses, targets_of
-from pynnet.network.shape import Output
-from pynnet.optimize.preconditioner import moments
 from pynnet.plots.estimates import draw_estimates
 from pynnet.rng import RRandom, generator, resolve_seed
 
@@ -93,10 +90,11 @@ def importance(
     >>> pn.importance(fit).table.variable.tolist()
     ['temp', 'ibh']
     """
-    fit = spread_of(fit).fit
+    fit = as_fit(fit)
     if choice("method", method, ("permutation", *_BY_WEIGHTS)) == "permutation":
         table = _by_shuffling(fit, newdata, whole_number("repeats", repeats, 1), resolve_seed(seed))
-        label = f"Rise in {'mean squared error' if fit.gaussian else 'log loss'} when shuffled"
+        loss = "mean squared error" if fit.predictor.judge.least_squares else "log loss"
+        label = f"Rise in {loss} when shuffled"
     elif newdata is not None:
         raise PynnetError(f'method="{method}" reads only the weights. Leave newdata out.')
     else:
@@ -109,14 +107,13 @@ def importance(
 def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFrame:
     names = Rows.of(fit.sample).choose(None, varying=False)
     rows, targets = _scored_rows(fit, newdata)
-    cases = targets.sum(axis=1) if fit.output == Output.SOFTMAX else 1.0
-    outputs = 1 if fit.output in SOFTMAX_OUTPUTS else targets.shape[1]  # averaged, as in score()
+    predictor, cases = fit.predictor, fit.family.cases(targets)
 
     def mean_loss(changed: Rows) -> float:
         inputs = changed.inputs()
         weights = changed.weights * inputs.complete
-        losses = row_losses(fit.judged_as, fit.outputs(inputs), targets)
-        return float((weights * losses).sum() / (weights * cases).sum() / outputs)
+        losses = predictor.judge.scores(predictor.outputs(inputs), targets)[0]
+        return float((weights * losses).sum() / (weights * cases).sum())
 
     original, mass = mean_loss(rows), rows.weights * cases
     rises, even = np.empty((repeats, len(names))), np.ptp(mass) == 0
@@ -132,10 +129,11 @@ def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFra
 
 def _scored_rows(fit: Fit, newdata: Any) -> tuple[Rows, Floats]:
     if newdata is None:
-        cases = as_cases(fit.sample, fit.output)
+        cases = as_cases(fit.sample, fit.family)
         return Rows.of(cases), targets_of(cases.y[cases.weights > 0], len(fit.output_names))
     x, y = x_and_y(newdata)
-    inputs, y, weights = new_rows(fit, x, y)
+    inputs = fit.design.inputs(x)
+    y, weights = observed_in(fit, x, len(inputs), y)
     kept = np.flatnonzero(inputs.complete & (weights > 0))
     if len(kept) < 2:
         raise PynnetError("newdata needs at least two complete rows to shuffle.")
@@ -143,16 +141,18 @@ def _scored_rows(fit: Fit, newdata: Any) -> tuple[Rows, Floats]:
 
 
 def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
-    if not isinstance(fit, NetworkFit) or fit.network.tables:
+    network = getattr(fit, "network", None)
+    if network is None or network.embeddings:
         raise PynnetError(f'method="{method}" needs a network with no text or sparse inputs.')
-    network = fit.network
     if method == "garson" and (len(network.hidden) != 1 or network.skip):
         raise PynnetError(
             'method="garson" shares out the units of one hidden layer, so it does not apply to '
             'skip connections, or to more or fewer layers. Use "olden" or "permutation".'
         )
     deviations = moments(fit.sample.inputs.x.T, fit.sample.weights)[1]
-    members = fit.raw_wts.reshape(-1, network.size)  # an average of networks has several
+    members = cast(NetworkFit, fit).raw_wts.reshape(
+        -1, network.size
+    )  # an average of networks has several
     first, *later = (layer.of(members)[..., 1:] for layer in network.layers)
     values = first * deviations
     if method == "garson":
@@ -162,7 +162,7 @@ def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
             values = matrix[..., : values.shape[1]] @ values
         if network.skip and network.hidden:
             values += later[-1][..., network.hidden[-1] :] * deviations
-        if fit.output in SOFTMAX_OUTPUTS:  # only differences between classes matter
+        if fit.family.joint:  # only differences between classes matter
             values -= values[:, :1] if network.outputs == 2 else values.mean(axis=1, keepdims=True)
     values, outputs = values[:, shown_outputs(fit)], fit.output_names[shown_outputs(fit)]
     index = pd.MultiIndex.from_product([fit.coefnames, outputs], names=["variable", "output"])

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.data.folds import make_folds, most_folds, split_counts
-from pynnet.models.fit import Fit
+from pynnet.data.folds import make_folds, most_folds
+from pynnet.data.targets import as_cases, offsets_of
+from pynnet.families.scorer import targets_of
+from pynnet.models.fit import Fit, Model
 from pynnet.models.held_out import held_out_predictions
-from pynnet.models.null import null_outputs
-from pynnet.models.outputs import offsets_of, targets_of
-from pynnet.models.scorer import Scorer
+from pynnet.optimize.null import null_means
 
 Refits = Iterable[tuple[Floats, Floats]]
 """Chunks of resamples: their case weights, and their refits' outputs for all the cases."""
@@ -24,17 +24,17 @@ def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
 
     Each fold starts afresh. A bootstrap refit starts from the fit, which has seen every row.
     """
-    sample, count = split_counts(fit.sample, fit.output)[0], len(fit.output_names)
+    sample, count = as_cases(fit.sample, fit.family), len(fit.output_names)
+    # A tuning is run again in each fold. The terms of a stepwise fit are taken as given.
+    model = fit._for_refit() if isinstance(fit.selection, Model) else fit._unselected()
     folds = make_folds(sample, min(_FOLDS, most_folds(sample)), seed)
-    predicted = np.concatenate(held_out_predictions([(fit.recipe, sample)], folds, None), axis=1)[0]
+    predicted = np.concatenate(held_out_predictions([(model, sample)], folds, None), axis=1)[0]
     rows, weights = map(np.concatenate, zip(*folds.each, strict=True))
     kept = ~np.isnan(predicted).any(axis=1)
     rows, weights, predicted = rows[kept], weights[kept], predicted[kept]
-    targets, offsets = targets_of(sample.y, count), offsets_of(sample.inputs, fit.output, count)
-    null = np.broadcast_to(
-        null_outputs(fit.output, targets, offsets, sample.weights), targets.shape
-    )
-    scorer = Scorer.of(sample, fit.output)
+    targets, offsets = targets_of(sample.y, count), offsets_of(sample.inputs, fit.family, count)
+    null = np.broadcast_to(null_means(fit.family, targets, offsets, sample.weights), targets.shape)
+    scorer = fit.predictor.scorer
     losses = np.array([scorer.by_row(p, sample.y[rows])[1] for p in (predicted, null[rows])])
     totals = (losses * weights).sum(axis=1) + 1e-300
     groups = None if sample.groups is None else sample.groups[rows]

@@ -3,25 +3,21 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arguments import flag, share
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, moments
+from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError
 from pynnet.inference.uncertainty import Uncertainty
 from pynnet.interpret.curves import Change
 from pynnet.interpret.debiasing import Debiaser
-from pynnet.interpret.subject import output_label, shown_outputs, spread_of
-from pynnet.interpret.variables import Rows
-from pynnet.models.cases import as_cases
-from pynnet.models.fit import Fit
-from pynnet.models.network_fit import NetworkFit
-from pynnet.network.shape import Output
-from pynnet.optimize.preconditioner import moments
+from pynnet.interpret.variables import Rows, output_label, shown_outputs
+from pynnet.models.fit import subject_of
 from pynnet.plots.estimates import draw_estimates
 from pynnet.tables.values import level_text
 
@@ -63,7 +59,7 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool
     """Average, over the fitted rows, the change in prediction per unit of each variable.
 
     A factor's levels are each contrasted with its first, and a 0/1 variable's 1 with its 0.
-    Decay shrinks slopes, so the estimates of a fit with decay are corrected for that.
+    Decay shrinks slopes, and so does an `mlp`'s short training. The estimates are corrected.
 
     Parameters
     ----------
@@ -88,23 +84,23 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool
     >>> bool(pn.slopes(fit).table.lower[0] > 0)
     True
     """
-    spread, level = spread_of(fit), share("level", level)
-    cases = as_cases(spread.fit.sample, spread.fit.output)
+    (fit, known), level = subject_of(fit), share("level", level)
+    cases = as_cases(fit.sample, fit.family)
     rows, refusal = Rows.of(cases), ""
-    names, shown = rows.choose(variables), shown_outputs(spread.fit)
-    outputs = spread.fit.output_names[shown]
-    if type(spread) is Uncertainty:
-        try:
-            spread = spread.fit.spread()
-        except PynnetError as error:
-            refusal = f"No intervals. {error}"
-    corrected = flag("debias", debias) and _is_shrunk(spread.fit)
-    debiaser = Debiaser(cast(NetworkFit, spread.fit), cases) if corrected else None
+    names, shown = rows.choose(variables), shown_outputs(fit)
+    outputs = fit.output_names[shown]
+    try:
+        uncertainty = known or fit._delta()
+    except PynnetError as error:
+        uncertainty, refusal = Uncertainty(fit.predictor), f"No intervals. {error}"
+    # Censored rows have no residuals that could show what was shrunk away.
+    corrected = flag("debias", debias) and fit._bias().shrunk and not fit.family.censored
+    debiaser = Debiaser(fit, cases) if corrected else None
 
     def limits(change: Change) -> Floats:
         if debiaser is None:
-            return spread.limits(change.stack(spread), level)
-        return debiaser.limits(spread, change, level)
+            return uncertainty.limits(change.stack(uncertainty), level)
+        return debiaser.limits(uncertainty, change, level)
 
     records = [
         (name, contrast, output, *ends)
@@ -114,15 +110,8 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool
     ]
     columns = ["variable", "contrast", "output", "estimate", "lower", "upper"]
     table = pd.DataFrame(records, columns=columns).drop(columns=["output"] * (len(outputs) == 1))
-    notes = ["Corrected for the bias of decay."] * corrected + [refusal or spread.describe(level)]
-    return Slopes(table, output_label(spread.fit), " ".join(notes))
-
-
-def _is_shrunk(fit: Fit) -> bool:
-    """Tell whether a fit has decay, and residuals that can show what the decay took away."""
-    if not isinstance(fit, NetworkFit) or fit.output == Output.CENSORED:
-        return False
-    return bool(np.any(getattr(fit, "decay", 0.0)))
+    notes = ["Corrected for shrinkage."] * corrected + [refusal or uncertainty.describe(level)]
+    return Slopes(table, output_label(fit), " ".join(notes))
 
 
 def _changes(rows: Rows, name: str) -> Iterator[tuple[str, Change]]:

@@ -9,21 +9,15 @@ import pandas as pd
 
 from pynnet.arrays import Bools
 from pynnet.data.sample import Sample
+from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Printable
 from pynnet.errors import PynnetError, suggestion
-from pynnet.evaluate.anova import multinom_term_tests
+from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
 from pynnet.inference.score_test import Hypothesis, Result, score_test
 from pynnet.interpret.questions import Question, single_terms, variables_and_products
-from pynnet.interpret.subject import spread_of
-from pynnet.models.avnnet.fit import AvnnetFit
-from pynnet.models.cases import as_cases
-from pynnet.models.fit import Fit
-from pynnet.models.multinom.fit import MultinomFit
-from pynnet.models.network_fit import NetworkFit
-from pynnet.models.nnet.api import nnet_recipe
-from pynnet.models.nnet.fit import NnetFit, NnetModel
-from pynnet.models.nnet.penalty import FOLDS, Choice
-from pynnet.network.shape import Activation, Output
+from pynnet.models.fit import Fit, as_fit
+from pynnet.models.nnet.fit import NnetModel
+from pynnet.optimize.penalty import Penalty
 from pynnet.parallel import run
 from pynnet.tables.values import listing
 
@@ -75,7 +69,7 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     Parameters
     ----------
     fit : Fit
-        From `nnet`, `multinom` or `avnnet`.
+        From `nnet`, `multinom`, `avnnet` or `linear`.
     terms : str or list, optional
         Labels as the formula's terms are printed; by default, all of them.
     n_jobs : int, optional
@@ -92,15 +86,18 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     >>> bool(pn.term_tests(fit).table.p_value["temp"] < 0.001)
     True
     """
-    fit = spread_of(fit).fit
+    fit = as_fit(fit)
     fit.sample.cases.require_type("Tests")
-    if isinstance(fit, MultinomFit):
-        table, title = multinom_term_tests(fit, list(_asked(single_terms(fit.design), terms)))
+    if own_tests := fit._own_term_tests():
+        table, title = own_tests(list(_asked(single_terms(fit.design), terms)))
         return TermTests(table, fit.sample.groups is not None, title)
-    recipe, choice = _recipe(fit)
-    questions = _asked((variables_and_products if recipe.size else single_terms)(fit.design), terms)
-    sample = as_cases(fit.sample, recipe.output)
-    results = run(_test, (recipe, choice, sample), list(questions.values()), n_jobs, "term tests")
+    model, penalty = fit._as_nnet()
+    # Zeros and ones have a known variance, which the test needs where one of them is rare.
+    if fit.family == LOGISTIC_SQUARES and np.isin(fit.targets, (0, 1)).all():
+        model = replace(model, family=BINOMIAL)
+    ask = single_terms if model.size == 0 else variables_and_products
+    questions, sample = _asked(ask(fit.design), terms), as_cases(fit.sample, model.family)
+    results = run(_test, (model, penalty, sample), list(questions.values()), n_jobs, "term tests")
     table = pd.DataFrame(results, pd.Index(list(questions), name="term"), Result._fields)
     notes = tuple(filter(None, map(_note, questions, questions.values())))
     return TermTests(table, sample.groups is not None, notes=notes)
@@ -130,52 +127,26 @@ def _note(label: str, question: Question) -> str:
     return f"{label} is tested together with {', '.join(others)}." if others else ""
 
 
-def _recipe(fit: Fit) -> tuple[NnetModel, Choice | None]:
-    """Return the network to fit without each variable, and how its decay was chosen."""
-    choice = None
-    if isinstance(fit, NnetFit | AvnnetFit):
-        one = fit if isinstance(fit, NnetFit) else fit.members[0]
-        recipe, choice = replace(one.settled.with_default_search(), start=one.wts), one.choice
-        recipe = replace(recipe, restarts=FOLDS) if choice else recipe
-    elif isinstance(fit, NetworkFit) and _is_like_nnet(fit):
-        size = sum(fit.network.hidden)
-        recipe = nnet_recipe(fit.sample, size=size, skip=fit.network.skip or not size, seed=0)
-        recipe = replace(recipe, output=fit.output)
-    else:
-        raise PynnetError(
-            f"term_tests() needs at most one layer of logistic units and no sparse inputs, unlike "
-            f"{fit.name}. importance(fit) shows which variables it uses."
-        )
-    # Zeros and ones have a known variance, which the test needs where one of them is rare.
-    binary = fit.output == Output.LOGISTIC and np.isin(fit.targets, (0, 1)).all()
-    return replace(recipe, output=Output.ENTROPY) if binary else recipe, choice
-
-
-def _is_like_nnet(fit: NetworkFit) -> bool:
-    network = fit.network
-    logistic = len(network.hidden) == 1 and network.activation == Activation.LOGISTIC
-    return not network.tables and (logistic or not network.hidden)
-
-
-def _test(shared: tuple[NnetModel, Choice | None, Sample], question: Question) -> Result:
-    recipe, choice, sample = shared
+def _test(shared: tuple[NnetModel, Penalty | None, Sample], question: Question) -> Result:
+    model, penalty, sample = shared
     if question.is_interaction:  # the fit's own size may be too small to share out
-        own = nnet_recipe(sample, seed=recipe.seed, size=_UNITS_APART * len(question.blind))
-        recipe = replace(own, output=recipe.output, standardize=True)
-    network = recipe.network(sample)
-    allowed, denied = recipe.free(network), np.zeros(network.size, bool)
+        size, seed = _UNITS_APART * len(question.blind), model.position.seed
+        model = NnetModel(size=size, family=model.family, standardize=True, seed=seed)
+    network = model.network(sample)
+    allowed, denied = model.free(network), np.zeros(network.size, bool)
     for k, terms in enumerate(question.blind):
         units = network.from_inputs[k :: len(question.blind)]
         denied[units[:, _columns(sample, terms)]] = True
-    start = np.where(denied | allowed, 0.0, 0.0 if recipe.start is None else recipe.start)
+    held = np.where(denied | allowed, 0.0, 0.0 if model.Wts is None else model.Wts)
     free = allowed & ~denied
-    null = replace(recipe, mask=free, start=start).fit(sample)
-    null = replace(null, choice=null.choice or choice)
-    prior = 2 * null.decays
+    null = replace(model, mask=free, Wts=held, fresh=True).fit(sample)._minimum
+    if penalty and penalty.chosen and not null.penalty.chosen:
+        null = replace(null, penalty=penalty)
+    prior = 2 * null.penalty.decays
     prior[network.biases] = null.prior.diagonal()[network.biases]
     lines = _columns(sample, question.own)
     hypothesis = Hypothesis(denied & allowed, lines, curves=not question.is_interaction)
-    return score_test(network, null.wts, null.data, free, prior, hypothesis, sample.cases)
+    return score_test(network, null.fit.wts, null.data, free, prior, hypothesis, sample.cases)
 
 
 def _columns(sample: Sample, terms: tuple[str, ...]) -> Bools:

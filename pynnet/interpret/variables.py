@@ -15,6 +15,7 @@ from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError, suggestion
 from pynnet.formula.syntax import is_call, names_in, walk
 from pynnet.formula.text import Tokens
+from pynnet.models.fit import Fit
 from pynnet.tables.reading import read_table
 from pynnet.tables.values import Factor, Matrix, Value, as_factor, listing, objects
 
@@ -175,3 +176,16 @@ def weighted_quantiles(values: Floats, weights: Floats, shares: Floats) -> Float
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     total = np.cumsum(weights[order])
     return values[order[np.searchsorted(total, shares * total[-1] * (1 - 1e-12))]]
+
+
+def shown_outputs(fit: Fit) -> slice:
+    """Choose the outputs to report: of two classes, the first only mirrors the second."""
+    return slice(-1, None) if len(fit.lev or ()) == 2 else slice(None)
+
+
+def output_label(fit: Fit) -> str:
+    """Say what a fit's outputs measure."""
+    name = fit.design.response.name
+    if fit.lev is None:
+        return name
+    return f"P({name} = {fit.lev[1]})" if len(fit.lev) == 2 else "probability"

@@ -12,13 +12,14 @@ import numpy as np
 
 from pynnet.arguments import check_memory
 from pynnet.errors import PynnetError
-from pynnet.io.agreement import check_agreement
-from pynnet.io.encoding import Functions, decode, encode
+from pynnet.io.document import read_fit, write_fit
 from pynnet.io.files import FilePath, as_path, replacing
+from pynnet.io.migrations import MIGRATIONS
+from pynnet.io.schema import Functions
 from pynnet.models.fit import Fit
 from pynnet.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 _HEADER, _FIT = "pynnet.json", "fit.json"
 _DAMAGE = (
     *(ArithmeticError, AttributeError, BadZipFile, EOFError, LookupError, MemoryError, OSError),
@@ -47,7 +48,7 @@ def save(fit: Fit, path: FilePath) -> None:
     def reference(array: np.ndarray) -> dict[str, str]:
         return {"array": arrays.setdefault(id(array), (f"arrays/{len(arrays)}.npy", array))[0]}
 
-    document = json.dumps(encode(fit), default=reference, allow_nan=False)
+    document = json.dumps(write_fit(fit), default=reference, allow_nan=False)
     with replacing(path) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(_HEADER), json.dumps({"format": FORMAT, "pynnet": __version__}))
         archive.writestr(ZipInfo(_FIT), document, ZIP_DEFLATED, compresslevel=1)
@@ -92,9 +93,10 @@ def load(path: FilePath, functions: Functions | None = None) -> Any:
             # Reading a member to its end is what verifies its checksum.
             return _array(archive.read(entry["array"])) if "array" in entry else entry
 
-        fit = decode(json.loads(archive.read(_FIT), object_hook=resolved), functions)
-        check_agreement(fit)
-    return fit
+        document = json.loads(archive.read(_FIT), object_hook=resolved)
+        for older in range(header["format"], FORMAT):
+            document = MIGRATIONS[older](document)
+        return read_fit(document, functions)
 
 
 def _array(content: bytes) -> np.ndarray:

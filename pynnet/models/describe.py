@@ -5,8 +5,6 @@ import numpy as np
 from pynnet.data.sample import Sample
 from pynnet.display import counted, r_number
 from pynnet.models.fit import Fit
-from pynnet.models.nnet.penalty import Choice
-from pynnet.models.scorer import Scorer
 
 
 def rows_text(sample: Sample) -> str:
@@ -26,35 +24,29 @@ def rows_text(sample: Sample) -> str:
 
 def quality_text(fit: Fit) -> str:
     """Set the fit's loss beside the null model's."""
-    measure = "RSS" if fit.gaussian else "Deviance"
+    measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
     explained = f"{1 - fit.deviance / fit.null_deviance:.4f}"
     text = f"{measure} {r_number(fit.deviance)} against {r_number(fit.null_deviance)} for the null "
-    text += f"model; R² {explained}" if fit.gaussian else f"model; {explained} explained"
-    if fit.design.response.levels is not None or fit.binary:
-        right = fit.probabilities(fit.fitted).argmax(axis=1) == fit.sample.y.ravel()
+    text += (
+        f"model; R² {explained}"
+        if fit.predictor.judge.least_squares
+        else f"model; {explained} explained"
+    )
+    if fit.predictor.response.levels is not None:
+        right = fit.predictor.probabilities(fit.fitted).argmax(axis=1) == fit.sample.y.ravel()
         text += f"\nAccuracy on these rows {np.average(right, weights=fit.sample.weights):.4f}"
     return text
 
 
 def held_out_text(fit: Fit, loss: float, folds: str) -> str:
     """Set a cross-validated mean loss beside the one on the fitted rows."""
-    scorer = Scorer.of(fit.sample, fit.output)
+    scorer = fit.predictor.scorer
     both = np.stack(np.broadcast_arrays(fit.fitted, fit.null_fitted))
     tallies = scorer.tally(both, fit.targets, fit.sample.weights)
     own, null = tallies[:, 1] / tallies[:, 0]
-    if fit.gaussian:
+    if fit.predictor.judge.least_squares:
         text = f"R² {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     else:
         text = f"log loss {loss:.3f}, against {own:.3f}"
     verdict = "\nIt predicts new rows worse than the null model does." * bool(loss > 1.05 * null)
     return f"Cross-validated {text} on these rows ({folds}){verdict}"
-
-
-def choice_text(choice: Choice) -> str:
-    """Say what decay was chosen, and how."""
-    tried = choice.tried
-    return (
-        f"Chose decay={choice.decay:g} by cross-validation, among {len(tried)} values from "
-        f"{tried[0]:.2g} down to {tried[-1]:.2g}. It is for z-scores; output weights bear a tenth "
-        "of it, and biases none."
-    )

@@ -1,48 +1,103 @@
 """What every fit has, and all that the analysis functions may rely on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, NoReturn, Protocol, Self, cast
 
 import numpy as np
+import pandas as pd
 
-from pynnet.arguments import choice
-from pynnet.arrays import Floats
+from pynnet.arguments import choice, share
+from pynnet.arrays import Floats, Ints
 from pynnet.data.design import Design
-from pynnet.data.inputs import Inputs
-from pynnet.data.labels import labelled, labelled_classes
+from pynnet.data.folds import Fold
+from pynnet.data.labels import labelled, labelled_classes, labelled_limits
+from pynnet.data.observed import precisions, read_observed
 from pynnet.data.sample import Sample
+from pynnet.data.source import ROW_ARGUMENTS, Source
 from pynnet.data.state import Stored
+from pynnet.data.targets import offsets_of
 from pynnet.display import Printable, Summary
-from pynnet.errors import PynnetError
-from pynnet.inference.uncertainty import Uncertainty
-from pynnet.models.call import Call
-from pynnet.models.null import null_outputs
-from pynnet.models.outputs import (
-    SOFTMAX_OUTPUTS,
-    SQUARED_OUTPUTS,
-    both_classes,
-    count_outputs,
-    is_binary,
-    offsets_of,
-    row_losses,
-    targets_of,
-)
-from pynnet.network.shape import Output
+from pynnet.errors import PynnetError, suggestion
+from pynnet.families.family import LEAST_PROBABILITY, Family
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.scorer import targets_of
+from pynnet.inference.covariance import error_df, residual_df
+from pynnet.inference.noise import Noise, check_predictable
+from pynnet.inference.uncertainty import Bias, Uncertainty
+from pynnet.optimize.null import null_means
+from pynnet.optimize.penalty import Penalty
+from pynnet.optimize.search import Solutions
+from pynnet.predictors.predictor import Predictor
+
+Refit = Callable[[Floats, int], Solutions]
+"""Fits the same rows again under each row of case weights. It takes a seed too."""
+
+INTERNAL = {"public": False}
+"""Marks a field of a `Model` that is no argument of its function."""
 
 
-class Model(Protocol):
-    """A model and its settings, ready to be fitted to any rows. It is frozen and picklable."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Model:
+    """The arguments of a fitting function, apart from its rows. None stands for a default.
+
+    `family` follows the response if it is left out. A refit to other rows has it fixed.
+    """
+
+    function: ClassVar[str]
+    portable: ClassVar[bool] = True  # it can be sent to another process
+    family: Any = None
 
     @property
-    def output(self) -> Output:
-        """The kind of output, which every refit keeps."""
+    def reading(self) -> dict[str, bool]:
+        """`make_sample`'s options for this model."""
+        return {}
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that differ from their defaults."""
+        own = ((f, getattr(self, f.name)) for f in fields(self) if f.metadata != INTERNAL)
+        return {f.name: v for f, v in own if not _is_default(v, f.default)}
+
+    def changed(self, **changes: Any) -> Self:
+        """Return this model with other arguments."""
+        known = [f.name for f in fields(self) if f.metadata != INTERNAL]
+        for name in sorted(changes.keys() - set(known)):
+            raise TypeError(
+                f"{self.function}() got an unexpected keyword argument {name!r}."
+                + suggestion(name, [*known, *ROW_ARGUMENTS])
+            )
+        return replace(self, **changes)
+
+    def checked(self, sample: Sample) -> Self:
+        """Refuse bad arguments, put the others in their usual form, and settle the seed."""
+        return self
 
     def fit(self, sample: Sample) -> "Fit":
         """Fit these rows, with no checks of the arguments and no warnings."""
+        raise NotImplementedError
 
-    def for_refit(self) -> "Model":
-        """Return this recipe less anything, such as starting weights, that may know the data."""
+    def run(self, sample: Sample, source: Source) -> "Fit":
+        """Check the arguments, fit, and warn of whatever needs a second look."""
+        return replace(self.checked(sample).fit(sample), source=source)
+
+    def call(self, source: Source, formula: Any, data: Any, x: Any = None, y: Any = None) -> Any:
+        """Read the rows, and `run`."""
+        return self.run(*source.read(formula, data, x, y, **self.reading))
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is default or (type(value) is type(default) and value == default)
+
+
+class Selection(Protocol):
+    """How a fit's arguments were themselves learnt from its rows."""
+
+    prefix: ClassVar[str]  # for the fit's name
+
+    def for_refit(self) -> Model | None:
+        """Return the model that selects again, or None if nothing was selected after all."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,21 +106,25 @@ class Fit(Printable, Stored):
 
     Attributes
     ----------
-    sample : Sample
-        The rows that were fitted.
+    predictor : Predictor
+        The fitted function, which needs no data.
     recipe : Model
-        Fits the same model to other rows.
+        The arguments that it was fitted with.
     """
 
-    sample: Sample
+    predictor: Predictor
     recipe: Model
-    call: Call | None = field(default=None)
+    training: Sample | None  # None if it was fitted elsewhere
+    source: Source = field(default_factory=Source)
+    selection: Selection | None = None
 
-    # Each kind of fit supplies these four.
+    _floor: ClassVar[float] = LEAST_PROBABILITY  # under a probability, in the deviance
 
-    def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
-        """Return rows by output units, in the data's units; `link` skips the units' function."""
-        raise NotImplementedError
+    def __getstate__(self) -> dict[str, Any]:
+        source = self.source if self.training is None else self.source.lasting(self.training)
+        return super().__getstate__() | {"source": source}
+
+    # Each kind of fit supplies these three.
 
     def summary(self) -> Summary:
         """Describe the model and how well it fits."""
@@ -84,14 +143,25 @@ class Fit(Printable, Stored):
     # The model
 
     @property
-    def design(self) -> Design:
-        """How a data frame becomes this model's inputs."""
-        return self.sample.design
+    def sample(self) -> Sample:
+        """The rows that were fitted."""
+        return self._refuse() if self.training is None else self.training
+
+    def _refuse(self) -> NoReturn:
+        raise PynnetError(
+            "This needs the rows that were fitted, and a fit from R does not hold them. Fit the "
+            "same model to the data here; nnet(..., Wts=fit.wts, maxit=0) keeps R's weights."
+        )
 
     @property
-    def output(self) -> Output:
-        """The kind of output unit and loss."""
-        return self.recipe.output
+    def design(self) -> Design:
+        """How a data frame becomes this model's inputs."""
+        return self.predictor.design
+
+    @property
+    def family(self) -> Family:
+        """The kind of response, with its link and loss. It prints as its name."""
+        return self.predictor.family
 
     @property
     def coefnames(self) -> list[str]:
@@ -101,23 +171,12 @@ class Fit(Printable, Stored):
     @property
     def lev(self) -> list[Any] | None:
         """The classes, or None if the response is a quantity."""
-        response = self.design.response
-        if response.levels is not None:
-            return list(response.levels)
-        if self.binary:
-            return [0, 1]
-        return list(response.columns) if self.output in SOFTMAX_OUTPUTS else None
+        return self.predictor.classes
 
-    @cached_property
-    def binary(self) -> bool:
-        """Whether a numeric response of zeros and ones is judged as two classes."""
-        return is_binary(self.sample, self.output)
-
-    @cached_property
+    @property
     def output_names(self) -> list[Any]:
         """A label for each output unit: a response, or the class whose probability it is."""
-        names = list(self.design.response.levels or self.design.response.columns)
-        return names[-count_outputs(self.sample, self.output) :]
+        return self.predictor.names
 
     @property
     def nobs(self) -> int:
@@ -145,9 +204,9 @@ class Fit(Printable, Stored):
         -------
         Fit
         """
-        if self.call is None:
-            raise PynnetError("This fit was not made by a call that can be repeated.")
-        return self.call.again(self.sample, formula, data, changes)
+        rows = {name: changes.pop(name) for name in ROW_ARGUMENTS if name in changes}
+        model = self.recipe.changed(**changes)
+        return model.run(*self.source.again(self.sample, formula, data, rows, **model.reading))
 
     # Predictions
 
@@ -181,37 +240,45 @@ class Fit(Printable, Stored):
         """
         choice("type", type, ("raw", "class", "probs", "link"))
         if interval is not None:
-            return self.spread().predict(newdata, type, interval, level)
+            return self._limits(self._delta(), self._noise, newdata, type, interval, level)
+        predictor = self.predictor
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        values, names = self.outputs(inputs, link=type == "link"), self.output_names
+        values, names = predictor.outputs(inputs, link=type == "link"), self.output_names
         if type in ("class", "probs"):
-            values, names = self.probabilities(values), self.lev or []
+            values, names = predictor.probabilities(values), self.lev or []
         if type == "class":
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
-            return labelled_classes(self.sample, inputs, codes, self.binary)
-        return labelled(self.sample, inputs, values, names)
+            return labelled_classes(self.training, inputs, codes, predictor.response)
+        return labelled(self.training, inputs, values, names)
 
-    def spread(self) -> Uncertainty:
-        """Return the uncertainty that is known without resampling, or say why there is none."""
-        raise PynnetError(f"The {self.name} model gives no intervals.")
-
-    def probabilities(self, outputs: Floats) -> Floats:
-        """Turn outputs into a probability for every class; the last axis runs over them."""
-        if self.lev is None:
-            name = self.design.response.name
-            raise PynnetError(
-                f"{name} is numeric, so this fit has no classes. To classify, fit "
-                f"factor({name}) ~ ..., or give y as text or a Categorical."
-            )
-        if outputs.shape[-1] == 1 or self.output in SOFTMAX_OUTPUTS:
-            return both_classes(outputs)
-        floored = outputs + 1e-300  # independent logistic units may all be zero
-        return floored / floored.sum(axis=-1, keepdims=True)
+    def _limits(
+        self,
+        uncertainty: Uncertainty,
+        noise: Callable[[], Noise],
+        newdata: Any,
+        type: str,
+        interval: str,
+        level: float,
+    ) -> Any:
+        """Return a labelled table of predictions and their limits."""
+        level, sample, names = share("level", level), self.sample, self.output_names
+        choice("interval", interval, ("confidence", "prediction"))
+        inputs = sample.inputs if newdata is None else self.design.inputs(newdata)
+        limits = uncertainty.row_limits(inputs, level, type == "link")
+        if interval == "prediction":
+            check_predictable(self.predictor, self.targets, type)
+            weights = precisions(sample, newdata, len(inputs))
+            limits = noise().widened(self.family, limits, level, weights)
+        if type in ("class", "probs"):
+            self.predictor.probabilities(limits[0])  # refuses a numeric response
+            if len(names) == 1:
+                limits, names = np.dstack([1 - limits[[0, 2, 1]], limits]), self.lev or []
+        return labelled_limits(sample, inputs, limits, names)
 
     @cached_property
     def fitted(self) -> Floats:
         """The outputs for the fitted rows, as a read-only array."""
-        values = self.outputs(self.sample.inputs)
+        values = self.predictor.outputs(self.sample.inputs)
         values.flags.writeable = False
         return values
 
@@ -231,21 +298,22 @@ class Fit(Printable, Stored):
     @cached_property
     def null_fitted(self) -> Floats:
         """The outputs of the model with only intercepts and offsets; one row if constant."""
-        offsets = offsets_of(self.sample.inputs, self.output, len(self.output_names))
-        return null_outputs(self.output, self.targets, offsets, self.sample.weights)
+        offsets = offsets_of(self.sample.inputs, self.family, len(self.output_names))
+        return null_means(self.family, self.targets, offsets, self.sample.weights)
 
-    def _total(self, output: Output, fitted: Floats) -> float:
-        return float((self.sample.weights * row_losses(output, fitted, self.targets)).sum())
+    def _deviance(self, family: Family, fitted: Floats) -> float:
+        rows = family.deviance(fitted, self.targets, self._floor)
+        return float((self.sample.weights * rows).sum())
 
     @cached_property
     def rss(self) -> float:
         """The weighted residual sum of squares, without the decay penalty."""
-        return self._total(Output.LINEAR, self.fitted)
+        return self._deviance(GAUSSIAN, self.fitted)
 
     @cached_property
     def null_rss(self) -> float:
         """The null model's weighted residual sum of squares."""
-        return self._total(Output.LINEAR, self.null_fitted)
+        return self._deviance(GAUSSIAN, self.null_fitted)
 
     @property
     def r_squared(self) -> float:
@@ -255,35 +323,17 @@ class Fit(Printable, Stored):
     @cached_property
     def deviance(self) -> float:
         """Twice the log loss of a classifier, without the penalty; `rss` for a quantity."""
-        return self._deviance(self.fitted)
+        return self._deviance(self.predictor.judge, self.fitted)
 
     @cached_property
     def null_deviance(self) -> float:
         """The null model's deviance."""
-        return self._deviance(self.null_fitted)
-
-    def _deviance(self, fitted: Floats) -> float:
-        return (1 if self.gaussian else 2) * self._total(self.judged_as, fitted)
-
-    @property
-    def least_squares(self) -> bool:
-        """Whether the fit minimised a sum of squares, and not a log loss."""
-        return self.output in SQUARED_OUTPUTS
-
-    @property
-    def judged_as(self) -> Output:
-        """The output whose loss judges the fit: classes have a log loss, however it was fitted."""
-        return Output.ENTROPY if self.binary else self.output
-
-    @property
-    def gaussian(self) -> bool:
-        """Whether the response is judged as a quantity."""
-        return self.judged_as in SQUARED_OUTPUTS
+        return self._deviance(self.predictor.judge, self.null_fitted)
 
     @property
     def has_likelihood(self) -> bool:
         """Whether the weights allow `loglik`, `aic` and `bic`."""
-        return self.sample.cases.has_likelihood(self.gaussian)
+        return self.sample.cases.has_likelihood(self.predictor.judge.least_squares)
 
     def loglik(self) -> float:
         """Return the log-likelihood: for a quantity, Gaussian with a variance per response."""
@@ -295,7 +345,7 @@ class Fit(Printable, Stored):
                 "likelihood-ratio test. If the weights count repeated rows, fit with "
                 'weights_type="frequency".'
             )
-        if not self.gaussian:
+        if not self.predictor.judge.least_squares:
             return -self.deviance / 2
         variances = np.einsum("i,ik->k", cases.weights, (self.targets - self.fitted) ** 2) / cases.n
         precisions = 0.0 if cases.repeats_rows else np.log(cases.weights[cases.weights > 0]).sum()
@@ -310,10 +360,90 @@ class Fit(Printable, Stored):
     @property
     def bic(self) -> float:
         """Schwarz's criterion, from `edf` and the number of cases."""
-        counts = self.targets.sum(axis=1) if self.output == Output.SOFTMAX else 1.0
-        cases = self.sample.cases.n if self.gaussian else (self.sample.weights * counts).sum()
+        held = self.sample.weights @ self.family.cases(self.targets)
+        cases = self.sample.cases.n if self.predictor.judge.least_squares else held
         return -2 * self.loglik() + float(np.log(cases)) * self._parameters
 
     @property
     def _parameters(self) -> float:
-        return self.edf + (len(self.output_names) if self.gaussian else 0)
+        return self.edf + len(self.output_names) * self.predictor.judge.least_squares
+
+    # What an analysis may ask for. A fit that cannot give it says why.
+
+    def _subject(self) -> tuple["Fit", Uncertainty | None]:
+        """Return the fit that an analysis is about, and any resampled uncertainty."""
+        return self, None
+
+    def _for_refit(self) -> Model:
+        """Return the model that repeats, on other rows, all that was learnt from these."""
+        return (self.selection and self.selection.for_refit()) or self._unselected()
+
+    def _unselected(self) -> Model:
+        """Return `recipe` with its family fixed, and less whatever may know these rows."""
+        return replace(self.recipe, family=self.family)
+
+    def _held_out(self, fold: Fold) -> Floats:
+        """Refit without a fold and predict it, for a model that is not `portable`."""
+        raise NotImplementedError
+
+    def _scored(self, newdata: Any) -> Floats:
+        """Return what is scored for new rows."""
+        return self.predictor.scored(self.design.inputs(newdata))
+
+    def _delta(self) -> Uncertainty:
+        """Return the uncertainty that is known without resampling."""
+        raise PynnetError(f"The {self.name} model gives no intervals.")
+
+    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+        """Return what refits `cases`, which come from these `rows` of the sample."""
+        raise PynnetError(f"The {self.name} model cannot be bootstrapped.")
+
+    def _bias(self) -> Bias:
+        """Return what is known of how the fit is shrunk."""
+        return Bias()
+
+    def _weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
+        """Tabulate the `limits` of the weights, from a stack of the fit's own and its refits'."""
+        raise PynnetError(
+            f"The weights of {self.name} cannot be matched from one refit to the next. "
+            "effects() and slopes() give intervals for what the weights do."
+        )
+
+    def _as_nnet(self) -> tuple[Any, Penalty | None]:
+        """Return the `NnetModel` that term tests fit without each term, and any known penalty."""
+        raise PynnetError(f"The {self.name} model has no term tests.")
+
+    def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]] | None:
+        """Return what gives a table and a title for some terms, if the model has its own tests."""
+        return None
+
+    def _noise(self) -> Noise:
+        """Return how new responses scatter about their means."""
+        cases, spent = self.sample.cases, self.edf / len(self.output_names)
+        return Noise.of(self.targets - self.fitted, cases, residual_df(cases, spent))
+
+    @property
+    def _error_df(self) -> float:
+        """The degrees of freedom behind standard errors."""
+        spent = self.edf / len(self.output_names) if self.family.least_squares else 0.0
+        return error_df(self.sample.cases, spent, self.family.least_squares)
+
+
+def subject_of(thing: Any) -> tuple[Fit, Uncertainty | None]:
+    """Read what an analysis is given: a fit, a bootstrap or a tuning."""
+    if not hasattr(thing, "_subject"):
+        raise PynnetError(f"Give a fit, such as nnet() returns, not {type(thing).__name__}.")
+    return cast(tuple[Fit, Uncertainty | None], thing._subject())
+
+
+def as_fit(thing: Any) -> Fit:
+    """Return a fit, or that of a bootstrap or a tuning."""
+    return subject_of(thing)[0]
+
+
+def observed_in(
+    fit: Fit, newdata: Any, length: int, y: Any, weights: Any = None
+) -> tuple[Any, Floats]:
+    """Return new rows' response and weights, as `read_observed` does, for judging a fit."""
+    source = None if fit.training is None else fit.training.weights_name
+    return read_observed(fit.design, source, newdata, length, y, weights)

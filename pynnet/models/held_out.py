@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.data.folds import Fold, Folds, make_folds, split_counts
+from pynnet.data.folds import Fold, Folds, make_folds
 from pynnet.data.sample import Sample
+from pynnet.data.targets import as_cases
 from pynnet.errors import PynnetError
+from pynnet.families.scorer import Scorer
 from pynnet.models.fit import Fit, Model
-from pynnet.models.scorer import Scorer, predictions
 from pynnet.parallel import run
 
 Entry = tuple[Model, Sample]
@@ -19,18 +20,17 @@ _CHEAP_WORK = 500_000_000  # rows times weights times iterations: a fit of about
 
 def held_out_predictions(models: Sequence[Entry], folds: Folds, n_jobs: int | None) -> list[Floats]:
     """Return, for each fold, models by held-out rows by responses or classes."""
-    for_refit = [(recipe.for_refit(), sample) for recipe, sample in models]
-    return run(_predict_fold, for_refit, folds.each, n_jobs, "folds")
+    return run(_predict_fold, models, folds.each, n_jobs, "folds")
 
 
 def _predict_fold(models: Sequence[Entry], fold: Fold) -> Floats:
     parts, predicted = {}, []
-    for recipe, sample in models:
+    for model, sample in models:
         if sample not in parts:
             training = fold.training(sample)
             parts[sample] = training, sample.held_out(fold.rows, training.design)
         training, held_out = parts[sample]
-        predicted.append(predictions(recipe.fit(training), held_out))
+        predicted.append(model.fit(training).predictor.scored(held_out))
     return np.stack(predicted)
 
 
@@ -56,10 +56,10 @@ def cheap_held_out(fit: Fit, seed: int, weights: int, iterations: int) -> tuple[
     if fit.nobs * weights * max(iterations, 100) > _CHEAP_WORK:
         return None
     try:
-        cases = split_counts(fit.sample, fit.output)[0]
+        cases = as_cases(fit.sample, fit.family)
         folds = make_folds(cases, _SUMMARY_FOLDS, seed)
-        predicted = held_out_predictions([(fit.recipe, cases)], folds, None)
-        tallies = tally_folds(Scorer.of(cases, fit.output), cases, folds, predicted)[0]
+        predicted = held_out_predictions([(fit._for_refit(), cases)], folds, None)
+        tallies = tally_folds(fit.predictor.scorer, cases, folds, predicted)[0]
     except PynnetError:  # too few rows or groups, or weights of no known meaning
         return None
     count, total = tallies.sum(axis=0)[0, :2]

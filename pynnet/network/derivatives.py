@@ -13,9 +13,10 @@ import numpy as np
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
+from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.network.evaluate import hidden_outputs, predict
 from pynnet.network.kernels.workspace import Data, make_data
-from pynnet.network.shape import Network, Output
+from pynnet.network.shape import Network
 from pynnet.parallel import check_interrupt, run_local
 
 _CHUNK_NUMBERS = 500_000  # a chunk's weighted sources stay in cache
@@ -34,35 +35,6 @@ def jacobian(network: Network, wts: Floats, data: Data) -> Floats:
     return result
 
 
-def output_derivatives(
-    output: Output, y: Floats, t: Floats, expected: bool = False
-) -> tuple[Floats, Floats]:
-    """Differentiate each row's loss by the output units' inputs, once and twice.
-
-    `y` and `t` are outputs by rows; so is the first result, and the second is outputs by
-    outputs by rows. With `expected`, terms that average to zero in a true model are left out.
-    """
-    identity = np.eye(len(y))[:, :, None]
-
-    def covariance(p: Floats) -> Floats:
-        return (identity - p[None]) * p[:, None]
-
-    if output == Output.LINEAR:
-        return 2 * (y - t), 2 * identity * np.ones_like(y)
-    if output == Output.SOFTMAX:
-        return t.sum(axis=0) * y - t, t.sum(axis=0) * covariance(y)
-    if output == Output.CENSORED:
-        given = t * y / np.maximum((t * y).sum(axis=0), 1e-300)
-        if expected:
-            return y - given, (y - given)[None] * (y - given)[:, None]
-        return y - given, covariance(y) - covariance(given)
-    slope = y * (1 - y)
-    if output == Output.ENTROPY:
-        return y - t, identity * slope
-    bend = 0.0 if expected else (y - t) * (1 - 2 * y)
-    return 2 * (y - t) * slope, identity * (2 * slope * (slope + bend))
-
-
 def hessian(
     network: Network, wts: Floats, data: Data, weights: Floats, gauss_newton: bool = False
 ) -> Floats:
@@ -72,7 +44,7 @@ def hessian(
     """
     size = network.size
     check_memory(f"The Hessian of {size:,} weights", 3 * size**2, "Use fewer inputs or units.")
-    multinomial = network.output == Output.SOFTMAX and not network.hidden
+    multinomial = network.family == MULTINOMIAL and not network.hidden
     step = max(256, _CHUNK_NUMBERS // max(size, network.outputs**2))
     step = max(step, size) if multinomial else step
 
@@ -128,7 +100,7 @@ def _add_rows(
 ) -> None:
     state = _State.at(network, wts, data)
     y = predict(network, wts, data).T
-    first, second = output_derivatives(network.output, y, data.targets, gauss_newton)
+    first, second = network.family.derivatives(y, data.targets, gauss_newton)
     first = first * (0.0 if gauss_newton else weights)
     start = 0
     for own, pairs in _unit_pairs(state, first, second * weights):

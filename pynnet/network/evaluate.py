@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
+from pynnet.errors import PynnetError
 from pynnet.jit import as_int, jit
 from pynnet.network.kernels.passes import (
     BACKWARD,
@@ -26,7 +27,7 @@ from pynnet.network.kernels.workspace import (
     layout_of,
     new_workspace,
 )
-from pynnet.network.shape import Network, Output
+from pynnet.network.shape import Network
 from pynnet.parallel import check_interrupt, run_local, spare_threads
 
 _NO_WEIGHTS = frozen([])
@@ -38,6 +39,16 @@ def work_of(network: Network, data: Data) -> int:
     """Estimate the multiplications in one forward pass; a unit's function counts as 15."""
     dense = sum(layer.units * (layer.fan_in + 15) for layer in network.layers)
     return data.n * dense + 4 * data.entries.size * network.layers[0].units
+
+
+def check_sizes(network: Network, data: Data, wts: Floats, weights: Floats | None = None) -> None:
+    """Refuse arrays that a kernel, which checks no bounds, would read past."""
+    if (
+        wts.shape[-1] != network.size
+        or data.x.shape[data.by_row] != network.inputs
+        or (weights is not None and weights.shape[-1] != data.n)
+    ):
+        raise PynnetError("The network, its weights and its rows disagree in size.")
 
 
 def chunks(rows: int, work: float) -> list[tuple[int, int]]:
@@ -52,7 +63,7 @@ def predict(network: Network, wts: Floats, data: Data, link: bool = False) -> Fl
 
     `wts` may be a stack of weight vectors, whose leading axes lead the result's.
     """
-    steps = FORWARD if link or network.output == Output.LINEAR else FORWARD | LOSS
+    steps = FORWARD if link or network.family.identity else FORWARD | LOSS
     return _read_lines(network, wts, data, steps, layout_of(network).outputs, network.outputs)
 
 
@@ -66,6 +77,7 @@ def loss_and_gradient(
     network: Network, wts: Floats, data: Data, weights: Floats
 ) -> tuple[float, Floats]:
     """Return the weighted loss, without any penalty, and its gradient."""
+    check_sizes(network, data, wts, weights)
     gradient = np.empty(network.size)
     with evaluator(network, data, weights) as evaluate:
         return evaluate(wts, gradient), gradient
@@ -131,6 +143,7 @@ def evaluator(network: Network, data: Data, weights: Floats) -> Iterator[Evaluat
 def _read_lines(
     network: Network, wts: Floats, data: Data, steps: int, line: int, lines: int
 ) -> Floats:
+    check_sizes(network, data, wts)
     layout, stack = layout_of(network), np.array(wts, order="C").reshape(-1, network.size)
     out = np.empty((len(stack), lines, data.n))
 

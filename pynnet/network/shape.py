@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats, Ints
+from pynnet.families.family import Family
 
 
 class Activation(IntEnum):
@@ -23,17 +24,7 @@ class Activation(IntEnum):
     RELU = 2
 
 
-class Output(IntEnum):
-    """The function of the output units together with the loss of one row."""
-
-    LINEAR = 0  # squared error
-    LOGISTIC = 1  # squared error
-    ENTROPY = 2  # logistic units, cross-entropy
-    SOFTMAX = 3  # minus the log-likelihood of the class counts
-    CENSORED = 4  # softmax units, minus the log of the possible classes' probability
-
-
-class Table(NamedTuple):
+class Embedding(NamedTuple):
     """Weights that a sparse row looks up: one vector for each of its `entries` columns.
 
     With a `dim`, the looked-up vectors add up to `dim` further inputs (an embedding).
@@ -64,15 +55,15 @@ class Network:
     inputs: int  # dense ones
     hidden: tuple[int, ...]
     outputs: int
-    output: Output
+    family: Family
     skip: bool = False  # implied where there is no hidden layer
     activation: Activation = Activation.LOGISTIC
-    tables: tuple[Table, ...] = ()
+    embeddings: tuple[Embedding, ...] = ()
 
     @cached_property
     def width(self) -> int:
         """The number of input units: dense inputs, then embeddings."""
-        return self.inputs + sum(table.dim or 0 for table in self.tables)
+        return self.inputs + sum(table.dim or 0 for table in self.embeddings)
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
@@ -85,11 +76,11 @@ class Network:
         return (*layers, Layer(start, self.outputs, 1 + sources + skipping))
 
     @cached_property
-    def lookups(self) -> tuple[Layer, ...]:
+    def embedding_places(self) -> tuple[Layer, ...]:
         """Each table's place: a "unit" is one entry, and its "fan-in" the entry's vector."""
         last = self.layers[-1]
         places, start = [], last.start + last.units * last.fan_in
-        for table in self.tables:
+        for table in self.embeddings:
             places.append(Layer(start, table.entries, table.dim or self.layers[0].units))
             start += table.entries * places[-1].fan_in
         return tuple(places)
@@ -97,7 +88,7 @@ class Network:
     @cached_property
     def size(self) -> int:
         """The number of weights."""
-        return sum(part.units * part.fan_in for part in self.layers + self.lookups)
+        return sum(part.units * part.fan_in for part in self.layers + self.embedding_places)
 
     @cached_property
     def biases(self) -> Ints:
@@ -121,6 +112,12 @@ class Network:
         own[: fan_ins.sum()] = np.repeat(self.biases, fan_ins)
         return own
 
+    @property
+    def is_classic(self) -> bool:
+        """Whether it is R's kind: dense inputs, and at most one layer of logistic units."""
+        logistic = len(self.hidden) == 1 and self.activation == Activation.LOGISTIC
+        return not self.embeddings and (logistic or not self.hidden)
+
     def labels(self) -> list[str]:
         """Name the weights as R does: ``b->h1``, ``i2->h1``, ``h1->o``.
 
@@ -138,7 +135,7 @@ class Network:
             fan = ["b", *sources, *inputs][: layer.fan_in]
             labels += [f"{source}->{unit}" for unit in units_ for source in fan]
         embedded, sparse = self.inputs, self.width
-        for entries, dim in self.tables:
+        for entries, dim in self.embeddings:
             if dim is None:
                 labels += [f"i{sparse + k + 1}->{u}" for k in range(entries) for u in groups[1]]
                 sparse += entries

@@ -65,7 +65,7 @@ def starting_weights(network: Network, seed: int, as_tanh: bool = False) -> Floa
     That rule is for units that pass through zero with slope 1. With `as_tanh`, logistic units
     start with the function that tanh units would: tanh(z) is 2 logistic(2z) - 1.
     """
-    sparse = sum(table.entries for table in network.tables if table.dim is None)
+    sparse = sum(table.entries for table in network.embeddings if table.dim is None)
     fans = [layer.fan_in - 1 + layer.units for layer in network.layers]
     reach = np.sqrt(6 / np.array([fans[0] + sparse, *fans[1:]]))
     if as_tanh:
@@ -74,7 +74,7 @@ def starting_weights(network: Network, seed: int, as_tanh: bool = False) -> Floa
     wts = generator(seed, 0).uniform(-1, 1, network.size)
     for layer, limit in zip(network.layers, reach, strict=True):
         layer.of(wts)[:] *= limit
-    for table, place in zip(network.tables, network.lookups, strict=True):
+    for table, place in zip(network.embeddings, network.embedding_places, strict=True):
         place.of(wts)[:] *= 0.05 if table.dim else reach[0]
     wts[network.biases] = 0.0
     for layer in network.layers[1:] if as_tanh else ():

@@ -8,29 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pynnet.arrays import Bools, Floats, Ints, frozen
+from pynnet.arrays import Bools, Floats, Ints, frozen, moments
 from pynnet.network.kernels.workspace import Data
-from pynnet.network.shape import Activation, Network, Output
+from pynnet.network.shape import Activation, Network
 
 # The criterion's curvature per unit of case weight and of null loss, in scaled coordinates.
 _CURVATURE = 0.1
 _FIRST_STEP = 0.3  # in weights of standardized data
 _FEW_SOURCES = 12
-
-
-def moments(columns: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Return the weighted mean and standard deviation (over n) of each line of `columns`.
-
-    A spread that is only rounding error comes back as zero.
-    """
-    share = weights / weights.sum()
-    mean, variance = np.einsum("ji,i->j", columns, share), np.zeros(len(columns))
-    step = max(256, 100_000 // max(len(columns), 1))
-    for start in range(0, len(share), step):
-        gap = columns[:, start : start + step] - mean[:, None]
-        variance += np.einsum("ji,ji,i->j", gap, gap, share[start : start + step])
-    spread = np.sqrt(variance)
-    return mean, np.where(spread > 1e-12 * np.abs(mean), spread, 0.0)
 
 
 @dataclass(frozen=True)
@@ -55,7 +40,8 @@ class Preconditioner:
         x = data.x.T if data.by_row else data.x
         mean[network.from_inputs], spread[network.from_inputs] = moments(x, weights)
 
-        level, reach, null_loss = _null_model(network.output, data, weights)
+        offsets = data.offsets if data.offsets.size else None
+        level, reach, null_loss = network.family.start(data.targets, offsets, weights)
         target, null_wts = np.ones(network.size), np.zeros(network.size)
         network.layers[-1].of(target)[:] = reach[:, None]
         network.layers[-1].of(null_wts)[:, 0] = level
@@ -99,21 +85,3 @@ class Preconditioner:
             frozen((centring * self.source_mean)[moving]),
             frozen(bias[moving], np.int64),
         )
-
-
-def _null_model(output: Output, data: Data, weights: Floats) -> tuple[Floats, Floats, float]:
-    """Return the outputs' constant inputs, their natural ranges and the mean loss, roughly."""
-    offset = np.einsum("ji,i->j", data.offsets, weights) / weights.sum() if data.offsets.size else 0
-    if output == Output.LINEAR:
-        unexplained = data.targets - data.offsets if data.offsets.size else data.targets
-        mean, spread = moments(unexplained, weights)
-        return mean, np.where(spread > 0, spread, 1.0), float(np.sum(spread**2))
-    mean, spread = moments(data.targets, weights)
-    if output in (Output.SOFTMAX, Output.CENSORED):
-        logs = np.log(np.maximum(mean / mean.sum(), 1e-6))
-        return logs - logs.mean() - offset, np.ones_like(mean), float(-np.sum(mean * logs))
-    p = np.clip(mean, 1e-6, 1 - 1e-6)  # inside the range where the logistic is not clipped
-    slope = p * (1 - p)
-    reach = np.where(spread > 0, np.minimum(spread / slope, 1.0), 1.0)
-    loss = spread**2 if output == Output.LOGISTIC else spread**2 / (2 * np.sqrt(slope))
-    return np.log(p / (1 - p)) - offset, reach, float(loss.sum())

@@ -10,7 +10,7 @@ import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
 from pynnet.jit import as_int, inner, jit
-from pynnet.network.evaluate import chunks, evaluator, work_of
+from pynnet.network.evaluate import check_sizes, chunks, evaluator, work_of
 from pynnet.network.kernels.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
 from pynnet.network.kernels.workspace import Data, Layout, block_size, layout_of, new_workspace
 from pynnet.network.shape import Network
@@ -78,6 +78,7 @@ def minimise(
     the iteration count and the criterion as each pass begins.
     """
     network, data, found = problem.network, problem.data, _unsolved(starts)
+    check_sizes(network, data, starts, weights)
     weights, search = frozen(np.atleast_2d(weights)), new_search(problem.options)
     if report or len(chunks(data.n, work_of(network, data))) > 1:
         for k in range(len(starts)):

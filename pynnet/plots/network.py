@@ -1,13 +1,13 @@
 """A diagram of a network's units and weights."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, moments
 from pynnet.errors import PynnetError
+from pynnet.models.fit import as_fit
 from pynnet.models.network_fit import NetworkFit
-from pynnet.optimize.preconditioner import moments
 from pynnet.plots.style import BLUE, GREY, VERMILION, panels, plain
 
 _MOST_UNITS, _MOST_WEIGHTS = 100, 5000
@@ -32,6 +32,7 @@ def plot_network(fit: NetworkFit, ax: Any = None) -> Any:
     """
     from matplotlib.lines import Line2D
 
+    fit = cast(NetworkFit, as_fit(fit))
     _check(fit)
     network = fit.network
     inputs = [plain(name, 34) for name in fit.coefnames]
@@ -102,15 +103,15 @@ def _edges(
 
 
 def _check(fit: Any) -> None:
-    if not isinstance(fit, NetworkFit):
+    if not hasattr(fit, "network"):
         raise PynnetError(f"plot_network() takes a network's fit, not a {type(fit).__name__}.")
     network = fit.network
     if fit.wts.ndim > 1:
         raise PynnetError("This fit averages several networks. Draw one, such as fit.members[0].")
-    if not network.inputs and not network.tables:
+    if not network.inputs and not network.embeddings:
         raise PynnetError("This network has no inputs to draw.")
     units = max(network.inputs, *network.hidden, network.outputs)
-    if network.tables or units > _MOST_UNITS or network.size > _MOST_WEIGHTS:
+    if network.embeddings or units > _MOST_UNITS or network.size > _MOST_WEIGHTS:
         raise PynnetError(
             f"A diagram can show up to {_MOST_UNITS} units in a layer and {_MOST_WEIGHTS:,} "
             "weights, and no sparse inputs. Use plot_weights(fit) or importance(fit)."

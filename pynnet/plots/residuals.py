@@ -6,8 +6,7 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
-from pynnet.models.fit import Fit
-from pynnet.network.shape import Output
+from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.style import BLUE, GREY, VERMILION, drawn_on, panels, plain
 
 _MOST_POINTS, _MOST_BINS = 5000, 40
@@ -29,19 +28,18 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
     -------
     Axes, or an array of them
     """
-    if not isinstance(fit, Fit):
-        raise PynnetError(f"plot_residuals() takes a fit, not a {type(fit).__name__}.")
-    if fit.output == Output.CENSORED:
+    fit = as_fit(fit)
+    if fit.family.censored:
         raise PynnetError("A censored fit has no residuals, since the true classes are not known.")
     used, names = fit.sample.weights > 0, fit.output_names
     fitted, targets, weights = fit.fitted[used], fit.targets[used], fit.sample.weights[used]
-    binary = fit.output != Output.LINEAR and np.isin(targets, (0, 1)).all()
-    if fit.output == Output.SOFTMAX:
+    binary = fit.family.probability and np.isin(targets, (0, 1)).all()
+    if fit.family.joint:
         counts = targets.sum(axis=1)
         targets, weights = targets / np.where(counts > 0, counts, 1)[:, None], weights * counts
         if len(names) == 2:  # the first class only mirrors the second
             names, fitted, targets = names[1:], fitted[:, 1:], targets[:, 1:]
-    if binary or fit.output == Output.SOFTMAX:
+    if binary or fit.family.joint:
         axes = panels(ax, len(names), (5.5, 3.8) if len(names) == 1 else (3.6, 3.0))
         squares = weights if fit.sample.weights_type == "frequency" else weights**2
         for k, name in enumerate(names):

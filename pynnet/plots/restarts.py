@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pynnet.errors import PynnetError
+from pynnet.models.fit import as_fit
 from pynnet.optimize.state import Status
 from pynnet.plots.style import BLUE, VERMILION, panels
 
@@ -26,7 +27,7 @@ def plot_restarts(fit: Any, ax: Any = None) -> Any:
     """
     from matplotlib.ticker import MaxNLocator
 
-    table = getattr(fit, "restarts", None)
+    table = getattr(as_fit(fit), "restarts", None)
     if table is None:
         raise PynnetError("plot_restarts() takes a fit from nnet(), which has random starts.")
     table = table[np.isfinite(table.value)]

@@ -1,13 +1,14 @@
 """The first layer's weights, drawn as images."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from pynnet.arguments import whole_number
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
+from pynnet.models.fit import as_fit
 from pynnet.models.network_fit import NetworkFit
 from pynnet.plots.style import drawn_on, panels, plain
 
@@ -37,7 +38,8 @@ def plot_weights(
     -------
     Axes or array of Axes
     """
-    if not isinstance(fit, NetworkFit) or fit.wts.ndim != 1:
+    fit = cast(NetworkFit, as_fit(fit))
+    if not hasattr(fit, "network") or fit.wts.ndim != 1:
         raise PynnetError("plot_weights draws a single network, such as nnet() or mlp() returns.")
     weights, names = _first_layer(fit)
     if not names:
@@ -51,7 +53,7 @@ def plot_weights(
     look = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "interpolation": "nearest"}
     if shape is None:
         axes = panels(ax, size=(8.0, 3.8 + 0.07 * min(max(len(str(n)) for n in names), 60)))
-        image = _draw_matrix(axes[0], weights, labels, names, bool(fit.network.tables), look)
+        image = _draw_matrix(axes[0], weights, labels, names, bool(fit.network.embeddings), look)
     else:
         if len(shape) != 2 or shape[0] * shape[1] != len(names):
             raise PynnetError(f"shape={shape!r} does not hold this fit's {len(names):,} inputs.")
@@ -69,7 +71,7 @@ def _first_layer(fit: NetworkFit) -> tuple[Floats, list[str]]:
     network, names, bags = fit.network, fit.coefnames, fit.sample.inputs.bags
     blocks = [network.layers[0].of(fit.wts)[:, 1 : 1 + network.width]]
     names += [f"{bag.name} {k + 1}" for bag in bags for k in range(bag.dim or 0)]
-    for bag, place in zip(bags, network.lookups, strict=True):
+    for bag, place in zip(bags, network.embedding_places, strict=True):
         if bag.dim is None:
             blocks.append(place.of(fit.wts).T)
             names += map(str, bag.tokens)

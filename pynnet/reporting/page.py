@@ -15,23 +15,18 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arguments import flag, whole_number
+from pynnet.arrays import moments
 from pynnet.display import as_html
 from pynnet.errors import PynnetError, PynnetWarning
 from pynnet.evaluate.compare import compare
 from pynnet.evaluate.confusion import confusion
-from pynnet.evaluate.scores import as_fit
 from pynnet.interpret.bootstrap import bootstrap
 from pynnet.interpret.effects import effects
 from pynnet.interpret.importance import Importance, importance
 from pynnet.interpret.slopes import slopes
 from pynnet.io.files import FilePath, as_path
-from pynnet.models.avnnet.fit import AvnnetFit
 from pynnet.models.describe import rows_text
-from pynnet.models.fit import Fit
-from pynnet.models.mlp.fit import MlpFit
-from pynnet.models.network_fit import NetworkFit
-from pynnet.models.nnet.fit import NnetFit
-from pynnet.optimize.preconditioner import moments
+from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
 from pynnet.plots.residuals import plot_residuals
@@ -87,7 +82,7 @@ def report(
     sections = {
         "Model": page.model,
         "Data": page.data,
-        "Training" if isinstance(fit, MlpFit) else "Restarts": page.search,
+        "Training" if hasattr(fit, "history") else "Restarts": page.search,
         "Diagram": page.diagram,
         "Effects": page.effects,
         "Importance": page.importance,
@@ -128,17 +123,17 @@ class _Page:
         yield pd.DataFrame.from_dict(rows, orient="index").to_html(na_rep="", border=0)
 
     def search(self) -> Iterator[str]:
-        if isinstance(self.fit, MlpFit):
+        if hasattr(self.fit, "history"):
             yield _figure(plot_history, self.fit, caption="The scores after each epoch.")
-        elif isinstance(self.fit, NnetFit) and len(self.fit.restarts) > 1:
+        elif len(getattr(self.fit, "restarts", ())) > 1 and not hasattr(self.fit, "members"):
             caption = "The criterion at the end of each random start. The lowest is the fit."
             yield _figure(plot_restarts, self.fit, caption=caption)
 
     def diagram(self) -> Iterator[str]:
-        if isinstance(self.fit, AvnnetFit):
-            caption = f"The first of the {len(self.fit.members)} networks that are averaged."
-            yield _figure(plot_network, self.fit.members[0], caption=caption)
-        elif isinstance(self.fit, NetworkFit):
+        if members := getattr(self.fit, "members", ()):
+            caption = f"The first of the {len(members)} networks that are averaged."
+            yield _figure(plot_network, members[0], caption=caption)
+        elif hasattr(self.fit, "network"):
             yield _figure(plot_network, self.fit, caption="The network's weights.")
 
     def effects(self) -> Iterator[str]:
@@ -182,16 +177,12 @@ class _Page:
         }
         versions = {"pynnet": __version__, "Python": platform.python_version()}
         versions |= {name: metadata.version(name) for name in _LIBRARIES}
-        options = self.fit.call.options if self.fit.call else {}
-        defaults = (self.fit.call and self.fit.call.function.__kwdefaults__) or {}
         given = [
             f"{name}={value.tolist() if isinstance(value, np.ndarray) else value!r}"
-            for name, value in options.items()
-            if name != "validation" or isinstance(value, float)
-            if value is not None and repr(value) != repr(defaults.get(name))
+            for name, value in self.fit.recipe.arguments.items()
         ]
-        if self.fit.call:
-            call = f"{self.fit.call.function.__name__}({', '.join(['...', *given])})"
+        if self.fit.training is not None:
+            call = f"{self.fit.recipe.function}({', '.join(['...', *given])})"
             yield f"<p><code>{escape(call)}</code></p>"
         facts = (
             f"{name} {value}" for name, value in (seeds | versions).items() if value is not None
@@ -204,9 +195,9 @@ class _Page:
 
 
 def _usual_resamples(fit: Fit) -> int:
-    if not isinstance(fit, NetworkFit):
+    if (wts := getattr(fit, "wts", None)) is None:
         return 0
-    cheap = not isinstance(fit, MlpFit) and fit.nobs * fit.wts.size <= _CHEAP_REFIT
+    cheap = not hasattr(fit, "history") and fit.nobs * wts.size <= _CHEAP_REFIT
     return _RESAMPLES if cheap else _FEWER_RESAMPLES
 
 

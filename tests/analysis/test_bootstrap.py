@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pynnet.interpret.alignment import aligned
 
 import pynnet as pn
 from pynnet.data.resampling import Resampler
-from pynnet.interpret.alignment import aligned
 from pynnet.models.nnet.fit import NnetFit
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())

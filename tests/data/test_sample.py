@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pynnet.io.encoding import decode, encode
 from scipy import sparse
 
 from pynnet.data.build import make_sample
 from pynnet.errors import PynnetError
 from pynnet.formula.terms import update_formula
-from pynnet.io.encoding import decode, encode
 
 LEARNT = "y ~ scale(x) + poly(x, 2):b + ns(x, 3) + I(x - mean(x)) + cut(x, 2) + factor(k) + g"
 REVIEWS = {

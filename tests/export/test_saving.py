@@ -11,11 +11,11 @@ import pandas as pd
 import pytest
 from export.write_fixtures import make_fits, make_rows, new_rows
 from numpy.testing import assert_allclose, assert_array_equal
+from pynnet.io.records import RECORDS
 from scipy.sparse import csr_array
 
 import pynnet as pn
 from pynnet import PynnetError
-from pynnet.io.records import RECORDS
 from pynnet.models.fit import Fit
 
 KEPT = sorted((Path(__file__).parent / "saved").glob("*/*.pynnet"))

@@ -11,7 +11,7 @@ from pynnet.network.derivatives import hessian, jacobian
 from pynnet.network.evaluate import loss_and_gradient, predict
 from pynnet.network.kernels.passes import VALUE_AND_GRADIENT, sweep
 from pynnet.network.kernels.workspace import ALL_ROWS, layout_of, make_data, new_workspace
-from pynnet.network.shape import Activation, Network, Output, Table
+from pynnet.network.shape import Activation, Embedding, Network, Output
 from pynnet.simd import elementary, lanes
 
 
@@ -23,7 +23,9 @@ def random_problem(seed, deep):
     depth = rng.integers(1, 4) if deep else rng.integers(0, 2)
     hidden = tuple(int(units) for units in rng.integers(1, 8, depth))
     activation = Activation(seed % len(Activation)) if deep else Activation.LOGISTIC
-    tables = ((), (Table(5),), (Table(4, 3), Table(6), Table(3, 19)))[rng.integers(3) * deep]
+    tables = ((), (Embedding(5),), (Embedding(4, 3), Embedding(6), Embedding(3, 19)))[
+        rng.integers(3) * deep
+    ]
     network = Network(p, hidden, k, output, not deep and bool(rng.integers(2)), activation, tables)
     x = rng.normal(size=(n, p))
     targets = rng.random((n, k))
@@ -41,8 +43,10 @@ def random_problem(seed, deep):
 
 def plain_link(network, wts, x, bags, offsets):
     unit = [special.expit, np.tanh, lambda z: np.maximum(z, 0)][network.activation]
-    looked_up = [bag @ place.of(wts) for bag, place in zip(bags, network.lookups, strict=True)]
-    pairs = list(zip(looked_up, network.tables, strict=True))
+    looked_up = [
+        bag @ place.of(wts) for bag, place in zip(bags, network.embedding_places, strict=True)
+    ]
+    pairs = list(zip(looked_up, network.embeddings, strict=True))
     values = np.hstack([x, *(part for part, table in pairs if table.dim)])
     for depth, layer in enumerate(network.layers):
         sources = np.hstack([np.ones((len(x), 1)), values, x])[:, : layer.fan_in]

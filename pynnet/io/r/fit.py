@@ -1,68 +1,33 @@
 """A fit that was made in R. It has weights and a design, but R keeps no predictors."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, cast
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
-from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
 from pynnet.data.labels import labelled, labelled_classes
-from pynnet.data.sample import Sample
 from pynnet.display import Part, Summary, counted, r_number
-from pynnet.errors import PynnetError
+from pynnet.models.fit import Model
 from pynnet.models.network_fit import NetworkFit
-from pynnet.models.nnet import summary as nnet_text
-from pynnet.models.outputs import is_binary
-from pynnet.network.shape import Output
+from pynnet.models.nnet import summary
 
 
-def _refuse() -> NoReturn:
-    raise PynnetError(
-        "This needs the rows that were fitted, and a fit from R does not hold them. Fit the same "
-        "model to the data here; nnet(..., Wts=fit.wts, maxit=0) keeps R's weights."
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class NoRows:
-    """Stands for the sample, so that whatever reaches for the rows gets one clear refusal."""
-
-    design: Design
-    weights_name, weights_type = None, "frequency"  # judging new rows asks for these
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_") or not (name in Sample.__annotations__ or hasattr(Sample, name)):
-            raise AttributeError(name)
-        _refuse()
-
-    def __len__(self) -> int:
-        _refuse()
-
-
-@dataclass(frozen=True, eq=False)
-class RModel:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RModel(Model):
     """What R records of its call."""
 
-    output: Output
+    function = "from_r"
     multinom: bool
     decay: float | Floats
-
-    def fit(self, sample: Sample) -> NoReturn:
-        """Refuse, since R does not keep its settings."""
-        _refuse()
-
-    def for_refit(self) -> "RModel":
-        """Return this recipe, which knows nothing of the data."""
-        return self
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RFit(NetworkFit):
-    """What `from_r` returns: it predicts, prints and travels, but has no predictors to refit.
+    """What `from_r` returns: it predicts, prints and travels, but has no rows to refit.
 
     Attributes
     ----------
@@ -80,18 +45,10 @@ class RFit(NetworkFit):
     r_deviance: float | None = None  # R keeps these two for multinom alone
     r_edf: float | None = None
 
-    @cached_property
-    def predictor(self) -> NetworkFit:
-        """The same network with a sample of no rows, which is enough to predict new ones."""
-        design, response = self.design, self.design.response
-        inputs = Inputs(np.empty((0, len(design.columns))), None, np.empty(0, bool), None)
-        y = np.empty(0, np.int64) if response.levels else np.empty((0, len(response.columns)))
-        unweighted = np.empty(0), False, "frequency", None, None, None
-        sample = Sample(design, inputs, y, *unweighted, pd.RangeIndex(0), 0, {})
-        fit = NetworkFit(sample=sample, recipe=self.recipe, network=self.network, wts=self.wts)
-        y = (self.r_fitted + self.r_residuals).round(12)
-        vars(fit)["binary"] = not response.levels and is_binary(replace(sample, y=y), self.output)
-        return fit
+    def __post_init__(self) -> None:
+        shape = len(self.row_names), self.network.outputs
+        if self.r_fitted.shape != shape or self.r_residuals.shape != shape:
+            raise ValueError("its parts disagree about the fitted values")
 
     @property
     def name(self) -> str:
@@ -107,16 +64,6 @@ class RFit(NetworkFit):
     def nobs(self) -> int:
         """The number of rows that R fitted."""
         return len(self.row_names)
-
-    @cached_property
-    def binary(self) -> bool:
-        """Whether a numeric response of zeros and ones is judged as two classes."""
-        return self.predictor.binary
-
-    @cached_property
-    def output_names(self) -> list[Any]:
-        """A label for each output unit."""
-        return self.predictor.output_names
 
     @cached_property
     def fitted(self) -> Floats:
@@ -136,12 +83,12 @@ class RFit(NetworkFit):
     @cached_property
     def deviance(self) -> float:
         """R's residual deviance, for multinom."""
-        return _refuse() if self.r_deviance is None else self.r_deviance
+        return self._refuse() if self.r_deviance is None else self.r_deviance
 
     @property
     def edf(self) -> float:
         """R's number of coefficients, for multinom."""
-        return _refuse() if self.r_edf is None else self.r_edf
+        return self._refuse() if self.r_edf is None else self.r_edf
 
     @property
     def aic(self) -> float:
@@ -157,30 +104,20 @@ class RFit(NetworkFit):
     ) -> Any:
         """Predict as any fit does. As in R, `type` is "class" for multinom and else "raw"."""
         type = type or ("class" if self.recipe.multinom else "raw")
-        if interval is not None or (newdata is None and type == "link"):
-            _refuse()
-        if newdata is not None or type not in ("raw", "class", "probs"):
-            return self.predictor.predict(newdata, type)
+        if newdata is not None or interval is not None or type not in ("raw", "class", "probs"):
+            return super().predict(newdata, type, interval, level)
         if type == "raw":
             return self.fitted_values
-        chances = self.probabilities(self.r_fitted)
+        chances = self.predictor.probabilities(self.r_fitted)
         if type == "probs":
             return self._labelled(chances, self.lev)
-        return labelled_classes(self.predictor.sample, self._rows, chances.argmax(1), self.binary)
-
-    def wts_covariance(self) -> NoReturn:
-        """Refuse, for want of the rows."""
-        _refuse()
-
-    def refit(self, weights: Floats, seed: int) -> NoReturn:
-        """Refuse, for want of the rows."""
-        _refuse()
+        return labelled_classes(None, self._rows, chances.argmax(1), self.predictor.response)
 
     def vcov(self) -> NoReturn:
         """Refuse, for want of the rows."""
-        _refuse()
+        self._refuse()
 
-    hessian = confint = vcov
+    hessian = confint = _delta = vcov
     standard_errors = property(vcov)
 
     def coef(self) -> Any:
@@ -194,14 +131,14 @@ class RFit(NetworkFit):
 
     def summary(self) -> Summary:
         """Describe the weights, and how R's search ended."""
-        parts = self._parts() if self.recipe.multinom else nnet_text.weight_parts(cast(Any, self))
+        parts = self._parts() if self.recipe.multinom else summary.weight_parts(self, self.decay)
         ending = "stopped at maxit" if self.convergence else "converged"
         origin = f"Fitted in R to {counted(self.nobs, 'row')}"
         return Summary([*parts, f"{origin}; value {r_number(self.value)}, {ending}"])
 
     def _parts(self) -> list[Part]:
         if not self.recipe.multinom:
-            return [nnet_text.printed(cast(Any, self))]
+            return [summary.printed(self, self.decay)]
         return [
             f"Call:\nmultinom(formula = {self.design.formula})\n\nCoefficients:",
             pd.DataFrame(self.coef()),
@@ -214,4 +151,4 @@ class RFit(NetworkFit):
         return Inputs(np.empty((self.nobs, 0)), None, np.ones(self.nobs, bool), index)
 
     def _labelled(self, values: Floats, names: Any) -> Any:
-        return labelled(self.predictor.sample, self._rows, values.copy(), names)
+        return labelled(None, self._rows, values.copy(), names)

@@ -10,14 +10,19 @@ import pandas as pd
 from pynnet.arrays import Floats
 from pynnet.data.build import make_sample
 from pynnet.data.design import Design
+from pynnet.data.targets import is_binary
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
+from pynnet.families.family import Family
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import CENSORED, MULTINOMIAL
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import Call, Name, Node, r_text
-from pynnet.io.agreement import check_agreement
 from pynnet.io.r.design import as_numbers, design_from_parts
-from pynnet.io.r.fit import NoRows, RFit, RModel
+from pynnet.io.r.fit import RFit, RModel
 from pynnet.io.r.rds import RValue
-from pynnet.network.shape import Network, Output
+from pynnet.network.shape import Network
+from pynnet.predictors.network import NetworkPredictor
 from pynnet.tables.values import listing
 
 _QUALIFIER = re.compile(r"\b(?:base|stats|splines|nnet)::")
@@ -48,30 +53,39 @@ def read_fit(model: RValue) -> RFit:
         last = _reordered(last, 1 + size, design, columns) if skip else last
     else:
         design = _matrix_design(inputs, classes, names)
-    output, decay = _output(model, outputs), model["decay"].numbers()
-    fit = RFit(
-        sample=cast(Any, NoRows(design)),
-        recipe=RModel(output, multinom, decay if decay.size > 1 else decay.item()),
-        network=Network(len(design.columns), (size,) if size else (), outputs, output, skip),
+    family, decay = _family(model, outputs), model["decay"].numbers()
+    values, residuals = fitted.numbers(), model["residuals"].numbers()
+    predictor = NetworkPredictor(
+        design=design,
+        family=family,
+        binary=not design.response.levels and is_binary((values + residuals).round(12), family),
+        network=Network(len(design.columns), (size,) if size else (), outputs, family, skip),
         wts=np.concatenate([hidden.ravel(), last.ravel()]),
+    )
+    return RFit(
+        predictor=predictor,
+        recipe=RModel(multinom=multinom, decay=decay if decay.size > 1 else decay.item()),
+        training=None,
         value=model["value"].number(),
         convergence=int(model["convergence"].number()),
-        r_fitted=fitted.numbers(),
-        r_residuals=model["residuals"].numbers(),
-        row_names=pd.Index(fitted.labels(0) or range(len(fitted.numbers()))),
+        r_fitted=values,
+        r_residuals=residuals,
+        row_names=pd.Index(fitted.labels(0) or range(len(values))),
         r_deviance=model["deviance"].number() if multinom else None,
         r_edf=model["edf"].number() if multinom else None,
     )
-    check_agreement(fit)
-    return fit
 
 
-def _output(model: RValue, outputs: int) -> Output:
-    for output in (Output.CENSORED, Output.SOFTMAX, Output.ENTROPY):
-        if model[output.name.lower()].number():
-            return output
+def _family(model: RValue, outputs: int) -> Family:
+    for switch, family in {
+        "censored": CENSORED,
+        "softmax": MULTINOMIAL,
+        "entropy": BINOMIAL,
+    }.items():
+        if model[switch].number():
+            return family
     linear = model["nsunits"].number() == model["nunits"].number() - outputs
-    return Output.LINEAR if linear else Output.LOGISTIC
+    return GAUSSIAN if linear else LOGISTIC_SQUARES
 
 
 def _matrix_design(inputs: int, classes: list[str], names: list[str]) -> Design:

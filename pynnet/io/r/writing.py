@@ -7,7 +7,10 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
+from pynnet.data.targets import offsets_of
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.family import Family
 from pynnet.formula.syntax import Name, call
 from pynnet.io.r.fit import RFit
 from pynnet.io.r.rds import Attributed, r_matrix, r_texts
@@ -15,8 +18,7 @@ from pynnet.io.r.terms import formula_parts
 from pynnet.models.avnnet.fit import AvnnetFit
 from pynnet.models.multinom.fit import MultinomFit
 from pynnet.models.nnet.fit import NnetFit
-from pynnet.models.outputs import SOFTMAX_OUTPUTS, offsets_of
-from pynnet.network.shape import Network, Output
+from pynnet.network.shape import Network
 
 Exportable = NnetFit | MultinomFit | AvnnetFit | RFit
 
@@ -29,11 +31,11 @@ def r_object(fit: Any) -> Attributed:
     by_position = design.formula is None and not design.named and not multinom
     parts = {} if by_position and design.is_matrix_of(design.variables) else formula_parts(design)
     # R's baseline class is always the first.
-    first = fit.recipe.reference if isinstance(fit, MultinomFit) else 0
+    first = fit.output_names.index(fit.reference) if isinstance(fit, MultinomFit) else 0
     order = [first, *(k for k in range(outputs) if k != first)]
     hidden, last = _layers(fit)
     if design.offsets:
-        passed = _offset_weights(design, fit.output, outputs)
+        passed = _offset_weights(design, fit.family, outputs)
         skipping = last.shape[1] > 1 + len(hidden)
         direct = np.zeros((outputs, 0 if skipping else fit.network.inputs))
         hidden = np.hstack([hidden, np.zeros((len(hidden), passed.shape[1]))])
@@ -44,8 +46,8 @@ def r_object(fit: Any) -> Attributed:
         parts["coefnames"] = r_texts(["(Intercept)", *parts["coefnames"]])
     names = [fit.output_names[k] for k in order]
     wts = np.concatenate([hidden.ravel(), last.ravel()])
-    decay = fit.decays if isinstance(fit, NnetFit) and fit.choice else fit.decay
-    result = _wiring(inputs, len(hidden), last.shape, fit.output) | {
+    decay = fit.decays if isinstance(fit, NnetFit) and fit.penalty.chosen else fit.decay
+    result = _wiring(inputs, len(hidden), last.shape, fit.family) | {
         "decay": decay if np.ndim(decay) == 0 or len(decay) == len(wts) else decay[0],
         "value": float(np.mean(fit.solutions.value)) if isinstance(fit, AvnnetFit) else fit.value,
         "wts": wts,
@@ -66,7 +68,7 @@ def r_object(fit: Any) -> Attributed:
 
 
 def _check(fit: Any) -> None:
-    if isinstance(fit, AvnnetFit) and fit.output != Output.LINEAR:
+    if isinstance(fit, AvnnetFit) and not fit.family.identity:
         raise PynnetError(
             "R's nnet cannot average the probabilities of an avnnet fit. Write each of "
             "fit.members, and average their predictions in R."
@@ -89,15 +91,15 @@ def _layers(fit: Exportable) -> tuple[Floats, Floats]:
     return hidden, np.hstack([bias.sum(axis=0), *from_hidden, direct.sum(axis=0)])
 
 
-def _offset_weights(design: Design, output: Output, outputs: int) -> Floats:
+def _offset_weights(design: Design, family: Family, outputs: int) -> Floats:
     """Return the weights, outputs by offset columns, that add the offsets to the outputs."""
     widths = [len(design.expressions[label].suffixes) for label in design.offsets]
     units = np.vstack([np.broadcast_to(np.eye(width), (width, max(widths))) for width in widths])
     inputs = Inputs(units, units, np.ones(len(units), bool), None)
-    return np.transpose(np.asarray(offsets_of(inputs, output, outputs)))
+    return np.transpose(np.asarray(offsets_of(inputs, family, outputs)))
 
 
-def _wiring(inputs: int, size: int, last: tuple[int, ...], output: Output) -> dict[str, Any]:
+def _wiring(inputs: int, size: int, last: tuple[int, ...], family: Family) -> dict[str, Any]:
     """List each weight's source. Units are numbered from the bias, 0, to the outputs."""
     outputs, fan_in = last
     units, own = 1 + inputs + size + outputs, np.arange(1.0, inputs + 1)
@@ -108,10 +110,10 @@ def _wiring(inputs: int, size: int, last: tuple[int, ...], output: Output) -> di
         "nunits": units,
         "nconn": np.cumsum(fans, dtype=np.float64),
         "conn": np.concatenate([np.tile([0.0, *own], size), np.tile(to_output, outputs)]),
-        "nsunits": units if output in (Output.LOGISTIC, Output.ENTROPY) else units - outputs,
-        "entropy": output == Output.ENTROPY,
-        "softmax": output in SOFTMAX_OUTPUTS,
-        "censored": output == Output.CENSORED,
+        "nsunits": units if family.probability and not family.joint else units - outputs,
+        "entropy": family == BINOMIAL,
+        "softmax": family.joint,
+        "censored": family.censored,
     }
 
 
@@ -119,7 +121,7 @@ def _rows(fit: Exportable, order: list[int], names: list[Any] | None) -> dict[st
     """Return the fitted values and residuals, without the rows' labels, which may identify."""
     if isinstance(fit, RFit):
         residuals = fit.r_residuals
-    elif isinstance(fit, MultinomFit) and fit.output == Output.SOFTMAX:
+    elif isinstance(fit, MultinomFit) and not fit.family.censored:
         residuals = fit.targets / np.maximum(fit.targets.sum(axis=1)[:, None], 1e-300) - fit.fitted
     else:
         residuals = fit.targets - fit.fitted
@@ -133,7 +135,7 @@ def _multinom_parts(fit: Any, names: list[Any], columns: Any) -> dict[str, Any]:
     if len(names) > 1:
         parts["lab"] = r_texts(names)
     if isinstance(fit, MultinomFit):
-        counts = fit.targets.sum(axis=1) if fit.output == Output.SOFTMAX else 1.0
+        counts = fit.targets.sum(axis=1) if not fit.family.censored else 1.0
         parts |= {"weights": fit.sample.weights * counts, "rank": fit.rank}
         if not fit.design.offsets:  # with it, R's summary() and vcov() need no data
             hessian = fit.hessian()

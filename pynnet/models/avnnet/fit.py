@@ -1,99 +1,135 @@
-"""The average of several networks: the recipe that fits it, and the fit."""
+"""The average of several networks: the model, and its fit."""
 
 import textwrap
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from pynnet.arrays import Floats
-from pynnet.data.inputs import Inputs
+from pynnet.arguments import check_memory, flag, whole_number
+from pynnet.arrays import Floats, Ints
 from pynnet.data.sample import Sample
+from pynnet.data.source import Source
+from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Summary, r_number
-from pynnet.models.baselines.fit import to_link
-from pynnet.models.describe import choice_text, held_out_text, quality_text, rows_text
+from pynnet.errors import PynnetError
+from pynnet.inference.uncertainty import Bias
+from pynnet.models.describe import held_out_text, quality_text, rows_text
+from pynnet.models.fit import INTERNAL, Model, Refit
 from pynnet.models.held_out import cheap_held_out
 from pynnet.models.network_fit import NetworkFit, endings_table
+from pynnet.models.nnet.diagnose import diagnose
 from pynnet.models.nnet.fit import NnetFit, NnetModel
-from pynnet.models.nnet.penalty import Choice
-from pynnet.models.scaling import Scaling, standardized
-from pynnet.network.shape import Output
+from pynnet.models.nnet.minimum import Minimum, decay_bias
+from pynnet.models.nnet.search import choose, search
+from pynnet.optimize.penalty import Penalty
+from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.search import Solutions, join
 from pynnet.parallel import run
-from pynnet.rng import generator
+from pynnet.predictors.network import AveragePredictor, NetworkPredictor, training_data
+from pynnet.predictors.scaling import standardized
+from pynnet.rng import Position, RRandom, generator
 
 _STREAM = 7
 _PARALLEL_WORK = 50_000  # rows times weights times starts, to pay for threads
 
 
-@dataclass(frozen=True, eq=False)
-class AvnnetModel:
-    """The settled arguments of `avnnet`."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AvnnetModel(Model):
+    """`avnnet`'s model: so many repeats of `member`."""
 
-    member: NnetModel
-    repeats: int
+    function = "avnnet"
+    member: NnetModel = field(default_factory=NnetModel, metadata=INTERNAL)
+    repeats: int = 5
     bag: bool = False
 
     @property
-    def output(self) -> Output:
-        """The kind of output, which every refit keeps."""
-        return self.member.output
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that differ from their defaults."""
+        return self.member.arguments | super().arguments
 
-    def for_refit(self) -> "AvnnetModel":
-        """Return this recipe with random starts."""
-        return replace(self, member=self.member.for_refit())
+    def changed(self, **changes: Any) -> Self:
+        """Return this model with other arguments."""
+        own = {name: changes.pop(name) for name in ("repeats", "bag") if name in changes}
+        return replace(self, member=self.member.changed(**changes), **own)
+
+    @property
+    def each(self) -> NnetModel:
+        """The model of one network, which has one start unless it was given more."""
+        return replace(self.member, restarts=1) if self.member.restarts is None else self.member
+
+    def checked(self, sample: Sample) -> Self:
+        """Refuse bad arguments, put the others in their usual form, and settle the seed."""
+        repeats, bag = whole_number("repeats", self.repeats, 1), flag("bag", self.bag)
+        member = self.each.checked(sample)
+        if repeats > 1 and not bag and not (member.random_start and member.rang):
+            same = "rang=0" if member.random_start else "Wts"
+            raise PynnetError(
+                f"With {same}, all {repeats} networks would be alike. Drop it, or bag."
+            )
+        size = member.network(sample).size
+        check_memory(f"{repeats:,} networks", 2 * repeats * size, "Use fewer.")
+        member = replace(member, restarts=self.member.restarts and member.restarts)
+        return replace(self, member=member, repeats=repeats, bag=bag)
 
     def fit(self, sample: Sample) -> "AvnnetFit":
-        """Fit a sample, with no checks of the arguments and no warnings."""
-        member, network = self.member, self.member.network(sample)
-        scaling = Scaling.learn(sample, network) if member.standardize else None
-        work = len(sample) * network.size * member.restarts * self.repeats
+        """Fit these rows, with no checks of the arguments and no warnings."""
+        member, network = self.each, self.member.network(sample)
+        scaling = member.scaling(sample, network)
+        work = len(sample) * network.size * member.count_starts(network) * self.repeats
         n_jobs = 1 if member.n_jobs is None and work < _PARALLEL_WORK else member.n_jobs
-        choice = member.choose(sample, scaling)[0] if member.decay is None else None
-        settled = replace(self, member=replace(member, decay=choice.decays)) if choice else self
+        penalty = Penalty.given(0.0 if member.decay is None else member.decay, network)
+        if member.chooses_decay:
+            data = training_data(network, sample, scaling)
+            units = Preconditioner.of(network, data, sample.weights)
+            penalty = choose(member, sample, scaling, units)[0]
+        settled = self.changed(decay=penalty.decays, family=network.family, standardize=False)
         shared = settled, standardized(sample, scaling)
         found = join(run(_fit_member, shared, range(self.repeats), n_jobs, "networks"))
+        parts = {"network": network, "scaling": scaling, "wts": found.wts}
+        predictor = AveragePredictor.of(sample, network.family, **parts)
         return AvnnetFit(
-            sample=sample,
-            recipe=self,
-            network=network,
-            scaling=scaling,
-            wts=found.wts,
-            solutions=found,
-            choice=choice,
+            predictor=predictor, recipe=self, training=sample, penalty=penalty, solutions=found
         )
 
+    def run(self, sample: Sample, source: Source) -> "AvnnetFit":
+        """Check the arguments, fit, and warn of whatever needs a second look."""
+        fit = replace(self.checked(sample).fit(sample), source=source)
+        fit.recipe.each.move_stream(self.member.seed, fit.network, fit.recipe.repeats)
+        diagnose(fit._minimum)
+        return fit
+
     def member_of(self, sample: Sample, k: int) -> tuple[NnetModel, Sample]:
-        """Return network k's recipe, which takes the seed's next draws, and its weighted rows."""
-        member = self.member
-        drawn = member.drawn + k * member.restarts * member.network(sample).size
+        """Return network k's model, which takes the seed's next draws, and its weighted rows."""
+        member, network = self.each, self.member.network(sample)
+        seed, drawn = member.position
+        drawn += k * member.count_starts(network) * network.size
         if self.bag:
-            weights = _resampled(sample, generator(member.seed, _STREAM, drawn))
-            sample = replace(sample, weights=weights, weighted=True)
-        return replace(member, drawn=drawn), sample
+            sample = as_cases(sample, network.family)
+            counts = sample.cases.resample(generator(seed, _STREAM, drawn))
+            sample = replace(sample, weights=sample.cases.resampled_weights(counts), weighted=True)
+        return replace(member, seed=Position(seed, drawn), family=network.family), sample
 
 
 def _fit_member(shared: tuple[AvnnetModel, Sample], k: int) -> Solutions:
-    recipe, sample = shared[0].member_of(shared[1], k)
-    fit = replace(recipe, standardize=False).fit(sample)
-    return _one_of(fit.solutions, fit.winner)
+    found = search(*shared[0].member_of(shared[1], k))
+    return _one_of(found.solutions, found.winner)
 
 
 def _one_of(found: Solutions, k: int) -> Solutions:
     return Solutions._make(values[[k]] for values in found)
 
 
-def _resampled(sample: Sample, rng: np.random.Generator) -> Floats:
-    """Return the case weights of a bootstrap sample of groups, or else of cases."""
-    weights, groups = sample.weights, sample.groups
-    if groups is None and sample.cases.repeats_rows:
-        total = weights.sum()
-        cases = max(round(total), 1)
-        return rng.multinomial(cases, weights / total) * (total / cases)
-    units = np.arange(len(sample)) if groups is None else groups
-    live = np.bincount(units, weights) > 0
-    return weights * rng.multinomial(live.sum(), live / live.sum())[units]
+def _refit_members(members: list[Minimum], own: Floats, weights: Floats, seed: int) -> Solutions:
+    """Search again from each network's weights, under each row of case `weights`."""
+    found = []
+    for member in members:
+        share = np.divide(member.fit.sample.weights, own, out=np.zeros_like(own), where=own > 0)
+        found.append(member.refit(weights * share, seed))
+    wts, value, status, steps = (np.stack(part, axis=1) for part in zip(*found, strict=True))
+    return Solutions(wts, value.mean(axis=1), status.max(axis=1), steps.max(axis=1))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -101,8 +137,8 @@ class AvnnetFit(NetworkFit):
     """What `avnnet` returns. It has all that a `Fit` has; `wts` is networks by weights."""
 
     recipe: AvnnetModel
+    penalty: Penalty
     solutions: Solutions
-    choice: Choice | None = None
 
     @property
     def name(self) -> str:
@@ -110,14 +146,14 @@ class AvnnetFit(NetworkFit):
         return "avnnet " + "-".join(map(str, self.n))
 
     @property
-    def seed(self) -> int:
+    def seed(self) -> int | RRandom:
         """The seed that repeats this fit."""
-        return self.recipe.member.seed
+        return self.recipe.member.position.as_seed()
 
     @property
     def decay(self) -> float | Floats:
         """The weight decay as given or, if it was chosen, the decay for z-scores."""
-        return self.members[0].decay
+        return self.penalty.decay
 
     @property
     def convergence(self) -> int:
@@ -130,17 +166,21 @@ class AvnnetFit(NetworkFit):
         return tuple(map(self._member, range(len(self.wts))))
 
     def _member(self, k: int) -> NnetFit:
-        recipe, sample = self.recipe.member_of(self.sample, k)
+        model, sample = self.recipe.member_of(self.sample, k)
+        parts = {"network": self.network, "scaling": self.scaling, "wts": self.wts[k]}
         return NnetFit(
-            sample=sample,
-            recipe=recipe,
-            network=self.network,
-            scaling=self.scaling,
-            wts=self.wts[k],
+            predictor=NetworkPredictor.of(self.sample, self.family, **parts),
+            recipe=model,
+            training=sample,
+            penalty=self.penalty,
             solutions=_one_of(self.solutions, k),
             winner=0,
-            choice=self.choice,
         )
+
+    @property
+    def _minimum(self) -> Minimum:
+        """That of the network whose search ended worst."""
+        return self.members[int(self.solutions.convergence.argmax())]._minimum
 
     @property
     def restarts(self) -> pd.DataFrame:
@@ -157,38 +197,32 @@ class AvnnetFit(NetworkFit):
         """The mean of the networks' effective degrees of freedom, as for averaged smoothers."""
         return float(np.mean([member.edf for member in self.members]))
 
-    def _outputs(self, raw_wts: Floats, inputs: Inputs, link: bool) -> Floats:
-        """Average on the response's scale. The link is that of the average."""
-        outputs, count = super()._outputs, raw_wts.shape[-2]
-        total = np.zeros((*raw_wts.shape[:-2], len(inputs), self.network.outputs))
-        for k in range(count):
-            total += outputs(raw_wts[..., k, :], inputs, False)
-        return to_link(self.output, total / count) if link else total / count
+    def _unselected(self) -> AvnnetModel:
+        return replace(self.recipe, member=self.recipe.each.for_refit(self.network))
 
-    def lighter_wts(self) -> Floats:
-        """Return the average at a third of a chosen decay."""
-        if self.choice is None:
-            return super().lighter_wts()
-        return np.array([[member.lighter.wts for member in self.members]])
+    def _bias(self) -> Bias:
+        def lighter() -> Floats:
+            return np.array([[member._minimum.lighter.fit.wts for member in self.members]])
 
-    def refit(self, weights: Floats, seed: int) -> Solutions:
-        """Search again from each network's `wts` under each row of case `weights`."""
-        own, found = self.sample.weights, []
-        for member in self.members:
-            share = np.divide(member.sample.weights, own, out=np.zeros_like(own), where=own > 0)
-            found.append(member.refit(weights * share, seed))
-        wts, value, ending, steps = (np.stack(part, axis=1) for part in zip(*found, strict=True))
-        return Solutions(wts, value.mean(axis=1), ending.max(axis=1), steps.max(axis=1))
+        return decay_bias(self.penalty, self.network, lighter)
+
+    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+        minima = [member._minimum for member in self.members]
+        members = minima if self.recipe.bag else [minimum.on(cases) for minimum in minima]
+        return partial(_refit_members, members, cases.weights)
+
+    def _as_nnet(self) -> tuple[NnetModel, Penalty | None]:
+        return self.members[0]._as_nnet()
 
     def summary(self) -> Summary:
         """Describe the average, each network's search, and the fit's quality."""
-        lines = [rows_text(self.sample), quality_text(self)]
-        starts = self.recipe.member.restarts * (3 if self.choice else 1)  # the path is about two
+        lines, member = [rows_text(self.sample), quality_text(self)], self.recipe.each
+        # Choosing the decay costs about two starts.
+        starts = member.count_starts(self.network) * (3 if self.penalty.chosen else 1)
         iterations = starts * int(self.solutions.iterations.sum())
-        if held_out := cheap_held_out(self, self.seed, self.network.size, iterations):
+        if held_out := cheap_held_out(self, member.position.seed, self.network.size, iterations):
             lines.append(held_out_text(self, *held_out))
-        if self.choice:
-            lines.append(textwrap.fill(choice_text(self.choice), LINE_WIDTH))
+        lines += textwrap.wrap(self.penalty.describe(), LINE_WIDTH)
         return Summary([*self._parts(), self.restarts, "\n".join([*lines, f"Seed {self.seed}"])])
 
     def _parts(self) -> list[Part]:

@@ -5,74 +5,80 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import check_memory
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
 from pynnet.data.design import Design
 from pynnet.data.sample import Sample
+from pynnet.data.targets import usual_family
 from pynnet.display import Part
+from pynnet.families.family import Family
 from pynnet.formula.syntax import Name
-from pynnet.models.baselines.fit import BaselineFit, BaselineModel, Columns, response_arrays
+from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
 from pynnet.models.baselines.rescue import class_counts, rescue
-from pynnet.models.baselines.splines import Spline
-from pynnet.models.outputs import SOFTMAX_OUTPUTS
-from pynnet.network.shape import Output
 from pynnet.optimize.smoothing import smooth_classes, smooth_quantity
+from pynnet.predictors.additive import AdditivePredictor, Columns
+from pynnet.predictors.splines import Spline
 
 _DIMENSION, _SMALL_DIMENSION = 10, 5  # of a smooth; the first is also the fewest distinct values
 _QUICK_COEFFICIENTS = 300  # beyond this many, smooths shrink towards the small dimension
 _COEFFICIENTS_PER_ROW = 0.75
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class AdditiveModel(BaselineModel):
     """A generalised additive model that chooses its own smoothness."""
 
+    function = "additive"
+
     def fit(self, sample: Sample) -> "AdditiveFit":
         """Fit these rows."""
-        targets, offsets, weights = response_arrays(sample, self.output)
-        joint = targets.shape[1] - 1 if self.output in SOFTMAX_OUTPUTS else 1
+        family = self.family or usual_family(sample)
+        targets, offsets, weights = response_arrays(sample, family)
+        joint = targets.shape[1] - 1 if family.joint else 1
         with single_blas_thread:
             columns = Columns.learn(sample)
             straight = columns.matrix(sample.inputs.x)
             splines = _choose_splines(sample, columns, straight, joint)
-            x, owner = _with_splines(straight, splines), _owners(columns, splines)
+            x, owner = columns.matrix(sample.inputs.x, splines), _owners(columns, splines)
             # Curves less their straight-line part are nearly orthogonal to the other columns.
-            curved, lines = owner > 0, straight.T * weights
-            trend = np.linalg.solve(lines @ straight, lines @ x[:, curved])
+            curved, root = owner > 0, np.sqrt(weights / weights.sum())[:, None]
+            axes, triangle = np.linalg.qr(straight * root)
+            trend = np.linalg.solve(triangle, axes.T @ (x[:, curved] * root))
             x[:, curved] -= straight @ trend
-            coefficients, freedom, rescued = self._solve(x, (targets, offsets, weights), owner)
-            coefficients[~curved] -= trend @ coefficients[curved]
+            # Least squares has no ridge, so its lines must be orthogonal too.
+            mix = (
+                np.linalg.inv(triangle / triangle[0, 0]) if family.identity else np.eye(len(trend))
+            )
+            x[:, ~curved] = straight @ mix
+            coefficients, shares, rescued = _solve(family, x, (targets, offsets, weights), owner)
+            coefficients[~curved] = mix @ coefficients[~curved] - trend @ coefficients[curved]
+        parts = {"columns": columns, "splines": splines, "wts": coefficients.T.ravel()}
+        predictor = AdditivePredictor.of(sample, family, **parts)
         return AdditiveFit(
-            sample=sample,
-            recipe=self,
-            columns=columns,
-            splines=splines,
-            coefficients=coefficients,
-            freedom=freedom,
-            rescued=rescued,
+            predictor=predictor, recipe=self, training=sample, shares=shares, rescued=rescued
         )
 
-    def _solve(
-        self, x: Floats, arrays: tuple[Floats, Floats, Floats], owner: Ints
-    ) -> tuple[Floats, Floats, bool]:
-        """Return the coefficients, their degrees of freedom, and whether the rows are separated."""
-        targets, offsets, weights = arrays
-        found, rescued = [], False
-        if self.output == Output.LINEAR:
-            found = [smooth_quantity(x, y, weights, owner) for y in (targets - offsets).T]
-        for counts in class_counts(self.output, x[:, owner == 0][:, 1:], *arrays):
-            # The cases that make the straight model's estimates Firth's keep these finite too.
-            firth, censored = rescue(counts), self.output == Output.CENSORED
-            added = np.zeros_like(counts.targets) if firth is None else firth.added
-            each, freedom = smooth_classes(
-                x, counts.targets, counts.offsets, weights, owner, censored, added
-            )
-            joint = self.output in SOFTMAX_OUTPUTS
-            found.append((each if joint else each[:, 1] - each[:, 0], freedom))
-            rescued |= firth is not None
-        coefficients, freedoms = zip(*found, strict=True)
-        return np.column_stack(coefficients), np.sum(freedoms, axis=0), rescued
+
+def _solve(
+    family: Family, x: Floats, arrays: tuple[Floats, Floats, Floats], owner: Ints
+) -> tuple[Floats, Floats, bool]:
+    """Return the coefficients, their degrees of freedom, and whether the rows are separated."""
+    targets, offsets, weights = arrays
+    found, rescued = [], False
+    if family.identity:
+        found = [smooth_quantity(x, y, weights, owner) for y in (targets - offsets).T]
+    for counts in class_counts(family, x[:, owner == 0][:, 1:], *arrays):
+        # The cases that make the straight model's estimates Firth's keep these finite too.
+        firth, censored = rescue(counts), family.censored
+        added = np.zeros_like(counts.targets) if firth is None else firth.added
+        each, df = smooth_classes(
+            x, counts.targets, counts.offsets, weights, owner, censored, added
+        )
+        joint = family.joint
+        found.append((each if joint else each[:, 1] - each[:, 0], df))
+        rescued |= firth is not None
+    coefficients, dfs = zip(*found, strict=True)
+    return np.column_stack(coefficients), np.sum(dfs, axis=0), rescued
 
 
 def _choose_splines(
@@ -108,12 +114,6 @@ def _eligible(design: Design) -> set[int]:
     return found
 
 
-def _with_splines(straight: Floats, splines: tuple[Spline, ...]) -> Floats:
-    width = straight.shape[1] + sum(spline.mix.shape[1] for spline in splines)
-    check_memory("The additive model", 2 * len(straight) * width, "Use fewer rows.")
-    return np.hstack([straight, *(spline.basis(straight[:, spline.column]) for spline in splines)])
-
-
 def _owners(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
     widths = [1 + len(columns.kept), *(spline.mix.shape[1] for spline in splines)]
     return np.repeat(np.arange(len(widths)), widths)
@@ -121,41 +121,31 @@ def _owners(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AdditiveFit(BaselineFit):
-    """The additive baseline. It has all that a `Fit` has."""
+    """What `additive` returns. It has all that a `Fit` has."""
 
-    columns: Columns
-    splines: tuple[Spline, ...]
-    coefficients: Floats  # the scaled columns and then each spline's, by outputs
-    freedom: Floats  # each coefficient's share of `edf`, summed over outputs
-
-    @property
-    def name(self) -> str:
-        """A short label, for tables of several fits."""
-        return "additive"
+    shares: Floats  # each coefficient's share of `edf`, summed over outputs
 
     @property
     def edf(self) -> float:
         """The effective degrees of freedom, the intercept included."""
-        return float(self.freedom.sum())
-
-    def terms_total(self, x: Floats) -> Floats:
-        """Return the sum of the terms without the offsets."""
-        with single_blas_thread:
-            return _with_splines(self.columns.matrix(x), self.splines) @ self.coefficients
+        return float(self.shares.sum())
 
     @property
     def table(self) -> pd.DataFrame:
         """Each column of the model matrix: its `kind` and its `edf`, summed over outputs."""
-        kept, owner = self.columns.kept, _owners(self.columns, self.splines)
+        kept, owner = (
+            self.predictor.columns.kept,
+            _owners(self.predictor.columns, self.predictor.splines),
+        )
         kind, edf = np.full(len(self.coefnames), "aliased", object), np.zeros(len(self.coefnames))
-        kind[kept], edf[kept] = "parametric", self.freedom[1 : 1 + len(kept)]
-        smooth = kept[[spline.column - 1 for spline in self.splines]]
+        kind[kept], edf[kept] = "parametric", self.shares[1 : 1 + len(kept)]
+        smooth = kept[[spline.column - 1 for spline in self.predictor.splines]]
         kind[smooth] = "smooth"
-        edf[smooth] += np.bincount(owner, self.freedom)[1:]
+        edf[smooth] += np.bincount(owner, self.shares)[1:]
         return pd.DataFrame({"kind": kind, "edf": edf}, pd.Index(self.coefnames, name="term"))
 
     def _details(self) -> list[Part]:
-        if not self.splines:
+        if not self.predictor.splines:
             return [self.table, "No term has the distinct values and rows that a smooth needs."]
-        criterion = "GCV" if self.least_squares else "REML"
+        criterion = "GCV" if self.family.least_squares else "REML"
         return [self.table, f"Thin-plate regression splines, with smoothness by {criterion}."]

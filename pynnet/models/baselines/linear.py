@@ -2,157 +2,140 @@
 
 import threading
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
 from pynnet.data.cases import Cases
+from pynnet.data.labels import ESTIMATES
 from pynnet.data.sample import Sample
+from pynnet.data.targets import as_cases, count_outputs, usual_family
 from pynnet.display import Part
 from pynnet.errors import PynnetError
-from pynnet.inference.uncertainty import error_df
-from pynnet.models.baselines.fit import BaselineFit, BaselineModel, Columns, response_arrays
+from pynnet.families.family import Family
+from pynnet.inference.coefficients import Coefficients
+from pynnet.inference.covariance import residual_df, sandwich, square_root
+from pynnet.inference.delta import Delta
+from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
 from pynnet.models.baselines.rescue import Rescue, class_counts, rescue
-from pynnet.models.outputs import count_outputs
-from pynnet.network.shape import Output
+from pynnet.models.fit import Fit, Refit
+from pynnet.models.multinom.fit import MultinomModel
+from pynnet.models.nnet.fit import NnetModel, nnet_like
+from pynnet.optimize.search import Solutions
+from pynnet.predictors.additive import AdditivePredictor, Columns
 
 # Warning filters belong to the whole process, so folds on threads take turns with them.
 _filters = threading.Lock()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class LinearModel(BaselineModel):
-    """A regression of each output on the model matrix; `output` is LINEAR or ENTROPY.
+    """A regression of each output on the model matrix; by Firth's estimates, if it is separated."""
 
-    An output that the columns separate gets Firth's estimates.
-    """
+    function = "linear"
 
-    def fit(self, sample: Sample) -> "LinearFit":
-        """Fit these rows."""
+    def fit(self, sample: Sample) -> Fit:
+        """Fit these rows. Several classes make it a `multinom`."""
+        family = self.family or usual_family(sample)
+        if family.joint:
+            return MultinomModel(censored=family.censored, rescue=True).fit(sample)
         with single_blas_thread:
             columns = Columns.learn(sample)
-            x = columns.matrix(sample.inputs.x)
-            rescues = _rescues(sample, self.output, x)
-            scaled = [
-                _regress(sample, self.output, x, k).params
-                if found is None
-                else found.coefficients[:, 1]
-                for k, found in enumerate(rescues)
-            ]
-        return LinearFit(
-            sample=sample,
-            recipe=self,
-            columns=columns,
-            scaled=np.column_stack(scaled),
-            rescued=any(rescues),
-        )
+            wts, rescued = _estimates(sample, family, columns.matrix(sample.inputs.x))
+        predictor = AdditivePredictor.of(sample, family, columns=columns, wts=wts)
+        return LinearFit(predictor=predictor, recipe=self, training=sample, rescued=rescued)
 
 
-def _rescues(sample: Sample, output: Output, x: Floats) -> list[Rescue | None]:
+def _estimates(sample: Sample, family: Family, x: Floats) -> tuple[Floats, bool]:
+    """Return each output's coefficients in turn, and whether any are Firth's."""
+    rescues = _rescues(sample, family, x)
+    each = [
+        _regress(sample, family, x, k).params if found is None else found.coefficients[:, 1]
+        for k, found in enumerate(rescues)
+    ]
+    return np.concatenate(each), any(rescues)
+
+
+def _rescues(sample: Sample, family: Family, x: Floats) -> list[Rescue | None]:
     """Return Firth's fit for each output that is separated, and None for the others."""
-    each = class_counts(output, x[:, 1:], *response_arrays(sample, output))
-    return [rescue(counts) for counts in each] or [None] * count_outputs(sample, output)
+    each = class_counts(family, x[:, 1:], *response_arrays(sample, family))
+    return [rescue(counts) for counts in each] or [None] * count_outputs(sample.design, family)
 
 
-def _regress(sample: Sample, output: Output, x: Any, k: int) -> Any:
-    """Return statsmodels' results for one output."""
-    from statsmodels.genmod.families import Binomial, Gaussian
+def _glm(family: Family, y: Floats, x: Any, offset: Floats, weights: Floats | None = None) -> Any:
+    from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
+
+    theirs = families.Gaussian() if family.identity else families.Binomial()
+    return GLM(y, x, theirs, offset, freq_weights=weights)
+
+
+def _regress(sample: Sample, family: Family, x: Any, k: int) -> Any:
+    """Return statsmodels' results for one output."""
     from statsmodels.regression.linear_model import OLS
     from statsmodels.tools.sm_exceptions import ModelWarning
 
-    targets, offsets, weights = response_arrays(sample, output)
+    targets, offsets, weights = response_arrays(sample, family)
     y, offset = targets[:, k], offsets[:, k]
-    plain = output == Output.LINEAR and not sample.weighted
-    family = Gaussian() if output == Output.LINEAR else Binomial()
     with _filters, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", ModelWarning)  # it takes a perfect fit for separation
-        model = OLS(y - offset, x) if plain else GLM(y, x, family, offset, freq_weights=weights)
+        if family.identity and not sample.weighted:
+            return OLS(y - offset, x).fit()
+        model = _glm(family, y, x, offset, weights)
         # Given no scale, a Gaussian GLM fails on a perfect fit while it iterates.
-        result = model.fit() if plain else model.fit(maxiter=25, scale=1.0)
-        if not plain and output == Output.LINEAR and model.df_resid > 0:
+        result = model.fit(maxiter=25, scale=1.0)
+        if family.identity and model.df_resid > 0:
             result.scale = result.pearson_chi2 / model.df_resid
     return result
 
 
+def _refits(fit: "LinearFit", cases: Sample, weights: Floats, seed: int) -> Solutions:
+    with single_blas_thread:
+        x = fit.predictor.columns.matrix(cases.inputs.x)
+        resamples = (replace(cases, weights=own, weighted=True) for own in weights)
+        wts = np.array([_estimates(sample, fit.family, x)[0] for sample in resamples])
+    return Solutions(wts, np.zeros(len(wts)), *np.zeros((2, len(wts)), np.int64))
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LinearFit(BaselineFit):
-    """The linear baseline. It has all that a `Fit` has."""
-
-    columns: Columns
-    scaled: Floats  # the coefficients of `columns.matrix`, by outputs
-
-    @property
-    def name(self) -> str:
-        """A short label, for tables of several fits."""
-        return "linear"
+    """What `linear` returns. It has all that a `Fit` has."""
 
     @property
     def edf(self) -> float:
         """The number of coefficients that are not aliased."""
-        return float(self.scaled.size)
-
-    def terms_total(self, x: Floats) -> Floats:
-        """Return the linear predictor without the offsets."""
-        with single_blas_thread:
-            return self.columns.matrix(x) @ self.scaled
+        return float(self.predictor.wts.size)
 
     def coef(self) -> Any:
         """Return the coefficients, NaN where aliased: a Series, or terms by responses."""
-        table = pd.DataFrame(self._unscaling @ self.scaled, self._names, self.output_names)
-        return table.reindex(["(Intercept)", *self.coefnames]).squeeze(axis=1)
+        by_output = self._in_units(self.predictor.wts).reshape(len(self.output_names), -1)
+        return pd.DataFrame(by_output.T, self._terms, self.output_names).squeeze(axis=1)
 
-    @property
-    def _names(self) -> list[str]:
-        return ["(Intercept)", *np.array(self.coefnames, object)[self.columns.kept]]
-
-    @property
-    def _unscaling(self) -> Floats:
-        matrix = np.diag(np.append(1.0, 1 / self.columns.scale))
-        matrix[0, 1:] = -self.columns.centre / self.columns.scale
-        return matrix
-
-    @cached_property
-    def table(self) -> pd.DataFrame:
-        """Each coefficient's `estimate`, `se`, `statistic` and `p_value`.
+    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
+        """Return `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`.
 
         Groups and sampling weights give sandwich errors.
         """
-        tables = [self._tests(k) for k in range(len(self.output_names))]
-        return tables[0] if len(tables) == 1 else pd.concat(tables, keys=self.output_names)
+        return self._coefficients.table(self._index, level)
 
     @property
-    def _sandwich(self) -> bool:
-        return self.sample.cases.need_sandwich(self.least_squares)
+    def table(self) -> pd.DataFrame:
+        """`coef_table` without the limits."""
+        return self.coef_table().drop(columns=["lower", "upper"])
 
-    def _tests(self, k: int) -> pd.DataFrame:
-        from scipy.special import stdtr
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the coefficients' limits, `lower` and `upper`."""
+        return self.coef_table(level)[["lower", "upper"]]
 
-        sample, x = self.sample, self.columns.matrix(self.sample.inputs.x)
-        weights, fitted = response_arrays(sample, self.output)[2], self.fitted[:, k]
-        residuals, freedom = self.targets[:, k] - fitted, error_df(self)
-        curvature = weights if self.least_squares else weights * fitted * (1 - fitted)
-        covariance = np.linalg.pinv((x.T * curvature) @ x, hermitian=True)
-        if self._sandwich:
-            middle = replace(sample.cases, weights=weights).meat(x * residuals[:, None])
-            if self.rescued and (found := _rescues(sample, self.output, x)[k]):
-                # Firth's imaginary cases count too, as in multinom.
-                for y, cases in enumerate(found.added.T):
-                    middle += Cases(cases).meat(x * (y - fitted)[:, None])
-            covariance = covariance @ middle @ covariance
-        elif self.least_squares:
-            covariance *= weights @ residuals**2 / freedom
-        estimate = self._unscaling @ self.scaled[:, k]
-        with np.errstate(all="ignore"):
-            se = np.sqrt(np.diag(self._unscaling @ covariance @ self._unscaling.T))
-            columns = {"estimate": estimate, "se": se, "statistic": estimate / se}
-        columns["p_value"] = 2 * stdtr(freedom, -np.abs(columns["statistic"]))
-        return pd.DataFrame(columns, self._names).reindex(["(Intercept)", *self.coefnames])
+    def vcov(self) -> pd.DataFrame:
+        """Return the coefficients' covariance. Several responses are taken one at a time."""
+        return pd.DataFrame(self._coefficients.covariance, self._index, self._index)
 
     def to_statsmodels(self) -> Any:
         """Return statsmodels' own results, or a list for several responses.
@@ -164,15 +147,86 @@ class LinearFit(BaselineFit):
                 "The rows are separated, so this fit has Firth's estimates, which statsmodels "
                 "lacks. See its table, or use multinom(..., firth=True)."
             )
-        x = np.column_stack([np.ones(self.nobs), self.sample.inputs.x[:, self.columns.kept]])
-        frame, outputs = pd.DataFrame(x, columns=self._names), range(len(self.output_names))
-        results = [_regress(self.sample, self.output, frame, k) for k in outputs]
+        x = pd.DataFrame(self.sample.inputs.x, columns=self.coefnames)
+        x = x.iloc[:, self.predictor.columns.kept].copy()
+        x.insert(0, "(Intercept)", 1.0)
+        results = [_regress(self.sample, self.family, x, k) for k in range(len(self.output_names))]
         return results[0] if len(results) == 1 else results
 
+    @property
+    def _terms(self) -> list[str]:
+        return ["(Intercept)", *self.coefnames]
+
+    @property
+    def _index(self) -> pd.Index:
+        if len(self.output_names) == 1:
+            return pd.Index(self._terms)
+        return pd.MultiIndex.from_product([self.output_names, self._terms])
+
+    def _in_units(self, wts: Floats) -> Floats:
+        """Turn the predictor's weights, or each row of them, into coefficients of the data."""
+        columns = self.predictor.columns
+        scaled = wts.reshape(*wts.shape[:-1], len(self.output_names), -1)
+        raw = np.full((*scaled.shape[:-1], len(self._terms)), np.nan)
+        raw[..., 1 + columns.kept] = slopes = scaled[..., 1:] / columns.scale
+        raw[..., 0] = scaled[..., 0] - slopes @ columns.centre
+        return raw.reshape(*wts.shape[:-1], -1)
+
+    @property
+    def _sandwich(self) -> bool:
+        return self.sample.cases.need_sandwich(self.family.least_squares)
+
+    @cached_property
+    def _root(self) -> Floats:
+        """A square root of the covariance of the predictor's weights."""
+        from scipy.linalg import block_diag
+
+        with single_blas_thread:
+            return np.asarray(block_diag(*map(self._root_for, range(len(self.output_names)))))
+
+    def _root_for(self, k: int) -> Floats:
+        sample, family = as_cases(self.sample, self.family), self.family
+        x = self.predictor.columns.matrix(sample.inputs.x)
+        wts = self.predictor.wts.reshape(-1, x.shape[1])[k]
+        targets, offsets, weights = response_arrays(sample, family)
+        model, cases = _glm(family, targets[:, k], x, offsets[:, k]), sample.cases
+        # The triangle of a QR decomposition keeps the digits that a cross-product would lose.
+        curvature = weights * model.hessian_factor(wts, scale=1.0, observed=False)
+        root = np.linalg.inv(np.linalg.qr(x * np.sqrt(curvature)[:, None], mode="r"))
+        spent = len(wts) * family.least_squares
+        if not self._sandwich:
+            squares = weights @ model.score_factor(wts, scale=1.0) ** 2
+            return root * np.sqrt(squares / residual_df(cases, spent)) if spent else root
+        meat = replace(cases, weights=weights).meat(model.score_obs(wts, scale=1.0) @ root)
+        if self.rescued and (found := _rescues(sample, family, x)[k]):
+            for y, added in enumerate(found.added.T):  # Firth's imaginary cases count too
+                imagined = _glm(family, np.full(len(x), y), x, offsets[:, k])
+                meat += Cases(added).meat(imagined.score_obs(wts, scale=1.0) @ root)
+        return root @ square_root(sandwich(np.eye(len(meat)), meat, cases, spent))
+
+    @cached_property
+    def _coefficients(self) -> Coefficients:
+        estimates = self._in_units(self.predictor.wts)
+        return Coefficients(estimates, self._in_units(self._root.T).T, self._error_df)
+
+    def _delta(self) -> Delta:
+        return Delta(self.predictor, self._root, self._root.T[:0], self._error_df)
+
+    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+        return partial(_refits, self, cases)
+
+    def _weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
+        stack = self._in_units(np.vstack([self.predictor.wts, refits]))
+        return pd.DataFrame(limits(stack).T, self._index, ESTIMATES)
+
+    def _as_nnet(self) -> tuple[NnetModel, None]:
+        return nnet_like(self, 0)
+
     def _details(self) -> list[Part]:
-        if self.least_squares and self.sample.cases.n <= len(self.scaled):
+        columns = self.predictor.columns
+        if self.family.least_squares and self.sample.cases.n <= 1 + len(columns.kept):
             return [pd.DataFrame(self.coef()), "No rows are left over to give standard errors."]
         notes = ["The standard errors are sandwich errors."] * self._sandwich
-        if len(self.columns.kept) < len(self.coefnames):
+        if len(columns.kept) < len(self.coefnames):
             notes.append("NaN marks a column that the earlier ones determine.")
         return [self.table, "\n".join(notes)]

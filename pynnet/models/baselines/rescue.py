@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.family import Family
+from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.models.multinom.criterion import Counts
 from pynnet.models.multinom.estimate import bias_reduced, maximum_likelihood
 from pynnet.models.multinom.firth import Penalised
-from pynnet.models.outputs import SOFTMAX_OUTPUTS
-from pynnet.network.shape import Output
 
 
 class Rescue(NamedTuple):
@@ -20,17 +21,17 @@ class Rescue(NamedTuple):
 
 
 def class_counts(
-    output: Output, x: Floats, targets: Floats, offsets: Floats, weights: Floats
+    family: Family, x: Floats, targets: Floats, offsets: Floats, weights: Floats
 ) -> list[Counts]:
     """Return a response as multinomial models: one for each logistic output; none for a quantity.
 
     The `weights` count cases, and `x` has no intercept.
     """
-    if output in SOFTMAX_OUTPUTS:
-        return [Counts(x, True, output, targets, offsets, weights)]
-    pairs = zip(targets.T, offsets.T, strict=True) if output == Output.ENTROPY else ()
+    if family.joint:
+        return [Counts(x, True, family, targets, offsets, weights)]
+    pairs = zip(targets.T, offsets.T, strict=True) if family == BINOMIAL else ()
     return [
-        Counts(x, True, Output.SOFTMAX, np.column_stack([1 - y, y]), np.outer(o, [0, 1]), weights)
+        Counts(x, True, MULTINOMIAL, np.column_stack([1 - y, y]), np.outer(o, [0, 1]), weights)
         for y, o in pairs
     ]
 

@@ -1,74 +1,48 @@
-"""A network of any depth: the recipe that trains it, and the fit."""
+"""A network of any depth: the model, and its fit."""
 
+from collections import deque
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arguments import whole_number
-from pynnet.arrays import Bools, Floats
+from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.holdout import hold_out
 from pynnet.data.sample import Sample
+from pynnet.data.source import Source
 from pynnet.display import Part, Summary
-from pynnet.errors import PynnetError, suggestion
-from pynnet.models.mlp import summary as mlp_text
-from pynnet.models.mlp.training import Training, Validation
+from pynnet.errors import PynnetError, suggestion, warn
+from pynnet.inference.uncertainty import Bias
+from pynnet.models.fit import Refit
+from pynnet.models.mlp import summary
+from pynnet.models.mlp.arguments import MlpArguments
+from pynnet.models.mlp.training import Training
 from pynnet.models.network_fit import NetworkFit
-from pynnet.models.outputs import count_outputs
-from pynnet.models.scaling import Scaling
-from pynnet.network.shape import Activation, Network, Output, Table
+from pynnet.models.nnet.fit import NnetModel, nnet_like
 from pynnet.optimize.minibatch import Progress
-from pynnet.optimize.search import Solutions
-from pynnet.optimize.state import Status
 from pynnet.parallel import with_progress
+from pynnet.predictors.network import NetworkPredictor
+from pynnet.predictors.scaling import Scaling
 from pynnet.rng import generator
 
 _DIVERGED = 20.0  # times the loss before training
+_LONGER = 3  # times the fit's epochs: the further training that shows its bias
 
 
-@dataclass(frozen=True, eq=False)
-class MlpModel:
-    """The settled arguments of `mlp`."""
-
-    output: Output
-    hidden: tuple[int, ...]
-    activation: Activation
-    optimizer: str
-    learning_rate: float
-    momentum: float
-    epochs: int
-    batch_size: int
-    dropout: float
-    decay: float
-    standardize: bool | str
-    validation_share: float
-    patience: int | None
-    snapshots: bool | tuple[int, ...]
-    seed: int
-    start_as_tanh: bool = False  # for logistic units
-
-    def network(self, sample: Sample) -> Network:
-        """Return the network's shape for a sample."""
-        tables = tuple(Table(len(bag.tokens), bag.dim) for bag in sample.inputs.bags)
-        inputs, outputs = len(sample.design.columns), count_outputs(sample, self.output)
-        return Network(inputs, self.hidden, outputs, self.output, False, self.activation, tables)
-
-    def for_refit(self) -> "MlpModel":
-        """Return this recipe for refits, which need no snapshots."""
-        return replace(self, snapshots=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MlpModel(MlpArguments):
+    """`mlp`'s model."""
 
     def fit(self, sample: Sample) -> "MlpFit":
-        """Fit a sample, with no checks of the arguments and no warnings."""
-        return self.untrained(sample).trained()
-
-    def untrained(self, sample: Sample, validation: Validation | None = None) -> "MlpFit":
-        """Return the fit at epoch 0, with transforms and scales learnt from the training rows."""
+        """Fit these rows. Transforms and scales are learnt from those that train the network."""
         held_out, training_rows = np.zeros(len(sample), bool), sample
-        if validation is None and self.validation_share:
-            held_out = hold_out(sample, self.validation_share, generator(self.seed, 0, 1))
+        if isinstance(self.validation, float):
+            held_out = hold_out(sample, self.validation, generator(self.seed, 0, 1))
             training_rows = sample.take(~held_out)
             if sample.design.learns:
                 design = training_rows.design
@@ -76,16 +50,24 @@ class MlpModel:
         network, scaling = self.network(sample), None
         if self.standardize:
             scaling = Scaling.learn(training_rows, network, self.standardize == "minmax")
-        start = Training(self, network, sample, scaling, held_out, validation).start(self.seed)
+        start = Training(self, network, sample, scaling, held_out).start(self.seed)
+        parts = {"network": network, "scaling": scaling, "wts": start.wts}
         return MlpFit(
-            sample=sample,
+            predictor=NetworkPredictor.of(sample, network.family, **parts),
             recipe=self,
-            network=network,
-            scaling=scaling,
+            training=sample,
             held_out=held_out,
-            validation=validation,
-            **start._asdict(),
-        )
+            epoch=0,
+            averages=start.averages,
+        )._trained()
+
+    def run(self, sample: Sample, source: Source) -> "MlpFit":
+        """Check the arguments, fit, and warn of whatever needs a second look."""
+        fit = replace(self.checked(sample).fit(sample), source=source)
+        if self.epochs != 0 and fit.deviance >= fit.null_deviance:
+            remedy = "decay" if self.optimizer == "bfgs" else f"learning_rate than {self.rate:g}"
+            warn(f"The fit is no better than the null model. Try more epochs, or another {remedy}.")
+        return fit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -104,7 +86,6 @@ class MlpFit(NetworkFit):
     epoch: int
     averages: Floats
     held_out: Bools
-    validation: Validation | None
     scores: Floats = field(default_factory=lambda: np.empty((0, 0)))
     kept: tuple[Progress, ...] = ()
 
@@ -121,7 +102,7 @@ class MlpFit(NetworkFit):
     @property
     def seed(self) -> int:
         """The seed that repeats this fit."""
-        return self.recipe.seed
+        return int(self.recipe.seed)
 
     @property
     def value(self) -> float:
@@ -154,7 +135,7 @@ class MlpFit(NetworkFit):
         -------
         pandas.DataFrame
         """
-        pairs = zip(self.sample.inputs.bags, self.network.lookups, strict=True)
+        pairs = zip(self.sample.inputs.bags, self.network.embedding_places, strict=True)
         tables = {bag.name: (bag, place) for bag, place in pairs if bag.dim}
         variables = self.design.term_variables
         found = [name for name in tables if term in (None, name, *variables[name])]
@@ -166,10 +147,12 @@ class MlpFit(NetworkFit):
 
     def summary(self) -> Summary:
         """Describe the network, its training and how well it fits."""
-        return Summary(mlp_text.summary_parts(self))
+        return Summary(
+            summary.summary_parts(self, self.recipe, self.history, self.epoch, self.held_out)
+        )
 
     def _parts(self) -> list[Part]:
-        return [mlp_text.printed(self)]
+        return [summary.printed(self, self.recipe)]
 
     def snapshot(self, epoch: int) -> "MlpFit":
         """Return the fit as it stood after an epoch; 0 is before any training.
@@ -190,13 +173,13 @@ class MlpFit(NetworkFit):
 
     def train(self, epochs: int) -> "MlpFit":
         """Return this fit trained for so many more epochs, with no early stopping."""
-        return self._planned(self._progress, self.epoch + whole_number("epochs", epochs)).trained()
+        return self._planned(self._progress, self.epoch + whole_number("epochs", epochs))._trained()
 
-    def trained(self) -> "MlpFit":
+    def _trained(self) -> "MlpFit":
         """Carry on to the recipe's last epoch, or until the validation loss stops falling."""
         recipe, training, best = self.recipe, self._training(), self._progress
         scores, kept = self.scores[: self.epoch].tolist(), list(self.kept)
-        count = recipe.epochs - self.epoch
+        count = recipe.count_epochs(self.sample) - self.epoch
         later = islice(training.advance(best, self.sample.weights, self.seed), count)
         with closing(training.scored(chain([best], later))) as path:
             for state, row in with_progress(path, count + 1, "epochs"):
@@ -210,22 +193,31 @@ class MlpFit(NetworkFit):
                     best = state
                 elif state.epoch - best.epoch >= recipe.patience:
                     break
-        return replace(self, scores=np.array(scores), kept=tuple(kept), **best._asdict())
+        return self._at(best, scores=np.array(scores), kept=tuple(kept))
 
-    def refit(self, weights: Floats, seed: int) -> Solutions:
-        """Train afresh for as many epochs under each row of case `weights`.
+    def _unselected(self) -> MlpModel:
+        return self.recipe.for_refit(self.sample, self.family)
 
-        Carrying on from `wts` would overfit by more than this fit does.
-        """
-        training, count = self._training(), len(weights)
-        wts, values = np.empty((count, self.wts.size)), np.empty(count)
-        for k, own_seed in enumerate(generator(seed).integers(2**31, size=count).tolist()):
-            wts[k] = (start := training.start(own_seed)).wts
-            for state in islice(training.advance(start, weights[k], own_seed), self.epoch):
-                wts[k] = state.wts
-            values[k] = training.value(wts[k], weights[k])
-        endings = np.where(np.isfinite(values), Status.CONVERGED, Status.FAILED)
-        return Solutions(wts, values, endings, np.full(count, self.epoch))
+    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+        training = Training(self.recipe, self.network, cases, self.scaling, self.held_out[rows])
+        return partial(training.refit, self.epoch)
+
+    def _bias(self) -> Bias:
+        """Training that stops short shrinks a fit as decay does."""
+        return Bias(True, "allowing for the bias of stopping early", lambda: self._longer)
+
+    @cached_property
+    def _longer(self) -> Floats:
+        path = self._training().advance(self._progress, self.sample.weights, self.seed)
+        return deque(chain([self._progress], islice(path, _LONGER * self.epoch)), 1)[0].wts[None]
+
+    def _as_nnet(self) -> tuple[NnetModel, None]:
+        if not self.network.is_classic:
+            raise PynnetError(
+                "term_tests() needs at most one layer of logistic units and no sparse inputs, "
+                f"unlike {self.name}. importance(fit) shows which variables it uses."
+            )
+        return nnet_like(self, sum(self.network.hidden))
 
     @property
     def _progress(self) -> Progress:
@@ -236,18 +228,17 @@ class MlpFit(NetworkFit):
         return self._training().measure
 
     def _training(self) -> Training:
-        parts = self.network, self.sample, self.scaling, self.held_out, self.validation
-        return Training(self.recipe, *parts)
+        return Training(self.recipe, self.network, self.sample, self.scaling, self.held_out)
+
+    def _at(self, state: Progress, **changes: Any) -> "MlpFit":
+        own: dict[str, Any] = {"epoch": state.epoch, "averages": state.averages} | changes
+        return replace(self, predictor=replace(self.predictor, wts=state.wts), **own)
 
     def _planned(self, state: Progress, epochs: int) -> "MlpFit":
-        """Return the fit at `state`, with a recipe and call that train for exactly `epochs`."""
-        changes = {"epochs": epochs, "patience": None}
-        call = self.call and replace(self.call, options=self.call.options | changes)
-        return replace(
-            self,
+        """Return the fit at `state`, with a recipe that trains for exactly `epochs`."""
+        return self._at(
+            state,
             recipe=replace(self.recipe, epochs=epochs, patience=None),
-            call=call,
             scores=self.scores[: state.epoch + 1],
             kept=tuple(earlier for earlier in self.kept if earlier.epoch <= state.epoch),
-            **state._asdict(),
         )

@@ -4,53 +4,47 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pynnet.arrays import Bools, Floats, frozen
-from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
+from pynnet.data.state import Stored
 from pynnet.errors import PynnetError
-from pynnet.models.network_fit import kernel_data
-from pynnet.models.outputs import row_losses
-from pynnet.models.scaling import Scaling
+from pynnet.families.multinomial import MULTINOMIAL
+from pynnet.families.scorer import Scorer, class_probabilities
+from pynnet.models.mlp.arguments import MlpArguments, Validation
 from pynnet.network.evaluate import loss_and_gradient, predict, work_of
 from pynnet.network.kernels.workspace import Data
-from pynnet.network.shape import Network, Output
-from pynnet.optimize.minibatch import Optimizer, Progress, Rule, epochs, starting_weights
+from pynnet.network.shape import Network
+from pynnet.optimize.minibatch import Progress, epochs, starting_weights
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.restarts import Control, make_problem
-from pynnet.optimize.search import iterates
+from pynnet.optimize.search import Solutions, iterates
+from pynnet.optimize.state import Status
 from pynnet.parallel import alongside
-from pynnet.simd.elementary import CLIP
-
-if TYPE_CHECKING:
-    from pynnet.models.mlp.fit import MlpModel
+from pynnet.predictors.network import kernel_data
+from pynnet.predictors.scaling import Scaling
+from pynnet.rng import generator
 
 _WORTH_A_THREAD = 5_000_000  # multiplications
-_LEAST_PROBABILITY = float(np.exp(-CLIP))  # what a clipped logistic unit rounds to zero
-
-
-class Validation(NamedTuple):
-    """Rows that are scored after each epoch, and never trained on."""
-
-    inputs: Inputs
-    y: Any
-    weights: Floats
-    formula: str  # that coded them
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class Training(Stored):
     """A network with its rows, scaled and laid out for mini-batches."""
 
-    recipe: "MlpModel"
+    recipe: MlpArguments
     network: Network
     sample: Sample
     scaling: Scaling | None
     held_out: Bools
-    validation: Validation | None
+
+    @property
+    def validation(self) -> Validation | None:
+        """The rows of a validation data set."""
+        rows = self.recipe.validation
+        return rows if isinstance(rows, Validation) else None
 
     @cached_property
     def data(self) -> Data:
@@ -60,8 +54,9 @@ class Training:
 
     def start(self, seed: int) -> Progress:
         """Return the state before training, with any pretrained vectors in place."""
-        wts = starting_weights(self.network, seed, self.recipe.start_as_tanh)
-        for bag, place in zip(self.sample.inputs.bags, self.network.lookups, strict=True):
+        as_tanh = self.recipe.start_as_tanh and self.recipe.activation == "logistic"
+        wts = starting_weights(self.network, seed, as_tanh)
+        for bag, place in zip(self.sample.inputs.bags, self.network.embedding_places, strict=True):
             if bag.vectors is not None:
                 missing = place.of(wts) if bag.trainable else 0.0
                 place.of(wts)[:] = np.where(np.isnan(bag.vectors), missing, bag.vectors)
@@ -73,10 +68,7 @@ class Training:
         weights, decay = weights * ~self.held_out, recipe.decay
         if recipe.optimizer != "bfgs":
             length = int(np.count_nonzero(self.sample.weights[~self.held_out]))
-            kind = int(Optimizer[recipe.optimizer.upper()])
-            rule = Rule(
-                kind, recipe.learning_rate, recipe.momentum, recipe.batch_size, recipe.dropout
-            )
+            rule = recipe.rule
             return epochs(network, self.data, weights, decay, free, rule, seed, progress, length)
         # BFGS's memory is too large to keep, so carrying on retraces the path from its start.
         units = Preconditioner.of(network, self.data, weights)
@@ -87,10 +79,17 @@ class Training:
         return islice(states, progress.epoch, None)
 
     @cached_property
+    def _scorer(self) -> Scorer:
+        family, y = self.network.family, self.sample.y
+        # Unless several logistic units must be made to add up, the family's own scores are those.
+        return Scorer(MULTINOMIAL if y.ndim == 1 and self.network.outputs > 1 else family)
+
+    @cached_property
     def measure(self) -> str:
         """What the history shows beside the loss."""
-        binary = self.network.output == Output.ENTROPY and np.isin(self.data.targets, (0, 1)).all()
-        return "accuracy" if binary or self.network.output == Output.SOFTMAX else "mae"
+        family = self.network.family
+        classes = family.joint or (family.probability and np.isin(self.data.targets, (0, 1)).all())
+        return "accuracy" if classes else "mae"
 
     def scored(
         self, path: Iterator[Progress]
@@ -110,7 +109,7 @@ class Training:
         for data, weights in parts:
             if data is not scored:
                 scored, rows = data, self._row_scores(predict(self.network, wts, data), data)
-            scores += self._means(rows, data, weights)
+            scores += _means(rows, weights)
         return scores
 
     def value(self, wts: Floats, weights: Floats) -> float:
@@ -124,47 +123,45 @@ class Training:
         if scaling is not None:
             null_outputs = scaling.response(null_outputs)
         rows = self._row_scores(np.broadcast_to(null_outputs, (self.data.n, outputs)), self.data)
-        null = self._means(rows, self.data, self.sample.weights * ~self.held_out)
+        null = _means(rows, self.sample.weights * ~self.held_out)
         if self.measure == "mae":
             return {"the mean": null}
-        if self.network.output == Output.SOFTMAX:
-            uniform = [np.log(outputs), 1 / outputs]
-        else:
-            uniform = [outputs * np.log(2), 1 / outputs if self._one_class_each else 0.5]
-        return {"most common class": null, "uniform guess": uniform}
+        classes = outputs if self._scorer.family.joint else 2
+        return {"most common class": null, "uniform guess": [np.log(classes), 1 / classes]}
 
-    def _means(self, rows: tuple[Floats, Floats], data: Data, weights: Floats) -> list[float]:
-        counts = data.targets.sum(axis=0) if self.network.output == Output.SOFTMAX else 1.0
-        cases = (weights * counts).sum()
-        return [float((weights * row).sum() / cases) for row in rows]
+    def _row_scores(self, outputs: Floats, data: Data) -> tuple[Floats, Floats, Floats]:
+        """Return each row's cases, loss and `measure`, as `score` has them."""
+        family, targets = self.network.family, data.targets.T
+        with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported by name
+            if family.identity and self.scaling:
+                outputs, targets = outputs * self.scaling.y_scale, targets * self.scaling.y_scale
+            if self._scorer.family.joint:
+                outputs = class_probabilities(outputs, family)
+            cases, losses, measure = self._scorer.by_row(outputs, targets)
+            if self.measure != self._scorer.names[1]:
+                measure = np.abs(outputs - targets).mean(axis=1)
+        return cases, losses, measure
 
-    @property
-    def _one_class_each(self) -> bool:
-        several = self.network.outputs > 1
-        return several and (self.network.output == Output.SOFTMAX or self.sample.y.ndim == 1)
+    def refit(self, count: int, weights: Floats, seed: int) -> Solutions:
+        """Train afresh for `count` epochs under each row of case `weights`.
+
+        Carrying on from the fit would overfit by more than it does.
+        """
+        wts, values = np.empty((len(weights), self.network.size)), np.empty(len(weights))
+        for k, own_seed in enumerate(generator(seed).integers(2**31, size=len(weights)).tolist()):
+            wts[k] = (start := self.start(own_seed)).wts
+            for state in islice(self.advance(start, weights[k], own_seed), count):
+                wts[k] = state.wts
+            values[k] = self.value(wts[k], weights[k])
+        statuses = np.where(np.isfinite(values), Status.CONVERGED, Status.FAILED)
+        return Solutions(wts, values, statuses, np.full(len(weights), count))
 
     @cached_property
     def _free(self) -> Bools:
         free = np.ones(self.network.size)
-        for bag, place in zip(self.sample.inputs.bags, self.network.lookups, strict=True):
+        for bag, place in zip(self.sample.inputs.bags, self.network.embedding_places, strict=True):
             place.of(free)[:] = bag.trainable
         return free > 0
-
-    def _row_scores(self, outputs: Floats, data: Data) -> tuple[Floats, Floats]:
-        """Return each row's loss and `measure`, in the data's own units."""
-        output, targets = self.network.output, data.targets.T
-        with np.errstate(over="ignore", invalid="ignore"):  # divergence is reported by name
-            if output == Output.LINEAR:
-                gaps = (outputs - targets) * (self.scaling.y_scale if self.scaling else 1.0)
-                return np.square(gaps).sum(axis=1), np.abs(gaps).mean(axis=1)
-            if output == Output.ENTROPY:
-                outputs = np.clip(outputs, _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
-            losses = row_losses(output, outputs, targets)
-        if self.measure == "mae":
-            return losses, np.abs(outputs - targets).mean(axis=1)
-        if self._one_class_each:
-            return losses, targets[np.arange(len(targets)), outputs.argmax(axis=1)]
-        return losses, ((outputs > 0.5) == targets).mean(axis=1)
 
     @cached_property
     def _validation_data(self) -> Data:
@@ -173,9 +170,14 @@ class Training:
 
     def diverged(self, epoch: int) -> PynnetError:
         """Return the error for a loss that has blown up."""
-        rate = self.recipe.learning_rate
+        rate = self.recipe.rate
         scaled = "" if self.scaling else ", or standardize=True"
         return PynnetError(
             f"Training diverged in epoch {epoch} with learning_rate={rate:g}. "
             f"Try learning_rate={rate / 10:g}{scaled}."
         )
+
+
+def _means(rows: tuple[Floats, Floats, Floats], weights: Floats) -> list[float]:
+    cases, *sums = ((weights * row).sum() for row in rows)
+    return [float(total / cases) for total in sums]

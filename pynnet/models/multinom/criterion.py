@@ -14,11 +14,14 @@ import numpy as np
 
 from pynnet.arrays import Bools, Floats, frozen
 from pynnet.data.sample import Sample
-from pynnet.models.outputs import count_outputs, offsets_of, targets_of
+from pynnet.data.targets import count_outputs, offsets_of
+from pynnet.families.family import Family
+from pynnet.families.multinomial import MULTINOMIAL
+from pynnet.families.scorer import targets_of
 from pynnet.network.derivatives import hessian, slice_rows
 from pynnet.network.evaluate import evaluator, predict
 from pynnet.network.kernels.workspace import Data, make_data
-from pynnet.network.shape import Network, Output
+from pynnet.network.shape import Network
 from pynnet.optimize.newton import Finish, Point, newton
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.restarts import Control, make_problem
@@ -30,7 +33,7 @@ _ROWS_PER_COEFFICIENT, _FEWEST_ROWS = 20, 2000  # in the share of a table that g
 _LEAST_GAIN = 1e-11  # in units of the mean case weight
 
 
-class Minimum(NamedTuple):
+class SearchEnd(NamedTuple):
     """The end of a search. It is `proven` if the minimum is certainly not at infinity."""
 
     theta: Floats
@@ -45,25 +48,28 @@ class Counts(NamedTuple):
 
     x: Floats
     intercept: bool
-    output: Output
+    family: Family
     targets: Floats  # rows by classes
     offsets: Floats | None
     weights: Floats
     case_weight: float = 1.0  # the weight that stands for one case
 
     @classmethod
-    def of(cls, sample: Sample, output: Output) -> "Counts":
+    def of(cls, sample: Sample, family: Family) -> "Counts":
         """Read a sample."""
-        inputs, classes, weights = sample.inputs, count_outputs(sample, output), sample.weights
-        response = targets_of(sample.y, classes), offsets_of(inputs, output, classes)
+        inputs, classes, weights = (
+            sample.inputs,
+            count_outputs(sample.design, family),
+            sample.weights,
+        )
+        response = targets_of(sample.y, classes), offsets_of(inputs, family, classes)
         unit = sample.cases.unit if sample.weights_type else np.nan  # only Firth's penalty asks
-        return cls(inputs.x, sample.design.intercept, output, *response, weights, unit)
+        return cls(inputs.x, sample.design.intercept, family, *response, weights, unit)
 
     @property
     def cases(self) -> Floats:
         """Each row's weight, times its total if it holds counts."""
-        censored = self.output == Output.CENSORED
-        return self.weights if censored else self.weights * self.targets.sum(axis=1)
+        return self.weights * self.family.cases(self.targets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +89,12 @@ class Criterion:
         columns = basis.columns(counts.x)
         data = make_data(columns, counts.targets, counts.offsets)
         column_decay = np.square(np.sqrt(decay) * basis.matrix).sum(axis=0)
-        network = Network(columns.shape[1], (), counts.targets.shape[1], counts.output)
+        network = Network(columns.shape[1], (), counts.targets.shape[1], counts.family)
         return cls(network, data, counts.weights, reference, column_decay, basis.rounding)
 
     def with_targets(self, targets: Floats, weights: Floats) -> "Criterion":
         """Return the criterion of other counts, classes by rows, which are not censored."""
-        network = replace(self.network, output=Output.SOFTMAX)
+        network = replace(self.network, family=MULTINOMIAL)
         data = self.data._replace(targets=frozen(targets))
         return replace(self, network=network, data=data, weights=weights)
 
@@ -132,7 +138,7 @@ class Criterion:
     def scores(self, theta: Floats) -> Floats:
         """Return the gradient of each row's loss: rows by coefficients."""
         fitted, targets = self.probabilities(theta), self.data.targets
-        if self.network.output == Output.CENSORED:
+        if self.network.family.censored:
             targets = targets * fitted / np.maximum((targets * fitted).sum(axis=0), 1e-300)
         gaps = np.delete(targets.sum(axis=0) * fitted - targets, self.reference, axis=0)
         return (gaps[:, None] * self.data.x).reshape(-1, self.data.n).T
@@ -160,17 +166,17 @@ class Criterion:
         self,
         theta: Floats,
         weights: Floats,
-        limits: Control,
+        control: Control,
         report: Callable[[int, float], None] | None = None,
     ) -> Solutions:
         """Run the compiled search under each row of case `weights`; its ``wts`` are thetas."""
         starts = np.broadcast_to(self.wts(theta), (len(weights), self.network.size))
-        found = minimise(self._problem(limits), starts, weights, report)
+        found = minimise(self._problem(control), starts, weights, report)
         by_class = self.network.layers[0].of(found.wts)
         contrasts = by_class - by_class[:, [self.reference]]
         return found._replace(wts=contrasts.reshape(len(weights), -1)[:, self.free])
 
-    def _problem(self, limits: Control) -> Problem:
+    def _problem(self, control: Control) -> Problem:
         network, total = self.network, float(self.class_totals.sum())
         decay, free = self.wts(self.decay), self.free.copy()
         if not decay.any():  # the search is better conditioned if the reference may move too
@@ -179,24 +185,24 @@ class Criterion:
         spread = np.repeat(np.sqrt(3 * self.class_totals / total + 1e-3), network.inputs + 1)
         zeros, ones = np.zeros(network.size), np.ones(network.size)
         units = Preconditioner(network, zeros, spread, ones, zeros, 1.0, total)
-        return make_problem(network, self.data, frozen(decay), free, limits, units)
+        return make_problem(network, self.data, frozen(decay), free, control, units)
 
     def minimum(
         self,
         start: Floats,
-        limits: Control,
+        control: Control,
         report: Callable[[int, float], None] | None = None,
         spent: int = 0,
-    ) -> Minimum:
+    ) -> SearchEnd:
         """Get near the minimum by the compiled search, and finish by Newton's method.
 
         `spent` iterations of an earlier search count against the limit.
         """
-        first = replace(limits, maxit=min(limits.maxit - spent, _QUASI_NEWTON_ITERATIONS))
+        first = replace(control, maxit=min(control.maxit - spent, _QUASI_NEWTON_ITERATIONS))
         near = self.quasi_newton(start, self.weights[None], first, report)
         iterations = spent + int(near.iterations[0])
         if not start.size:
-            return Minimum(start, float(near.value[0]), 0, True, True)
+            return SearchEnd(start, float(near.value[0]), 0, True, True)
         with evaluator(self.network, self.data, self.weights) as loss:
 
             def evaluate(theta: Floats) -> Point:
@@ -208,11 +214,11 @@ class Criterion:
             every = self.data.n // max(_ROWS_PER_COEFFICIENT * start.size, _FEWEST_ROWS)
             point = evaluate(near.wts[0])
             for stride in (every, 1) if every > 2 else (1,):
-                end = self._finish(evaluate, point, limits.maxit - iterations, stride)
+                end = self._finish(evaluate, point, control.maxit - iterations, stride)
                 point, iterations = end.point, iterations + end.steps
                 if proven := end.converged and self._is_finite(end, stride):
                     break
-        return Minimum(point.theta, point.value, iterations, end.converged, proven)
+        return SearchEnd(point.theta, point.value, iterations, end.converged, proven)
 
     def _finish(
         self, evaluate: Callable[[Floats], Point], point: Point, most_steps: int, every: int

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.models.multinom.criterion import Counts, Criterion, Minimum
+from pynnet.models.multinom.criterion import Counts, Criterion, SearchEnd
 from pynnet.models.multinom.firth import Penalised
 from pynnet.models.multinom.separation import Separation, find_separation, separating_directions
 from pynnet.optimize.restarts import Control
 from pynnet.optimize.whitening import Basis
 
-LIMITS = Control(1000, abstol=1e-8, reltol=1e-12)
-_START_LIMITS = Control(200, abstol=0.0, reltol=1e-8)
+CONTROL = Control(1000, abstol=1e-8, reltol=1e-12)
+_START_CONTROL = Control(200, abstol=0.0, reltol=1e-8)
 _DRAWN_IN = (0.9, 0.99, 1.0)
 
 Report = Callable[[int, float], None] | None
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
 
     basis: Basis
     criterion: Criterion
-    found: Minimum
+    found: SearchEnd
     separation: Separation | None
 
     @property
@@ -37,13 +37,13 @@ def maximum_likelihood(
     counts: Counts,
     reference: int = 0,
     decay: float = 0.0,
-    limits: Control = LIMITS,
+    control: Control = CONTROL,
     report: Report = None,
 ) -> Estimate:
     """Find the maximum, or follow the likelihood until it is level and name what runs away."""
     basis = Basis.of(counts.x, counts.cases, counts.intercept, decay)
     criterion = Criterion.of(counts, basis, reference, decay)
-    found = criterion.minimum(criterion.null_theta(basis.means), limits, report)
+    found = criterion.minimum(criterion.null_theta(basis.means), control, report)
     doubtful = found.converged and not found.proven and not decay
     separation = find_separation(criterion, found.theta, basis) if doubtful else None
     if doubtful and not separation:
@@ -53,12 +53,12 @@ def maximum_likelihood(
         if (local.aliased == basis.aliased).all():
             start = local.same_as(basis, found.theta.reshape(len(p) - 1, -1)).ravel()
             basis, criterion = local, Criterion.of(counts, local, reference, decay)
-            found = criterion.minimum(start, limits, spent=found.iterations)
+            found = criterion.minimum(start, control, spent=found.iterations)
     return Estimate(basis, criterion, found, separation)
 
 
 def bias_reduced(
-    counts: Counts, plain: Estimate, maxit: int = LIMITS.maxit, report: Report = None
+    counts: Counts, plain: Estimate, maxit: int = CONTROL.maxit, report: Report = None
 ) -> Estimate:
     """Go on from the maximum-likelihood estimate, `plain`, to Firth's."""
     penalised, theta = Penalised(plain.criterion, counts.case_weight), plain.found.theta
@@ -86,4 +86,4 @@ def _smoothed_start(counts: Counts, plain: Estimate) -> Floats:
     added = counts.case_weight * plain.found.theta.size / 2 / counts.cases.sum()
     smoothed = criterion.with_targets(seen + added / len(targets), counts.cases)
     start = smoothed.null_theta(plain.basis.means)
-    return smoothed.quasi_newton(start, smoothed.weights[None], _START_LIMITS).wts[0]
+    return smoothed.quasi_newton(start, smoothed.weights[None], _START_CONTROL).wts[0]

@@ -12,11 +12,9 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.data.cases import Cases
-from pynnet.inference.cholesky import inverse_over
-from pynnet.inference.covariance import inverse_root
-from pynnet.models.multinom.criterion import Criterion, Minimum
+from pynnet.inference.covariance import inverse_over, inverse_root
+from pynnet.models.multinom.criterion import Criterion, SearchEnd
 from pynnet.network.evaluate import loss_and_gradient
-from pynnet.network.shape import Output
 from pynnet.optimize.scoring import Scored, scoring
 
 _CHUNK_NUMBERS = 200_000
@@ -49,7 +47,7 @@ class Penalised:
         most_steps: int,
         report: Callable[[int, float], None] | None = None,
         within: Floats | None = None,
-    ) -> Minimum:
+    ) -> SearchEnd:
         """Search from `start`; with `within`, only along the span of its columns."""
         unit, criterion = self.case_weight, self.criterion
         rounding = max(criterion.rounding, 1e-15) * criterion.class_totals.sum() / unit
@@ -61,9 +59,9 @@ class Penalised:
             rounding,
             report and (lambda step, value: report(step, value * unit)),
         )
-        return Minimum(end.theta, end.value * unit, steps, converged, True)
+        return SearchEnd(end.theta, end.value * unit, steps, converged, True)
 
-    def minimum_near(self, start: Floats) -> Minimum:
+    def minimum_near(self, start: Floats) -> SearchEnd:
         """Search from a related fit or, where that is too sure of some rows, from zero."""
         found = self.minimum(start, _STEPS_FROM_NEAR)
         return found if found.converged else self.minimum(0 * start, _STEPS_FROM_ZERO)
@@ -103,7 +101,7 @@ class Penalised:
     def _uncensored(self) -> Criterion:
         """The same rows, had their classes been seen. Its information is never indefinite."""
         criterion = self.criterion
-        if criterion.network.output == Output.SOFTMAX:
+        if not criterion.network.family.censored:
             return replace(criterion, weights=criterion.weights / self.case_weight)
         return criterion.with_targets(
             criterion.data.targets / criterion.data.targets.sum(axis=0),

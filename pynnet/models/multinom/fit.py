@@ -1,86 +1,87 @@
-"""A multinomial log-linear model: the recipe that fits it, and the fit."""
+"""A multinomial log-linear model: the model, and its fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from pynnet.arrays import Bools, Floats, frozen
+from pynnet.arrays import Floats, Ints, frozen
 from pynnet.blas import single_blas_thread
 from pynnet.data.labels import labelled
 from pynnet.data.sample import Sample
+from pynnet.data.source import Source
 from pynnet.display import Part, Summary
-from pynnet.errors import PynnetError
-from pynnet.inference.uncertainty import error_df
-from pynnet.models.multinom import summary as multinom_text
-from pynnet.models.multinom import tables as multinom_tables
-from pynnet.models.multinom.covariance import covariance_root, informative_groups
-from pynnet.models.multinom.criterion import Counts, Criterion
-from pynnet.models.multinom.estimate import LIMITS, Report, bias_reduced, maximum_likelihood
-from pynnet.models.multinom.firth import Penalised
-from pynnet.models.multinom.separation import Separation, moved_weights, separating_directions
+from pynnet.errors import PynnetError, warn
+from pynnet.formula.terms import formula_text
+from pynnet.inference.coefficients import TEST_COLUMNS
+from pynnet.inference.delta import Delta
+from pynnet.inference.uncertainty import Bias
+from pynnet.models.fit import Refit
+from pynnet.models.multinom.arguments import MultinomArguments
+from pynnet.models.multinom.criterion import Counts
+from pynnet.models.multinom.estimate import Report, bias_reduced, maximum_likelihood
+from pynnet.models.multinom.separation import Separation
+from pynnet.models.multinom.solution import Solution
+from pynnet.models.multinom.summary import (
+    cautions,
+    decay_cautions,
+    empty_classes,
+    print_progress,
+    printed,
+    separation_text,
+    summary_parts,
+)
+from pynnet.models.multinom.tests import nested_test, ratio_name, wald_test
 from pynnet.models.network_fit import NetworkFit
-from pynnet.network.shape import Network, Output
-from pynnet.optimize.restarts import Control
-from pynnet.optimize.search import Solutions
-from pynnet.optimize.state import Status
+from pynnet.network.derivatives import hessian
+from pynnet.network.shape import Network
 from pynnet.optimize.whitening import Basis
+from pynnet.predictors.network import NetworkPredictor, training_data
 
-_REFIT_LIMITS = Control(200, abstol=1e-8, reltol=1e-10)
 
-
-@dataclass(frozen=True, eq=False)
-class MultinomModel:
-    """The settled arguments of `multinom`. `reference` is the baseline class's position.
-
-    With `firth` None, as in a baseline, Firth's penalty is for separated rows alone.
-    """
-
-    output: Output = Output.SOFTMAX
-    reference: int = 0
-    decay: float = 0.0
-    robust: bool = False
-    limits: Control = LIMITS
-    firth: bool | None = False
-
-    def for_refit(self) -> "MultinomModel":
-        """Return this recipe, which knows nothing of the data."""
-        return self
-
-    def criterion(self, sample: Sample, basis: Basis) -> Criterion:
-        """Return what a fit to `sample` minimises, apart from Firth's penalty."""
-        return Criterion.of(Counts.of(sample, self.output), basis, self.reference, self.decay)
-
-    def uses_firth(self, separable: bool) -> bool:
-        """Tell whether rows that are separated, or that are not, get Firth's penalty."""
-        return separable if self.firth is None else self.firth
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MultinomModel(MultinomArguments):
+    """`multinom`'s model."""
 
     def fit(self, sample: Sample, report: Report = None) -> "MultinomFit":
-        """Fit a sample, with no checks of the arguments and no warnings."""
-        counts, limits = Counts.of(sample, self.output), self.limits
+        """Fit these rows, with no checks of the arguments and no warnings."""
+        counts, baseline = Counts.of(sample, self.kind), self.baseline(sample.design)
         with single_blas_thread:
             if self.firth:  # the maximum is only the start, so it is not held to `maxit`
-                estimate = maximum_likelihood(counts, self.reference)
+                estimate = maximum_likelihood(counts, baseline)
             else:
-                estimate = maximum_likelihood(counts, self.reference, self.decay, limits, report)
-            if firth := self.uses_firth(estimate.separation is not None):
-                estimate = bias_reduced(counts, estimate, limits.maxit, report)
+                estimate = maximum_likelihood(counts, baseline, self.decay, self.control, report)
+            separated = estimate.separation is not None
+            if firth := self.firth or (self.rescue and separated):
+                estimate = bias_reduced(counts, estimate, self.maxit, report)
             wts, found = estimate.wts, estimate.found
+        network = Network(counts.x.shape[1], (), counts.targets.shape[1], self.kind)
         return MultinomFit(
-            sample=sample,
+            predictor=NetworkPredictor.of(sample, self.kind, network=network, wts=wts),
             recipe=self,
-            network=Network(counts.x.shape[1], (), counts.targets.shape[1], self.output),
-            wts=wts,
+            training=sample,
             basis=estimate.basis,
             theta=frozen(found.theta),
             value=found.value,
             convergence=int(not found.converged),
             iterations=found.iterations,
             runaway=None if firth else estimate.separation,
-            rescued=firth and estimate.separation is not None,
+            rescued=firth and separated,
         )
+
+    def run(self, sample: Sample, source: Source) -> "MultinomFit":
+        """Check the arguments, fit, and warn of whatever needs a second look."""
+        model = self.checked(sample)
+        fit = replace(model.fit(sample, print_progress if model.trace else None), source=source)
+        if model.trace:
+            end = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
+            print(f"final  value {fit.value:f} \n{end}")
+        if found := empty_classes(fit) + cautions(fit._solution) + decay_cautions(fit, fit.decay):
+            warn(" ".join(found))
+        return fit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -110,6 +111,14 @@ class MultinomFit(NetworkFit):
     runaway: Separation | None
     rescued: bool = False
 
+    _floor = 1e-300  # likelihood ratios need the loss that was minimised
+
+    @cached_property
+    def _solution(self) -> Solution:
+        # A copy of the fit, or the two would keep each other's rows alive.
+        found = self.basis, self.theta, not self.convergence, self.runaway, self.rescued
+        return Solution(replace(self), self.recipe, *found)
+
     @property
     def name(self) -> str:
         """A short label, for tables of several fits."""
@@ -118,7 +127,7 @@ class MultinomFit(NetworkFit):
     @property
     def firth(self) -> bool:
         """Whether the estimates are Firth's."""
-        return self.recipe.uses_firth(self.rescued)
+        return self._solution.firth
 
     @property
     def decay(self) -> float:
@@ -128,22 +137,22 @@ class MultinomFit(NetworkFit):
     @property
     def reference(self) -> Any:
         """The baseline class."""
-        return self.output_names[self.recipe.reference]
+        return self.output_names[self._solution.baseline]
 
     @property
     def compared(self) -> list[Any]:
         """The other classes: the rows of `coef`."""
-        return [name for k, name in enumerate(self.output_names) if k != self.recipe.reference]
+        return self._solution.compared
 
     @property
     def vcoefnames(self) -> list[str]:
         """The columns of the model matrix, the intercept among them."""
-        return ["(Intercept)"] * self.design.intercept + self.coefnames
+        return self._solution.vcoefnames
 
     @property
     def aliased(self) -> list[str]:
         """The columns that earlier ones determine. Their coefficients are NaN."""
-        return [self.coefnames[j] for j in np.flatnonzero(self.basis.aliased)]
+        return self._solution.aliased
 
     @property
     def separated(self) -> list[str]:
@@ -156,14 +165,20 @@ class MultinomFit(NetworkFit):
         """The number of columns that are not aliased."""
         return int(self.basis.matrix.shape[1])
 
-    @cached_property
+    @property
     def edf(self) -> float:
         """The number of coefficients that are not aliased; with decay, the effective number."""
-        if not self.decay:
-            return self.theta.size
-        penalty = np.diag(2 * self.criterion.decay)
-        with single_blas_thread:
-            return float(np.trace(np.linalg.solve(self.information + penalty, self.information)))
+        return self._solution.edf
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """For the result of `step`, a row per step: its `edf`, `deviance` and `aic`."""
+        if not hasattr(self.selection, "moves"):
+            raise AttributeError("Only the result of step() has a path.")
+        columns = ["step", "edf", "deviance", "aic"]
+        return pd.DataFrame(list(cast(Any, self.selection).moves), columns=columns).set_index(
+            "step"
+        )
 
     @property
     def pseudo_r_squared(self) -> float:
@@ -174,7 +189,7 @@ class MultinomFit(NetworkFit):
     def residuals(self) -> Any:
         """The observed less the fitted probabilities; counts become proportions, as in R."""
         observed = self.targets
-        if self.output == Output.SOFTMAX:
+        if not self.family.censored:
             totals = observed.sum(axis=1, keepdims=True)
             observed = observed / np.where(totals > 0, totals, np.nan)
         return labelled(self.sample, self.sample.inputs, observed - self.fitted, self.output_names)
@@ -208,25 +223,26 @@ class MultinomFit(NetworkFit):
 
     def coef(self) -> Any:
         """Return the coefficients: classes by terms, or a Series if there are two classes."""
-        return multinom_tables.shaped(self, self.estimates)
+        return self._shaped(self._solution.estimates)
 
     @property
     def standard_errors(self) -> Any:
         """Shaped like `coef`. NaN where a coefficient is aliased, or runs away under separation."""
-        return multinom_tables.shaped(self, self.errors)
+        return self._shaped(self._solution.coefficients.errors)
 
     def vcov(self) -> pd.DataFrame:
         """Return the coefficients' covariance, labelled ``class:term`` as in R."""
-        with single_blas_thread:
-            return multinom_tables.square(self, self.root @ self.root.T)
+        return self._square(self._solution.coefficients.covariance)
 
     def hessian(self) -> pd.DataFrame:
         """Return the Hessian of `value` by the coefficients: with decay, less Firth's penalty."""
-        return multinom_tables.hessian_table(self)
+        data, shown = training_data(self.network, self.sample, None), self._solution.shown
+        loss = hessian(self.network, self.wts, data, self.sample.weights)[shown][:, shown]
+        return self._square(loss + 2 * self.decay * np.eye(len(loss)))
 
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
         """Return `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`."""
-        return multinom_tables.coefficient_table(self, level)
+        return self._solution.coefficients.table(self._solution.index, level)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return Wald limits, `lower` and `upper`, indexed by class and term."""
@@ -234,13 +250,13 @@ class MultinomFit(NetworkFit):
 
     def risk_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """Return relative-risk ratios, the exponentials of the coefficients, with their limits."""
-        table = self.coef_table(level)[["estimate", "lower", "upper"]]
-        with np.errstate(over="ignore"):
-            return np.exp(table).rename(columns={"estimate": "ratio"})
+        return self._solution.risk_ratios(level)
 
     def wald_tests(self) -> pd.DataFrame:
         """Test that each term's coefficients are all zero: `statistic`, `df` and `p_value`."""
-        return multinom_tables.wald_table(self)
+        terms = self.design.terms
+        tests = [wald_test(self._solution, columns) for columns in terms.values()]
+        return pd.DataFrame(tests, pd.Index(list(terms), name="term"), TEST_COLUMNS)
 
     def null_test(self) -> pd.Series:
         """Test all terms against the null model: `statistic`, `df` and `p_value`.
@@ -248,119 +264,78 @@ class MultinomFit(NetworkFit):
         It is a likelihood-ratio test, penalised for a Firth fit. Where the standard errors are a
         sandwich's it is Wald's, and under separation covers only the finite coefficients.
         """
-        return multinom_tables.null_test(self)
+        own = self._solution
+        if own.sandwich:
+            result = wald_test(own, range(self.network.inputs), finite_only=True)
+            return pd.Series(result, TEST_COLUMNS, name="Wald")
+        result = nested_test(self._with_terms(self.sample, [])._solution, own)
+        return pd.Series(result, TEST_COLUMNS, name=ratio_name(own))
 
     def summary(self, level: float = 0.95) -> Summary:
         """Give R's summary, then tests, relative-risk ratios and the fit against the null model."""
-        return Summary(multinom_text.summary_parts(self, level))
+        return Summary(summary_parts(self._solution, self.null_test, level))
 
     def _parts(self) -> list[Part]:
-        return multinom_text.printed(self)
+        return printed(self._solution)
 
-    @property
-    def sandwich(self) -> bool:
-        """Whether the standard errors are robust ones."""
-        return self.sample.cases.need_sandwich(least_squares=False) or self.recipe.robust
+    def _shaped(self, values: Floats) -> Any:
+        """Label a value for each coefficient, as R lays out ``coef``."""
+        classes = self.compared
+        if len(classes) == 1:
+            return pd.Series(values, self.vcoefnames, name=classes[0])
+        return pd.DataFrame(values.reshape(len(classes), -1), classes, self.vcoefnames)
 
-    @cached_property
-    def criterion(self) -> Criterion:
-        """What the fit minimised, apart from Firth's penalty, in working coordinates."""
-        with single_blas_thread:
-            return self.recipe.criterion(self.sample, self.basis)
+    def _square(self, values: Floats) -> pd.DataFrame:
+        """Label a value for each pair of coefficients."""
+        labels = self.vcoefnames
+        if len(self.compared) > 1:
+            labels = [f"{name}:{term}" for name in self.compared for term in labels]
+        return pd.DataFrame(values, labels, labels)
 
-    @cached_property
-    def penalised(self) -> Penalised:
-        """`criterion` with Firth's penalty."""
-        return Penalised(self.criterion, Counts.of(self.sample, self.output).case_weight)
+    def _with_terms(self, sample: Sample, terms: list[str]) -> "MultinomFit":
+        """Fit these terms, with this intercept, offsets and penalty, to a sample that has them."""
+        design = self.design
+        text = formula_text(design.response.name, [*terms, *design.offsets], design.intercept)
+        return replace(self.recipe, firth=self.firth, rescue=False).fit(sample.with_formula(text))
 
-    def fit_alike(self, sample: Sample) -> "MultinomFit":
-        """Fit another sample with these settings, and with Firth's penalty if this fit has it."""
-        return replace(self.recipe, firth=self.firth).fit(sample)
+    def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
+        return self._term_tests
 
-    @cached_property
-    def directions(self) -> Floats:
-        """Orthonormal rows that span the moves of `theta` to which separation sets no limit."""
-        if not self.runaway:
-            return np.empty((0, self.theta.size))
-        with single_blas_thread:
-            found = separating_directions(self.criterion, self.theta)
-        # Another machine may round a borderline case otherwise. Then nothing is trusted.
-        return found if len(found) else np.eye(self.theta.size)
+    def _term_tests(self, labels: list[str]) -> tuple[pd.DataFrame, str]:
+        """Set aside, in a likelihood ratio, the interactions that contain its term (type II)."""
+        if self._solution.sandwich:
+            return self.wald_tests().loc[labels], "Robust Wald tests of each term's coefficients"
+        parts, tests = {label: set(p) for label, p in self.design.term_factors.items()}, []
+        for label in labels:
+            others = [other for other in parts if not parts[label] <= parts[other]]
+            whole = len(others) + 1 == len(parts)
+            large = self if whole else self._with_terms(self.sample, [*others, label])
+            small = self._with_terms(self.sample, others)
+            tests.append(nested_test(small._solution, large._solution))
+        table, kind = pd.Index(labels, name="term"), ratio_name(self._solution)
+        title = f"{kind} tests of each term, given those that do not contain it"
+        return pd.DataFrame(tests, table, TEST_COLUMNS), title
 
-    @cached_property
-    def infinite(self) -> Bools:
-        """Which of `estimates` run away under separation."""
-        if not self.runaway:
-            return np.zeros(self._missing.size, bool)
-        with single_blas_thread:
-            return moved_weights(self.criterion, self.directions, self.basis).ravel()[self.shown]
-
-    @cached_property
-    def freedom(self) -> float:
-        """The degrees of freedom behind the standard errors."""
-        if self.runaway and self.sample.groups is not None:
-            counted = informative_groups(self.criterion, self.theta, self.sample.groups)
-            return max(int(counted.sum()) - 1, 1)
-        return error_df(self)
-
-    @cached_property
-    def information(self) -> Floats:
-        """The Hessian of the loss by `theta`."""
-        return self.criterion.information(self.theta)
-
-    @cached_property
-    def shown(self) -> Bools:
-        """Which of `wts` are coefficients."""
-        shown = np.ones((self.network.outputs, self.network.inputs + 1), bool)
-        shown[:, 0] = self.design.intercept
-        shown[self.recipe.reference] = False
-        return shown.ravel()
-
-    @cached_property
-    def _missing(self) -> Floats:
-        by_column = np.where(np.append(False, self.basis.aliased), np.nan, 0.0)
-        return np.tile(by_column, self.network.outputs)[self.shown]
-
-    @property
-    def estimates(self) -> Floats:
-        """The coefficients, class by class."""
-        return self.wts[self.shown] + self._missing
-
-    @cached_property
-    def root(self) -> Floats:
-        """A row for each of `estimates`, whose inner products are their covariances."""
-        missing = np.where(self.infinite, np.nan, self._missing)
-        return covariance_root(self)[self.shown] + missing[:, None]
-
-    @property
-    def errors(self) -> Floats:
-        """The standard error of each of `estimates`."""
-        return np.sqrt(np.square(self.root).sum(axis=1))
-
-    def wts_covariance(self) -> Floats:
-        """Return the covariance of all of `wts`, with zeros for those that are held fixed."""
-        self._refuse_separation()
-        root = np.zeros((self.network.size, self.root.shape[1]))
-        root[self.shown] = np.nan_to_num(self.root)
-        with single_blas_thread:
-            return root @ root.T
-
-    def refit(self, weights: Floats, seed: int) -> Solutions:
-        """Search again from the fitted coefficients under each row of case `weights`."""
-        self._refuse_separation()
-        with single_blas_thread:
-            if self.firth:
-                found = self._firth_refits(weights)
-            else:
-                found = self.criterion.quasi_newton(self.theta, weights, _REFIT_LIMITS)
-            return found._replace(wts=self.criterion.raw_wts(found.wts, self.basis))
-
-    def _firth_refits(self, weights: Floats) -> Solutions:
-        ends = [self.penalised.reweighted(w).minimum_near(self.theta) for w in weights]
-        thetas, values, iterations, converged, _ = map(np.array, zip(*ends, strict=True))
-        endings = np.where(converged, Status.CONVERGED, Status.OUT_OF_ITERATIONS)
-        return Solutions(thetas, values, endings, iterations)
-
-    def _refuse_separation(self) -> None:
+    def _finite(self) -> Solution:
         if self.runaway:
-            raise PynnetError(multinom_text.separation_text(self))
+            raise PynnetError(separation_text(self._solution))
+        return self._solution
+
+    def _delta(self) -> Delta:
+        own = self._finite()
+        root = np.zeros((self.network.size, own.coefficients.root.shape[1]))
+        root[own.shown] = np.nan_to_num(own.coefficients.root)
+        return Delta(self.predictor, root, root.T[:0], own.coefficients.df)
+
+    def _bias(self) -> Bias:
+        return Bias(shrunk=self.decay > 0)
+
+    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+        own = self._finite()
+        return (own if cases is self.sample else replace(self, training=cases)._solution).refit
+
+    def _weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
+        own = self._solution
+        table = super()._weight_limits(refits, limits)[own.shown].set_axis(own.index)
+        table[np.isnan(own.estimates)] = np.nan
+        return table

@@ -10,7 +10,6 @@ import numpy as np
 
 from pynnet.arrays import Bools, Floats, frozen
 from pynnet.models.multinom.criterion import Criterion
-from pynnet.network.shape import Output
 from pynnet.optimize.whitening import Basis
 
 _RULED_OUT = 1e-5  # a probability, in a fit whose minimum is not proven finite
@@ -64,7 +63,7 @@ def undecided_rows(criterion: Criterion, theta: Floats) -> Bools:
 def _remaining(criterion: Criterion, theta: Floats) -> Bools:
     remaining = criterion.probabilities(theta) >= _RULED_OUT
     seen = criterion.data.targets > 0
-    if criterion.network.output == Output.SOFTMAX:
+    if not criterion.network.family.censored:
         return remaining | seen
     # A censored row that allows all the remaining classes says nothing of their odds.
     silent = ~(remaining & ~seen).any(axis=0)

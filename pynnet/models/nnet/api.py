@@ -1,25 +1,12 @@
 """The `nnet` function: its arguments, and their checks."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from pynnet.arguments import check_memory, choice, flag, number, whole_number
-from pynnet.arrays import Floats, frozen
-from pynnet.data.sample import Sample
-from pynnet.errors import PynnetError
-from pynnet.models.call import Call, read_call
-from pynnet.models.nnet.diagnose import diagnose
-from pynnet.models.nnet.fit import MAXIT, RESTARTS, NnetFit, NnetModel
-from pynnet.models.nnet.penalty import FOLDS
-from pynnet.models.outputs import choose_output, count_outputs, is_binary
-from pynnet.network.shape import Network, Output
-from pynnet.optimize.restarts import Control
-from pynnet.rng import RRandom, resolve_seed
-
-SIZE = 8
+from pynnet.data.source import Source
+from pynnet.models.nnet.fit import NnetFit, NnetModel
+from pynnet.rng import RRandom
 
 
 def nnet(
@@ -139,113 +126,28 @@ def nnet(
     >>> pn.nnet("O3 ~ temp + ibh", ozone, size=2, decay=0.001, seed=1).r_squared > 0.7
     True
     """
-    sample, call = read_call(nnet, locals())
-    recipe = nnet_recipe(sample, **call.options)
-    fit = recipe.fit(sample, flag("trace", trace))
-    settle_seed(call, recipe, fit.wts.size)
-    fit = replace(fit, call=call)
-    diagnose(fit)
-    if flag("Hess", Hess):
-        fit.hessian()
-    return fit
-
-
-def nnet_recipe(sample: Sample, **arguments: Any) -> NnetModel:
-    """Check `nnet`'s model arguments against a sample, and fill in the defaults."""
-    given = (nnet.__kwdefaults__ or {}) | {"size": None} | arguments
-    method, rang = choice("method", given["method"], MAXIT), number("rang", given["rang"])
-    linout = None if given["linout"] is None else flag("linout", given["linout"])
-    entropy, softmax, censored = (flag(k, given[k]) for k in ("entropy", "softmax", "censored"))
-    output = choose_output(sample, linout, entropy, softmax, censored, as_r=method == "r")
-    outputs = count_outputs(sample, output)
-    size = max(SIZE, outputs) if given["size"] is None else whole_number("size", given["size"])
-    if not (skip := flag("skip", given["skip"])) and size == 0:
-        raise PynnetError("size=0 leaves the inputs unconnected. Add skip=True.")
-    maxit = MAXIT[method] if given["maxit"] is None else whole_number("maxit", given["maxit"])
-    random_start = given["Wts"] is None
-    own_criterion = given["decay"] is None and method == "bfgs" and random_start and maxit > 0
-    if own_criterion and linout is None and is_binary(sample, output):
-        output = Output.ENTROPY
-    chosen, standardize = own_criterion and size > 0, given["standardize"]
-    if standardize is None:  # or the response in the largest units would choose for them all
-        standardize = chosen and output == Output.LINEAR and outputs > 1
-    if given["restarts"] is not None:
-        restarts = whole_number("restarts", given["restarts"], 1)
-        if restarts > 1 and not (random_start and rang):
-            same = "rang=0" if random_start else "Wts"
-            raise PynnetError(f"With {same}, all {restarts} restarts would be alike. Drop one.")
-    else:
-        one_minimum = size == 0 and output not in (Output.LOGISTIC, Output.CENSORED)
-        several = method == "bfgs" and random_start and rang and maxit and not one_minimum
-        restarts = (2 * FOLDS if chosen else RESTARTS) if several else 1
-
-    seed = given["seed"]
-    recipe = NnetModel(
-        output=output,
+    model = NnetModel(
         size=size,
-        decay=None if chosen else 0.0,
-        seed=seed.seed if isinstance(seed, RRandom) else resolve_seed(seed),
-        drawn=seed.drawn if isinstance(seed, RRandom) else 0,
-        limits=Control(maxit, number("abstol", given["abstol"]), number("reltol", given["reltol"])),
-        restarts=restarts,
+        decay=decay,
+        Wts=Wts,
+        mask=mask,
+        linout=linout,
+        entropy=entropy,
+        softmax=softmax,
+        censored=censored,
         skip=skip,
         rang=rang,
+        maxit=maxit,
+        Hess=Hess,
+        trace=trace,
+        MaxNWts=MaxNWts,
+        abstol=abstol,
+        reltol=reltol,
         method=method,
-        standardize=flag("standardize", standardize),
-        random_start=random_start,
-        n_jobs=given["n_jobs"],
+        restarts=restarts,
+        standardize=standardize,
+        seed=seed,
+        n_jobs=n_jobs,
     )
-    network = recipe.network(sample)
-    _check_size(network, restarts, given["MaxNWts"])
-    return replace(recipe, **_per_weight(network, given["decay"], given["Wts"], given["mask"]))
-
-
-def settle_seed(call: Call, recipe: NnetModel, weights: int) -> None:
-    """Move a stream past the draws for so many weights, and keep a seed that repeats the call."""
-    seed = call.options.get("seed")
-    if isinstance(seed, RRandom) and recipe.random_start and recipe.rang > 0:
-        seed.skip(recipe.restarts * weights)
-    if not recipe.drawn:
-        call.options["seed"] = recipe.seed
-
-
-def _check_size(network: Network, restarts: int, most: int | None) -> None:
-    if most is not None and network.size > whole_number("MaxNWts", most, 1):
-        raise PynnetError(f"The network has {network.size:,} weights, more than MaxNWts={most}.")
-    what = f"{restarts:,} start(s) of a network with {network.size:,} weights"
-    sheet = 1000 * (network.width + sum(network.hidden) + network.outputs)
-    numbers = network.size * (4 * restarts + 80) + sheet
-    check_memory(what, numbers, "Use a smaller size, or fewer restarts.")
-
-
-def _per_weight(network: Network, decay: Any, start: Any, mask: Any) -> dict[str, Any]:
-    settled: dict[str, Any] = {}
-    if isinstance(decay, list | tuple) or np.ndim(decay):
-        settled["decay"] = _one_per_weight("decay", decay, network)
-        number("decay", float(settled["decay"].min()))
-    elif decay is not None:
-        settled["decay"] = number("decay", decay)
-    if start is not None:
-        settled["start"] = _one_per_weight("Wts", start, network)
-    if mask is not None:
-        switches = _one_per_weight("mask", mask, network)
-        if not np.isin(switches, (0, 1)).all():
-            raise PynnetError("mask must be True or False for each weight.")
-        settled["mask"] = frozen(switches, bool)
-    return settled
-
-
-def _one_per_weight(name: str, values: Any, network: Network) -> Floats:
-    try:
-        array = np.array(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise PynnetError(f"{name} must hold a number for each weight: {error}.") from None
-    if array.shape != (network.size,):
-        shape = f"{network.inputs}-{sum(network.hidden)}-{network.outputs}"
-        raise PynnetError(
-            f"{name} has {' by '.join(map(str, array.shape)) or 1} values, but this {shape} "
-            f"network has {network.size} weights. Give one for each, in the order of coef()."
-        )
-    if not np.isfinite(array).all():
-        raise PynnetError(f"{name} has {array[~np.isfinite(array)][0]}; all must be finite.")
-    return frozen(array)
+    source = Source(weights, weights_type, groups, subset, na_action, contrasts)
+    return cast(NnetFit, model.call(source, formula, data, x, y))

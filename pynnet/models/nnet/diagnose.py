@@ -1,21 +1,18 @@
 """Warn, once, about a fit that should not be taken at face value."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.display import listed
 from pynnet.errors import warn
-from pynnet.models.network_fit import NetworkFit, kernel_data
+from pynnet.families.binomial import LOGISTIC_SQUARES
+from pynnet.models.network_fit import NetworkFit
+from pynnet.models.nnet.minimum import Minimum
 from pynnet.models.nnet.output_layer import response_spreads
 from pynnet.network.evaluate import hidden_outputs
-from pynnet.network.shape import Output
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.state import Status
-
-if TYPE_CHECKING:
-    from pynnet.models.nnet.fit import NnetFit
+from pynnet.predictors.network import kernel_data
 
 _NOTHING_EXPLAINED = 0.002  # share of the null model's loss
 _RUNAWAY = 100.0  # a weight, on standardized data
@@ -25,36 +22,41 @@ _ENOUGH_ROWS = 5000
 _UNEQUAL = 30.0  # one response's standard deviation over another's
 
 
-def diagnose(fit: "NnetFit") -> None:
+def diagnose(minimum: Minimum) -> None:
     """Issue one warning that gives each symptom with its likely cause."""
-    if fit.recipe.limits.maxit == 0 or not fit.network.inputs:
+    fit = minimum.fit
+    if minimum.model.control.maxit == 0 or not fit.network.inputs:
         return
-    if fit.choice is not None:  # which suits the units, and may rightly find nothing
-        if text := _unconverged(fit):
+    if minimum.penalty.chosen:  # which suits the units, and may rightly find nothing
+        if text := _unconverged(minimum):
             warn(text)
         return
-    units = fit.units
-    remedy = f"Leave decay out, or use {_rescaling(fit)}, so that it treats all variables alike."
-    flattened = flattened_text(fit, fit.decays, units, remedy)
-    flattened = flattened or _penalty_dominates(fit, remedy)
-    ending = _no_better_than_null(fit, units, bool(flattened)) or _runaway(fit, units)
-    found = [ending or _unconverged(fit), flattened, _unequal_responses(fit, units)]
+    units = minimum.units
+    remedy = (
+        f"Leave decay out, or use {_rescaling(minimum)}, so that it treats all variables alike."
+    )
+    flattened = flattened_text(fit, minimum.penalty.decays, units, remedy)
+    flattened = flattened or _penalty_dominates(minimum, remedy)
+    ending = _no_better_than_null(minimum, units, bool(flattened)) or _runaway(minimum, units)
+    found = [ending or _unconverged(minimum), flattened, _unequal_responses(minimum, units)]
     if any(found):
         warn(" ".join(filter(None, found)))
 
 
-def _rescaling(fit: "NnetFit") -> str:
+def _rescaling(minimum: Minimum) -> str:
     """Name the options, not yet in use, that would free the decay from the units."""
+    fit = minimum.fit
     options = ["standardize=True"] if fit.scaling is None else []
-    if fit.output == Output.LOGISTIC:  # only a linear output's response is standardized
+    if fit.family == LOGISTIC_SQUARES:  # only a linear output's response is standardized
         options.append("linout=True")
     return " with ".join(options)
 
 
-def _penalty_dominates(fit: "NnetFit", remedy: str) -> str:
-    if fit.scaling is not None or fit.output != Output.LINEAR:
+def _penalty_dominates(minimum: Minimum, remedy: str) -> str:
+    fit = minimum.fit
+    if fit.scaling is not None or not fit.family.identity:
         return ""
-    if np.sum(fit.decays * fit.wts**2) <= fit.null_rss:
+    if np.sum(minimum.penalty.decays * fit.wts**2) <= fit.null_rss:
         return ""
     return (
         "In these units the decay penalty exceeds the null model's whole loss, so it shapes the "
@@ -62,7 +64,8 @@ def _penalty_dominates(fit: "NnetFit", remedy: str) -> str:
     )
 
 
-def _unequal_responses(fit: "NnetFit", units: Preconditioner) -> str:
+def _unequal_responses(minimum: Minimum, units: Preconditioner) -> str:
+    fit = minimum.fit
     spreads = response_spreads(units)
     ratio = spreads.max() / spreads.min()
     if ratio < _UNEQUAL or not fit.network.hidden or fit.scaling is not None:
@@ -74,25 +77,26 @@ def _unequal_responses(fit: "NnetFit", units: Preconditioner) -> str:
     )
 
 
-def _no_better_than_null(fit: "NnetFit", units: Preconditioner, explained_elsewhere: bool) -> str:
+def _no_better_than_null(minimum: Minimum, units: Preconditioner, explained_elsewhere: bool) -> str:
+    fit = minimum.fit
     if fit.deviance < (1 - _NOTHING_EXPLAINED) * fit.null_deviance:
         return ""
     reading = fit.network.from_inputs[0]
     reach = np.abs(units.source_mean[reading]) + units.source_spread[reading]
-    penalty = np.sum(fit.decays * fit.wts**2)
+    penalty = np.sum(minimum.penalty.decays * fit.wts**2)
     if explained_elsewhere:
         cause = ""
-    elif fit.recipe.method == "r" and reach.max() > 10:
+    elif minimum.model.method == "r" and reach.max() > 10:
         cause = (
             f" Inputs as large as {fit.coefnames[reach.argmax()]} saturate the hidden units at "
             "R's starting weights. Use the default method, or standardize=True."
         )
-    elif fit.output == Output.LOGISTIC and min(fit.targets.max(), 1 - fit.targets.min()) < 1e-3:
+    elif fit.family == LOGISTIC_SQUARES and min(fit.targets.max(), 1 - fit.targets.min()) < 1e-3:
         cause = " The response is too near the end of a logistic output's range. Use linout=True."
-    elif penalty > 1e-3 * fit.value or np.max(fit.decay) > 0.01 * fit.value:
-        other = f", or use {_rescaling(fit)}" if _rescaling(fit) else ""
+    elif penalty > 1e-3 * minimum.value or np.max(minimum.penalty.decay) > 0.01 * minimum.value:
+        other = f", or use {_rescaling(minimum)}" if _rescaling(minimum) else ""
         cause = f" The decay may be too strong for these units. Lower it{other}."
-    elif fit.recipe.rang == 0:
+    elif minimum.model.rang == 0:
         cause = " With rang=0 the hidden units start alike and stay so."
     else:
         cause = " The predictors may say nothing about the response; more restarts would show."
@@ -119,12 +123,13 @@ def flattened_text(fit: NetworkFit, decay: Floats, units: Preconditioner, remedy
     return f"In these units the decay all but removes the effect of {listed(names, 5)}. {remedy}"
 
 
-def _runaway(fit: "NnetFit", units: Preconditioner) -> str:
+def _runaway(minimum: Minimum, units: Preconditioner) -> str:
+    fit = minimum.fit
     network = fit.network
     scaled = np.abs(fit.wts) * units.source_spread / units.target_spread
     scaled[network.biases] = 0.0
-    scaled *= fit.recipe.free(network) & (fit.decays == 0)
-    if scaled.max() < _RUNAWAY or (not network.hidden and fit.output == Output.LINEAR):
+    scaled *= minimum.free & (minimum.penalty.decays == 0)
+    if scaled.max() < _RUNAWAY or (not network.hidden and fit.family.identity):
         return ""
     return (
         f"The weights have run away ({network.labels()[scaled.argmax()]} is {scaled.max():,.0f} "
@@ -133,18 +138,20 @@ def _runaway(fit: "NnetFit", units: Preconditioner) -> str:
     )
 
 
-def _unconverged(fit: "NnetFit") -> str:
-    if fit.convergence != Status.OUT_OF_ITERATIONS:
+def _unconverged(minimum: Minimum) -> str:
+    fit = minimum.fit
+    if minimum.status != Status.OUT_OF_ITERATIONS:
         return ""
-    text = f"The search had not converged at maxit={fit.recipe.limits.maxit}. Raise maxit"
-    if np.any(fit.decay) or not fit.network.hidden:
+    text = f"The search had not converged at maxit={minimum.model.control.maxit}. Raise maxit"
+    if np.any(minimum.penalty.decay) or not fit.network.hidden:
         return text + "."
     return text + ", or add decay: without it the weights often grow for ever."
 
 
-def steps_text(fit: "NnetFit") -> str:
+def steps_text(minimum: Minimum) -> str:
     """Name the hidden units that switch between 0 and 1 with hardly a row on the way."""
-    network, weights, units = fit.network, fit.sample.weights, fit.units
+    fit = minimum.fit
+    network, weights, units = fit.network, fit.sample.weights, minimum.units
     if not network.hidden or not network.inputs:
         return ""
     some = slice(None, None, -(-fit.nobs // _ENOUGH_ROWS))
@@ -160,5 +167,5 @@ def steps_text(fit: "NnetFit") -> str:
     if not names:
         return ""
     verb = "has become a step" if len(names) == 1 else "have become steps"
-    remedy = "" if fit.choice else " Leave decay out for a smooth fit."
+    remedy = "" if minimum.penalty.chosen else " Leave decay out for a smooth fit."
     return f"{listed(names)} {verb}, so effects jump there and slopes can mislead.{remedy}"

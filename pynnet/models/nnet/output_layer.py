@@ -10,7 +10,7 @@ from pynnet.arrays import Bools, Floats
 from pynnet.blas import single_blas_thread
 from pynnet.network.evaluate import hidden_outputs
 from pynnet.network.kernels.workspace import Data
-from pynnet.network.shape import Network, Output
+from pynnet.network.shape import Network
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.search import Solutions
 
@@ -20,7 +20,7 @@ _ALIASED = 1e-7  # a singular value, against the largest
 def response_spreads(units: Preconditioner) -> Floats:
     """Return each linear output's standard deviation; ones for other outputs."""
     network = units.network
-    if network.output != Output.LINEAR:
+    if not network.family.identity:
         return np.ones(network.outputs)
     return network.layers[-1].of(units.target_spread)[:, 0]
 

@@ -20,8 +20,8 @@ def look_up(
         if not layout.layers[0, 1] <= line < layout.layers[0, 2]:  # spare the line of ones
             for r in range(0, count, WIDTH):
                 store(workspace, line, r, 0.0)
-    for table in range(layout.tables.shape[0]):
-        line, units, start = _table(layout.tables, table)
+    for table in range(layout.embeddings.shape[0]):
+        line, units, start = _table(layout.embeddings, table)
         whole = units // WIDTH * WIDTH
         for r in range(count):
             entries, amounts = _row(data, table * data.n + row_number(rows, first + r))
@@ -50,8 +50,8 @@ def add_lookup_gradient(
     workspace: Floats,
 ) -> None:
     """Hand each row's deltas back to the entries that it looked up."""
-    for table in range(layout.tables.shape[0]):
-        line, units, start = _table(layout.tables, table)
+    for table in range(layout.embeddings.shape[0]):
+        line, units, start = _table(layout.embeddings, table)
         whole = units // WIDTH * WIDTH
         for r in range(count):
             entries, amounts = _row(data, table * data.n + row_number(rows, first + r))

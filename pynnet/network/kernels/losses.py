@@ -2,10 +2,10 @@
 
 With t the target and y the output, a row costs its case weight times
 
-    LINEAR, LOGISTIC    sum of (y - t)²
-    ENTROPY             sum of t log(t / y) + (1 - t) log((1 - t) / (1 - y))
-    SOFTMAX             -sum of t log y
-    CENSORED            -log of the summed y of the classes with t = 1
+    least squares       sum of (y - t)²
+    binomial            sum of t log(t / y) + (1 - t) log((1 - t) / (1 - y))
+    multinomial         -sum of t log y
+    censored            -log of the summed y of the classes with t = 1
 
 As in R, the entropy's denominators have 1e-80 added, and a probability that underflows to
 zero costs 1000. Each function turns the outputs' inputs into outputs in place, and leaves
@@ -13,13 +13,15 @@ the deltas.
 """
 
 from pynnet.arrays import Floats
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import CENSORED
 from pynnet.jit import inline, inner
 from pynnet.network.kernels.workspace import Layout
-from pynnet.network.shape import Output
 from pynnet.simd.elementary import UNDERFLOW, exp, log, logistic
 from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
 
-_LINEAR, _ENTROPY, _CENSORED = int(Output.LINEAR), int(Output.ENTROPY), int(Output.CENSORED)
+_GAUSSIAN, _BINOMIAL, _CENSORED = GAUSSIAN.code, BINOMIAL.code, CENSORED.code
 _TINY = 1e-80
 _UNDERFLOW_COST = 1000.0
 
@@ -27,7 +29,7 @@ _UNDERFLOW_COST = 1000.0
 @inner
 def block_loss(layout: Layout, workspace: Floats, width: int) -> float:
     """Return the weighted loss of the rows on the workspace."""
-    if layout.output > _ENTROPY:
+    if layout.family > _BINOMIAL:
         return _softmax_loss(layout, workspace, width)
     loss = filled(0.0)
     for k in range(layout.n_outputs):
@@ -35,15 +37,15 @@ def block_loss(layout: Layout, workspace: Floats, width: int) -> float:
         for r in range(0, width, WIDTH):
             y, t = load(workspace, unit, r), load(workspace, layout.targets + k, r)
             weight = load(workspace, layout.case_weight, r)
-            if layout.output != _LINEAR:
+            if layout.family != _GAUSSIAN:
                 y = logistic(y)
                 store(workspace, unit, r, y)
             delta = weight * (y - t)
-            if layout.output == _ENTROPY:
+            if layout.family == _BINOMIAL:
                 loss += weight * _entropy(y, t)
             else:
                 loss += delta * (y - t)
-                delta *= filled(2.0) if layout.output == _LINEAR else 2.0 * y * (1.0 - y)
+                delta *= filled(2.0) if layout.family == _GAUSSIAN else 2.0 * y * (1.0 - y)
             store(workspace, layout.deltas + unit, r, delta)
     return total(loss)
 
@@ -80,7 +82,7 @@ def _softmax_loss(layout: Layout, workspace: Floats, width: int) -> float:
             cost += if_less(z, UNDERFLOW, if_less(0.0, t, _UNDERFLOW_COST, 0.0), 0.0 - t * z)
 
         weight, scale = load(workspace, layout.case_weight, r), 1.0 / denominator
-        if layout.output == _CENSORED:
+        if layout.family == _CENSORED:
             cost = if_less(possible, 1e-300, _UNDERFLOW_COST, 0.0 - log(possible * scale))
             given_possible = if_less(possible, 1e-300, 0.0, 1.0 / possible)
         else:
@@ -92,6 +94,6 @@ def _softmax_loss(layout: Layout, workspace: Floats, width: int) -> float:
             share, t = load(workspace, first + k, r), load(workspace, targets + k, r)
             y = share * scale
             store(workspace, first + k, r, y)
-            delta = y - t * share * given_possible if layout.output == _CENSORED else count * y - t
+            delta = y - t * share * given_possible if layout.family == _CENSORED else count * y - t
             store(workspace, deltas + k, r, weight * delta)
     return total(loss)

@@ -39,7 +39,7 @@ def sweep(
 
     Each hidden unit is silenced with probability `dropout`, by a draw that `noise` fixes.
     """
-    loss, sparse = 0.0, layout.tables.shape[0] > 0
+    loss, sparse = 0.0, layout.embeddings.shape[0] > 0
     for start in range(first, last, block_size(workspace)):
         count = min(block_size(workspace), last - start)
         if steps & LOAD:
@@ -67,7 +67,7 @@ def _forward(
     depth, one = layout.layers.shape[0], as_int(1)
     for k in range(depth):
         source, sources, unit, units, start, fan_in = _layer(layout.layers, k)
-        looked_up = k == 0 and layout.tables.shape[0] > 0
+        looked_up = k == 0 and layout.embeddings.shape[0] > 0
         combine(workspace, width, source, sources, unit, units, wts, start, fan_in, one, looked_up)
         if fan_in > sources:
             skipping, add = fan_in - sources, as_bool(True)

@@ -29,10 +29,10 @@ class Layout(NamedTuple):
     """A network as the kernels see it: mostly, the workspace's line numbers."""
 
     layers: Ints  # a row each: source line, sources, unit line, units, first weight, fan-in
-    tables: Ints  # a row each: unit line, units, first weight
+    embeddings: Ints  # a row each: unit line, units, first weight
     inputs: int
     activation: int
-    output: int
+    family: int
     n_outputs: int
     outputs: int
     targets: int
@@ -104,17 +104,17 @@ def layout_of(network: Network) -> Layout:
         layers.append([line, sources, first_unit, layer.units, layer.start, layer.fan_in])
         line, sources = line + sources, 1 + layer.units
     tables, embedded = [], 1 + network.inputs
-    for table, place in zip(network.tables, network.lookups, strict=True):
+    for table, place in zip(network.embeddings, network.embedding_places, strict=True):
         tables.append([embedded if table.dim else layers[0][2], place.fan_in, place.start])
         embedded += table.dim or 0
     outputs, k = layers[-1][2], network.outputs
     deltas = outputs + 3 * k + 2
     return Layout(
         layers=frozen(layers, np.int64),
-        tables=frozen(np.reshape(tables, (-1, 3)), np.int64),
+        embeddings=frozen(np.reshape(tables, (-1, 3)), np.int64),
         inputs=network.inputs,
         activation=int(network.activation),
-        output=int(network.output),
+        family=network.family.code,
         n_outputs=k,
         outputs=outputs,
         targets=outputs + k,
@@ -130,7 +130,7 @@ def new_workspace(layout: Layout, rows: int) -> Floats:
     """Allocate a workspace for passes over `rows` rows."""
     lines = layout.masks + layout.outputs
     block = rows if rows * layout.masks <= _RESIDENT_NUMBERS else min(rows, _BLOCK)
-    block = max(block, 1, *layout.tables[:, 1])  # the scratch line holds a table's vector
+    block = max(block, 1, *layout.embeddings[:, 1])  # the scratch line holds a table's vector
     # Lines start on cache-line boundaries, and the 8 spare columns spread them over cache sets.
     columns = -(-block // WIDTH) * WIDTH + 8
     memory = np.zeros(lines * columns + 8)

@@ -4,22 +4,21 @@ A chosen decay is meant for z-scores. Each weight bears it in proportion to the 
 it reads, so that the criterion is still R's, with a decay for each weight.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pynnet.arrays import Bools, Floats, frozen
-from pynnet.data.folds import Folds, make_folds, most_folds, split_counts
+from pynnet.data.folds import Folds, make_folds, most_folds
 from pynnet.data.sample import Sample
+from pynnet.data.targets import as_cases, scorer_for
 from pynnet.errors import PynnetError
-from pynnet.models.network_fit import training_data
-from pynnet.models.outputs import SQUARED_OUTPUTS
-from pynnet.models.scaling import Scaling
-from pynnet.models.scorer import Scorer
+from pynnet.families.family import Family
+from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.network.evaluate import predict
-from pynnet.network.shape import Output
 from pynnet.optimize.path import LONG_TABLE, shaken, walk
+from pynnet.optimize.penalty import ChosenPenalty
 from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.predictors.network import training_data
+from pynnet.predictors.scaling import Scaling
 from pynnet.rng import generator
 
 FOLDS = 4
@@ -31,45 +30,11 @@ _OUTPUT_SHARE = 0.1
 _SOMETHING_FOUND = 0.9  # of the first loss, which is about the null model's
 _FLAT, _SLIGHT = 0.01, 1e-4  # a share of the loss; a decay for each case
 _MOST_TOLL = 0.006  # the share of the loss that a step must gain: a parameter's worth, up to this
-_BIAS_SHARE = 0.1  # in covariances only
-
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    """A chosen decay, and the evidence for it."""
-
-    decay: float  # for z-scores
-    shares: Floats  # each weight's multiple of it
-    cost: float  # the size of one case's loss, which the shares include
-    tried: Floats
-    losses: Floats  # the held-out mean loss at each decay tried
-    folds: str
-
-    @property
-    def decays(self) -> Floats:
-        """Each weight's decay."""
-        return frozen(self.decay * self.shares)
-
-    @property
-    def loss(self) -> float:
-        """The held-out loss at the step nearest the chosen decay."""
-        return float(self.losses[np.abs(np.log(self.tried / self.decay)).argmin()])
-
-    def bias_curvature(self, units: Preconditioner) -> Floats:
-        """Return the Hessian of a weak prior on each hidden unit's input at the data's centre.
-
-        An emptied unit's bias does nothing, so would otherwise count as a free parameter.
-        """
-        network = units.network
-        centres = np.zeros((sum(network.hidden), network.size))
-        for j, row in enumerate(centres):
-            network.layers[0].of(row)[j] = [1.0, *network.layers[0].of(units.source_mean)[j, 1:]]
-        return 2 * _BIAS_SHARE * self.decay * self.cost * np.einsum("ja,jb->ab", centres, centres)
 
 
 def _unit_cost(sample: Sample, units: Preconditioner) -> float:
     """Return the size of one case's loss, against which a decay for z-scores is set."""
-    squared = units.network.output in SQUARED_OUTPUTS
+    squared = units.network.family.least_squares
     return sample.cases.unit * (units.null_loss / units.network.outputs if squared else 0.5)
 
 
@@ -82,17 +47,17 @@ def choose_decay(
     seed: int,
     n_jobs: int | None,
     maxit: int,
-) -> tuple[Choice, Floats]:
+) -> tuple[ChosenPenalty, Floats]:
     """Walk the folds from `starts` down the decays. Return the best, and new starts near it."""
     sample.cases.require_type("The folds that choose a decay")
-    network, cases = units.network, split_counts(sample, units.network.output)[0]
+    network, cases = units.network, as_cases(sample, units.network.family)
     if most_folds(cases) < 2:
         raise PynnetError("Choosing a decay needs two or more groups or cases. Give decay.")
     folds = make_folds(cases, min(FOLDS, most_folds(cases)), seed)
     data, random = training_data(network, cases, scaling), generator(seed, _STREAM)
     training = np.array([fold.training_weights(cases) for fold in folds.each])
-    scored = _scored_weights(folds, training, data.targets, network.output)
-    scorer, shares = Scorer.of(cases, network.output), _shares(sample, scaling, units)
+    scored = _scored_weights(folds, training, data.targets, network.family)
+    scorer, shares = scorer_for(cases, network.family), _shares(sample, scaling, units)
 
     size = 1.0 if scaling is None else scaling.y_scale
 
@@ -120,9 +85,9 @@ def choose_decay(
     charged = losses * (1 + min(2 / cases.cases.n, _MOST_TOLL)) ** np.arange(len(losses))
     best = int(charged.argmin())
     decay = float(f"{grid[best] * _refinement(charged, best):.2g}")
-    choice = Choice(
+    choice = ChosenPenalty(
         decay,
-        frozen(shares),
+        frozen(decay * shares),
         _unit_cost(sample, units),
         grid[: len(losses)],
         frozen(losses),
@@ -168,17 +133,17 @@ def _shares(sample: Sample, scaling: Scaling | None, units: Preconditioner) -> F
     spread = np.where(discrete, reach, units.source_spread[network.from_inputs[0]])
     shares[network.from_inputs] = np.where(spread > 0, spread, 1.0) ** 2
     shares[network.biases] = 0.0
-    if network.output == Output.LINEAR:
+    if network.family.identity:
         shares /= units.target_spread**2
     return shares * _unit_cost(sample, units)
 
 
 def _scored_weights(
-    folds: Folds, training: Floats, targets: Floats, output: Output
+    folds: Folds, training: Floats, targets: Floats, family: Family
 ) -> list[Floats]:
     """Return each fold's held-out weights, less the cases of a class that its training lacks."""
     weights = [fold.weights for fold in folds.each]
-    if output != Output.SOFTMAX:
+    if family != MULTINOMIAL:
         return weights
     absent = np.einsum("fr,kr->fk", training, targets) == 0
     parts = zip(folds.each, absent, strict=True)

@@ -1,13 +1,12 @@
-"""Records as plain JSON values and numeric arrays, which can be read back without running code.
+"""Labels and other plain values as JSON, which can be read back without running code.
 
 A list, number, text, logical, None or numeric array stands for itself. Anything else is a dict
-whose "type" is listed here or in `records`.
+with a "type" that is listed here, and its "parts".
 """
 
 import datetime
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import fields
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -16,18 +15,14 @@ import numpy as np
 import pandas as pd
 
 from pynnet.errors import PynnetError
-from pynnet.io.records import ENUMS, FITTERS, RECORDS
-from pynnet.models.call import Call
-from pynnet.rng import RRandom
+from pynnet.rng import Position, RRandom
 from pynnet.tables.reading import is_sparse
 from pynnet.tables.values import objects, plain
 
-Functions = Mapping[str, Callable[..., Any]]
-
-_NAMES = {record: name for name, record in RECORDS.items()}
 # For each type of label: how to take it apart, and how to put it together again.
 _LABELS: dict[type, tuple[Callable[[Any], tuple[Any, ...]], Callable[..., Any]]] = {
     float: (lambda v: (repr(v),), float),
+    slice: (lambda v: (v.start, v.stop, v.step), slice),
     bytes: (lambda v: (v.hex(),), bytes.fromhex),
     Decimal: (lambda v: (str(v),), Decimal),
     UUID: (lambda v: (str(v),), UUID),
@@ -49,7 +44,7 @@ def _tagged(kind: str, *parts: Any) -> dict[str, Any]:
 
 
 def encode(value: Any) -> Any:
-    """Return nested JSON values and numeric arrays. Functions are kept by name only."""
+    """Return nested JSON values and numeric arrays."""
     value = plain(value)
     kind = type(value)
     if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
@@ -60,16 +55,11 @@ def encode(value: Any) -> Any:
         array = np.asarray(value)
         return array if array.dtype.kind in "biuf" else _tagged("objects", *array)
     if kind is dict:
-        entries = {
-            k: _tagged("function", k) if callable(v) else encode(v) for k, v in value.items()
-        }
-        return {"type": "dict", "parts": [[encode(k), entry] for k, entry in entries.items()]}
-    if kind in _NAMES:
-        return {"type": _NAMES[kind], "fields": _encode_fields(value)}
-    if kind in ENUMS:
-        return _tagged(kind.__name__, value.value)
-    if kind is RRandom:
+        return _tagged("dict", *value.items())
+    if kind in (RRandom, Position):
         return _tagged("RRandom", value.seed, value.drawn)
+    if kind is pd.DataFrame:
+        return _tagged("frame", value.to_numpy(), value.index, value.columns)
     if isinstance(value, pd.Index):
         return _encode_index(value)
     if is_sparse(value):
@@ -80,15 +70,6 @@ def encode(value: Any) -> Any:
             "as labels."
         )
     return _tagged(kind.__name__, *_LABELS[kind][0](value))
-
-
-def _encode_fields(record: Any) -> dict[str, Any]:
-    if isinstance(record, Call):  # its data frame has columns that the model does not use
-        function = _tagged("fitter", record.function.__name__)
-        options, rows = encode(record.options), encode(record.lasting_rows)
-        return {"function": function, "options": options, "rows": rows}
-    names = getattr(record, "_fields", None) or [f.name for f in fields(record)]
-    return {name: encode(getattr(record, name)) for name in names}
 
 
 def _encode_index(index: pd.Index) -> dict[str, Any]:
@@ -128,8 +109,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "dict": lambda *pairs: dict(pairs),
     "sparse": _sparse,
     "RRandom": RRandom,
-    "fitter": FITTERS.__getitem__,
-    **{kind.__name__: kind for kind in ENUMS},
+    "frame": pd.DataFrame,
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
     "multi": lambda levels, codes, names: pd.MultiIndex(levels, codes, names=names),
     "categories": lambda codes, levels, ordered, name: pd.CategoricalIndex(
@@ -140,21 +120,10 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 }
 
 
-def decode(value: Any, functions: Functions) -> Any:
-    """Undo `encode`. A formula may call only built-in functions and `functions`."""
+def decode(value: Any) -> Any:
+    """Undo `encode`."""
     if isinstance(value, list | tuple):
-        return tuple(decode(item, functions) for item in value)
-    if not isinstance(value, Mapping):
-        return value
-    if "fields" in value:
-        stored = {name: decode(item, functions) for name, item in value["fields"].items()}
-        return RECORDS[value["type"]](**stored)
-    parts = decode(value["parts"], functions)
-    if value["type"] != "function":
-        return _BUILDERS[value["type"]](*parts)
-    if parts[0] not in functions:
-        raise PynnetError(
-            f"The saved formula calls your function {parts[0]}, and files hold no code. "
-            f"Pass it as functions={{{parts[0]!r}: {parts[0]}}}."
-        )
-    return functions[parts[0]]
+        return tuple(map(decode, value))
+    if isinstance(value, Mapping):
+        return _BUILDERS[value["type"]](*decode(value["parts"]))
+    return value

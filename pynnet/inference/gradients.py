@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
-from pynnet.network.derivatives import jacobian, output_derivatives, slice_rows
+from pynnet.network.derivatives import jacobian, slice_rows
 from pynnet.network.evaluate import predict
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
@@ -33,14 +32,11 @@ def blocks(network: Network, wts: Floats, data: Data) -> Iterator[Block]:
         rows = slice(start, start + step)
         part = slice_rows(data, rows)
         outputs = predict(network, wts, part).T
-        first, second = output_derivatives(network.output, outputs, part.targets, expected=True)
+        first, second = network.family.derivatives(outputs, part.targets, expected=True)
         yield Block(rows, jacobian(network, wts, part), first.T, second.transpose(2, 0, 1))
 
 
-def row_scores(network: Network, wts: Floats, data: Data) -> Floats:
-    """Return the gradient of each row's loss: rows by weights."""
-    check_memory("The rows' scores", 2 * data.n * network.size, "Use bootstrap(fit).")
-    scores = np.empty((data.n, network.size), order="F")
+def row_scores(network: Network, wts: Floats, data: Data) -> Iterator[tuple[slice, Floats]]:
+    """Yield slices of rows, with the gradient of each one's loss: rows by weights."""
     for block in blocks(network, wts, data):
-        scores[block.rows] = np.einsum("rk,rkw->rw", block.first, block.jacobian)
-    return scores
+        yield block.rows, np.einsum("rk,rkw->rw", block.first, block.jacobian)

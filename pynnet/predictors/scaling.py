@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, moments
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
-from pynnet.models.outputs import offsets_of
-from pynnet.network.shape import Network, Output
-from pynnet.optimize.preconditioner import moments
+from pynnet.data.targets import offsets_of
+from pynnet.network.shape import Network
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +32,8 @@ class Scaling:
         else:
             centre, scale = _z_scores(x, sample)
         y_centre, y_scale = np.zeros(network.outputs), np.ones(network.outputs)
-        if network.output == Output.LINEAR:
-            offsets = offsets_of(sample.inputs, network.output, network.outputs)
+        if network.family.identity:
+            offsets = offsets_of(sample.inputs, network.family, network.outputs)
             unexplained = sample.y if offsets is None else sample.y - offsets
             y_centre, y_scale = _z_scores(unexplained, sample)
         return cls(

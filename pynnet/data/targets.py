@@ -1,0 +1,79 @@
+"""A sample's response and offsets, as a family's output units see them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pynnet.arrays import Floats, Ints
+from pynnet.data.design import Design
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
+from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.family import Family
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import MULTINOMIAL
+from pynnet.families.scorer import Scorer
+
+
+def count_outputs(design: Design, family: Family) -> int:
+    """Return the number of output units."""
+    levels = design.response.levels
+    if levels is None:
+        return len(design.response.columns)
+    return 1 if len(levels) == 2 and not family.joint else len(levels)
+
+
+def is_binary(y: Any, family: Family) -> bool:
+    """Tell whether the response is one column of zeros and ones that stand for two classes."""
+    return family.probability and y.shape[1:] == (1,) and bool(((y == 0) | (y == 1)).all())
+
+
+def scorer_for(sample: Sample, family: Family) -> Scorer:
+    """Return what scores this family's fits to a sample."""
+    return Scorer.of(family, sample.y.ndim == 1 or is_binary(sample.y, family))
+
+
+def usual_family(sample: Sample) -> Family:
+    """Return the family of an ordinary regression of the response."""
+    if (levels := sample.design.response.levels) is not None:
+        return MULTINOMIAL if len(levels) > 2 else BINOMIAL
+    return BINOMIAL if np.isin(sample.y, (0, 1)).all() else GAUSSIAN
+
+
+def offsets_of(inputs: Inputs, family: Family, outputs: int) -> Floats | None:
+    """Return the offset as rows by outputs."""
+    offset = inputs.offset
+    if offset is None or offset.shape[1] == outputs:
+        return offset
+    if offset.shape[1] == 1 and outputs == 2 and family.joint:
+        return np.hstack([np.zeros_like(offset), offset])  # the second class's log odds
+    if offset.shape[1] > 1 or family.joint:
+        raise PynnetError(
+            f"The offset has {offset.shape[1]} column(s) but the model has {outputs} outputs. "
+            "Give one for each, as in offset(cbind(a, b, c))."
+        )
+    return np.broadcast_to(offset, (len(offset), outputs))
+
+
+def split_counts(sample: Sample, family: Family) -> tuple[Sample, Ints]:
+    """Give each class of a row of counts its own row, weighted by the count, and say whose it was.
+
+    The criterion keeps its minimum. Folds, resamples and sandwiches can then treat the cases, and
+    not the table's rows, as the independent units. Proportions weighted by their trials are
+    counts too. Any other sample comes back as it is.
+    """
+    counted = sample.weights_type == "frequency" and (sample.weighted or family.joint)
+    found = family.split(sample.y, sample.weights) if counted and sample.y.ndim == 2 else None
+    if found is None:
+        return sample, np.arange(len(sample))
+    counts, classes = found
+    rows, columns = np.nonzero(counts)
+    cases = sample.take(rows, relearn=False)
+    return replace(cases, y=classes[columns], weights=counts[rows, columns], weighted=True), rows
+
+
+def as_cases(sample: Sample, family: Family) -> Sample:
+    """Return the sample of `split_counts`."""
+    return split_counts(sample, family)[0]

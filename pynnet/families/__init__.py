@@ -1,0 +1,1 @@
+"""Kinds of response, each with its link, loss and scores."""

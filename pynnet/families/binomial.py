@@ -1,0 +1,83 @@
+"""Logistic outputs: two classes, or proportions."""
+
+import numpy as np
+
+from pynnet.arrays import Floats, moments
+from pynnet.errors import PynnetError
+from pynnet.families.family import LEAST_PROBABILITY, Family, Start, diagonal, mean_offset, surprise
+from pynnet.families.gaussian import GAUSSIAN
+
+
+class _Logistic(Family):
+    probability = True
+
+    def check(self, y: Floats, name: str) -> None:
+        if y.min() < 0 or y.max() > 1:
+            raise PynnetError(
+                f"{name} runs from {y.min():g} to {y.max():g}, but logistic outputs stay within "
+                f"[0, 1]. Use linout=True for a quantity, or factor({name}) for classes."
+            )
+
+    def mean(self, link: Floats) -> Floats:
+        return np.exp(-np.logaddexp(0, -link))
+
+    def link(self, mean: Floats) -> Floats:
+        return surprise(1 - mean, 1e-300) - surprise(mean, 1e-300)
+
+    def moved(self, moves: Floats, mean: Floats) -> Floats:
+        return moves * (mean * (1 - mean))
+
+    def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
+        mean, spread = moments(t, weights)
+        p = np.clip(mean, 1e-6, 1 - 1e-6)  # inside the range where the logistic is not clipped
+        slope = p * (1 - p)
+        reach = np.where(spread > 0, np.minimum(spread / slope, 1.0), 1.0)
+        loss = spread**2 if self.least_squares else spread**2 / (2 * np.sqrt(slope))
+        return Start(np.log(p / (1 - p)) - mean_offset(offsets, weights), reach, float(loss.sum()))
+
+
+class Binomial(_Logistic):
+    """Logistic outputs and log loss: R's ``entropy``."""
+
+    name, code = "binomial", 2
+    score_names = ("log_loss", "accuracy")
+
+    def loss(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
+        each = targets * surprise(mean, floor) + (1 - targets) * surprise(1 - mean, floor)
+        return each.sum(axis=-1)
+
+    def deviance(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
+        return 2 * (self.loss(mean, targets, floor) - self.loss(targets, targets, floor))
+
+    def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        right = np.where(mean > 0.5, targets, 1 - targets)
+        return self.loss(mean, targets) / targets.shape[-1], right.mean(axis=-1)
+
+    def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
+        return y - t, diagonal(y * (1 - y))
+
+    def split(self, y: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
+        if y.shape[1] > 1:
+            return None
+        return weights[:, None] * np.hstack([1 - y, y]), np.array([[0.0], [1.0]])
+
+
+class LogisticSquares(_Logistic):
+    """Logistic outputs and squared error: what R's ``nnet`` fits unless it is told otherwise."""
+
+    name, code = "gaussian with a logit link", 1
+    least_squares = True
+    score_names = GAUSSIAN.score_names
+
+    def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
+        return GAUSSIAN.loss(mean, targets)
+
+    def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        return GAUSSIAN.scores(mean, targets)
+
+    def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
+        slope, bend = y * (1 - y), 0.0 if expected else (y - t) * (1 - 2 * y)
+        return 2 * (y - t) * slope, diagonal(2 * slope * (slope + bend))
+
+
+BINOMIAL, LOGISTIC_SQUARES = Binomial(), LogisticSquares()

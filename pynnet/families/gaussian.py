@@ -1,0 +1,44 @@
+"""Quantities, fitted by least squares."""
+
+import numpy as np
+
+from pynnet.arrays import Floats, moments
+from pynnet.families.family import Family, Start, diagonal
+
+
+class Gaussian(Family):
+    """Linear outputs and squared error."""
+
+    name, code = "gaussian", 0
+    least_squares = identity = True
+    score_names = ("rmse", "mae")
+
+    def mean(self, link: Floats) -> Floats:
+        return link
+
+    def link(self, mean: Floats) -> Floats:
+        return mean
+
+    def moved(self, moves: Floats, mean: Floats) -> Floats:
+        return moves * np.ones_like(mean)
+
+    def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
+        return np.square(mean - targets).sum(axis=-1)
+
+    def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        return self.loss(mean, targets) / targets.shape[-1], np.abs(mean - targets).mean(axis=-1)
+
+    def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
+        return 2 * (y - t), diagonal(np.full_like(y, 2.0))
+
+    def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
+        mean, spread = moments(t if offsets is None else t - offsets, weights)
+        return Start(mean, np.where(spread > 0, spread, 1.0), float(np.sum(spread**2)))
+
+    def null(self, targets: Floats, offsets: Floats | None, weights: Floats) -> Floats | None:
+        if offsets is None:
+            return super().null(targets, None, weights)
+        return offsets + np.einsum("i,ik->k", weights, targets - offsets) / weights.sum()
+
+
+GAUSSIAN = Gaussian()

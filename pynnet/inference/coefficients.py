@@ -1,0 +1,66 @@
+"""Wald tests and limits for a regression's coefficients."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arguments import share
+from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
+from pynnet.inference.covariance import inverse_root
+from pynnet.inference.uncertainty import t_quantile
+
+TEST_COLUMNS = ["statistic", "df", "p_value"]
+
+
+class Coefficients(NamedTuple):
+    """Estimates, NaN where aliased, and a row for each whose inner products are covariances."""
+
+    estimates: Floats
+    root: Floats
+    df: float
+
+    @property
+    def errors(self) -> Floats:
+        """The standard errors."""
+        return np.sqrt(np.square(self.root).sum(axis=1))
+
+    @property
+    def covariance(self) -> Floats:
+        """The covariance matrix."""
+        with single_blas_thread:
+            return self.root @ self.root.T
+
+    def table(self, index: pd.Index, level: float) -> pd.DataFrame:
+        """Return each coefficient with its Wald test and limits."""
+        from scipy.special import ndtr, stdtr
+
+        estimates, errors = self.estimates, self.errors
+        reach = t_quantile(share("level", level), self.df) * errors
+        statistic = estimates / np.where(errors > 0, errors, np.nan)
+        tail = ndtr(-abs(statistic)) if np.isinf(self.df) else stdtr(self.df, -abs(statistic))
+        columns = {"estimate": estimates, "std_error": errors, "statistic": statistic}
+        columns |= {"p_value": 2 * tail, "lower": estimates - reach, "upper": estimates + reach}
+        return pd.DataFrame(columns, index)
+
+    def test(self, rows: Ints) -> tuple[float, float, float]:
+        """Test that these coefficients are all zero: the statistic, its df and p.
+
+        The statistic is a chi-square. With finite `df` it is read as Hotelling's T², by F.
+        """
+        from scipy.special import chdtrc, fdtrc
+
+        rows = rows[~np.isnan(self.estimates[rows])]
+        root, count = self.root[rows], rows.size
+        if not count or np.isnan(root).any():
+            return np.nan, count, np.nan
+        with single_blas_thread:
+            scores = self.estimates[rows] @ inverse_root(root @ root.T)
+        if scores.size < count:  # too few groups to judge so many coefficients
+            return np.nan, count, np.nan
+        statistic = float(scores @ scores)
+        if np.isinf(self.df):
+            return statistic, count, float(chdtrc(count, statistic))
+        spare = self.df - count + 1
+        return statistic, count, float(fdtrc(count, spare, statistic * spare / (self.df * count)))

@@ -1,0 +1,77 @@
+"""The `linear` and `additive` functions: `compare`'s baselines, fitted alone."""
+
+from typing import Any, cast
+
+from pynnet.data.source import Source
+from pynnet.models.baselines.additive import AdditiveFit, AdditiveModel
+from pynnet.models.baselines.linear import LinearModel
+
+
+def linear(
+    formula: Any = None,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    weights_type: str | None = None,
+    groups: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Any = None,
+    x: Any = None,
+    y: Any = None,
+) -> Any:
+    """Fit a linear or logistic regression, with an intercept. Separated rows get Firth's estimates.
+
+    Parameters
+    ----------
+    formula, data, weights, weights_type, groups, subset, na_action, contrasts, x, y
+        As for `nnet`. A factor, or zeros and ones, are classified.
+
+    Returns
+    -------
+    LinearFit, or a MultinomFit for three or more classes
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> fit = pn.linear("O3 ~ temp + ibh", pn.datasets.load("ozone"))
+    >>> fit.coef().index.tolist()
+    ['(Intercept)', 'temp', 'ibh']
+    """
+    source = Source(weights, weights_type, groups, subset, na_action, contrasts)
+    return LinearModel().call(source, formula, data, x, y)
+
+
+def additive(
+    formula: Any = None,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    weights_type: str | None = None,
+    groups: Any = None,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Any = None,
+    x: Any = None,
+    y: Any = None,
+) -> AdditiveFit:
+    """Fit an additive model: a spline, of chosen smoothness, for each numeric main effect.
+
+    Parameters
+    ----------
+    formula, data, weights, weights_type, groups, subset, na_action, contrasts, x, y
+        As for `nnet`. A factor, or zeros and ones, are classified.
+
+    Returns
+    -------
+    AdditiveFit
+
+    Examples
+    --------
+    >>> import pynnet as pn
+    >>> fit = pn.additive("O3 ~ temp + ibh", pn.datasets.load("ozone"))
+    >>> fit.table["kind"].tolist()
+    ['smooth', 'smooth']
+    """
+    source = Source(weights, weights_type, groups, subset, na_action, contrasts)
+    return cast(AdditiveFit, AdditiveModel().call(source, formula, data, x, y))

@@ -1,0 +1,86 @@
+"""Predictions of a network, and of an average of networks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
+from pynnet.data.targets import count_outputs, offsets_of
+from pynnet.families.scorer import targets_of
+from pynnet.network.derivatives import jacobian
+from pynnet.network.evaluate import predict
+from pynnet.network.kernels.workspace import Data, make_data
+from pynnet.network.shape import Network
+from pynnet.predictors.predictor import Parametric
+from pynnet.predictors.scaling import Scaling
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class NetworkPredictor(Parametric):
+    """A network whose `wts`, in R's order, refer to standardized data if `scaling` is set."""
+
+    network: Network
+    scaling: Scaling | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        network, design = self.network, self.design
+        shape = len(design.columns), count_outputs(design, self.family), self.wts.shape[-1]
+        if (network.inputs, network.outputs, network.size) != shape:
+            raise ValueError("the design, the layers and the weights disagree")
+
+    @cached_property
+    def raw_wts(self) -> Floats:
+        """The weights for data in its own units, with any standardizing folded in."""
+        return self._unscaled(self.wts)
+
+    def outputs_at(self, wts: Floats, inputs: Inputs, link: bool = False) -> Floats:
+        """Return `outputs` for other `wts`, or for each of a stack of them."""
+        raw = self.raw_wts if wts is self.wts else self._unscaled(wts)
+        return self._outputs(raw, kernel_data(self.network, inputs), link)
+
+    def jacobian(self, inputs: Inputs) -> Floats:
+        """Differentiate the links by `wts`: rows by outputs by weights."""
+        data = kernel_data(self.network, inputs, scaling=self.scaling)
+        result = jacobian(self.network, self.wts, data)
+        return result if self.scaling is None else result * self.scaling.y_scale[:, None]
+
+    def _unscaled(self, wts: Floats) -> Floats:
+        return wts if self.scaling is None else self.scaling.unscaled_wts(self.network, wts)
+
+    def _outputs(self, raw_wts: Floats, data: Data, link: bool) -> Floats:
+        return predict(self.network, raw_wts, data, link)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AveragePredictor(NetworkPredictor):
+    """The mean of several networks' outputs. Its `wts` are networks by weights."""
+
+    def _outputs(self, raw_wts: Floats, data: Data, link: bool) -> Floats:
+        count = raw_wts.shape[-2]
+        total = np.zeros((*raw_wts.shape[:-2], data.n, self.network.outputs))
+        for k in range(count):
+            total += predict(self.network, raw_wts[..., k, :], data)
+        return self.family.link(total / count) if link else total / count
+
+
+def kernel_data(
+    network: Network,
+    inputs: Inputs,
+    y: np.ndarray | None = None,
+    scaling: Scaling | None = None,
+) -> Data:
+    """Return rows, and their response if it is given, as the network sees them."""
+    if scaling is not None:
+        inputs, y = scaling.inputs(inputs), None if y is None else scaling.response(y)
+    offsets = offsets_of(inputs, network.family, network.outputs)
+    targets = None if y is None else targets_of(y, network.outputs)
+    return make_data(inputs.x, targets, offsets, [bag.matrix for bag in inputs.bags])
+
+
+def training_data(network: Network, sample: Sample, scaling: Scaling | None) -> Data:
+    """Return a sample as the network sees it."""
+    return kernel_data(network, sample.inputs, sample.y, scaling)
