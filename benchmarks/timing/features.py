@@ -148,7 +148,9 @@ def _refitting(table: pd.DataFrame, fit: Any) -> Iterator[Race]:
     def bootstrap() -> peers.Later:
         boot = pn.bootstrap(fit, 20, seed=1)
         return lambda: np.median(
-            np.square(fit.outputs_at(boot.wts, fit.sample.inputs) - fit.targets).sum(axis=(1, 2))
+            np.square(fit.predictor.outputs_at(boot.wts, fit.sample.inputs) - fit.targets).sum(
+                axis=(1, 2)
+            )
         )
 
     refit = f"nnet({REGRESSION}, d[sample(nrow(d), replace=TRUE), ], Wts=start, {R_MODEL})"

@@ -76,9 +76,9 @@ def ozone_races() -> Iterator[Race]:
 def _refit_rss(boot: Any) -> float:
     """Return the median RSS of the refits on their own resamples."""
     fit, optimism = boot.fit, boot.r_squared()["optimism"]
-    on_all_rows = np.square(fit.outputs_at(boot.wts, fit.sample.inputs) - fit.targets).sum(
-        axis=(1, 2)
-    )
+    on_all_rows = np.square(
+        fit.predictor.outputs_at(boot.wts, fit.sample.inputs) - fit.targets
+    ).sum(axis=(1, 2))
     return float(np.median(on_all_rows) - optimism * fit.null_rss)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from export.write_fixtures import saved_and_loaded
 
 from pynnet.data.build import make_sample, model_matrix
 from pynnet.errors import PynnetError
@@ -136,3 +137,14 @@ def test_levels_sort_as_in_an_english_locale():
 @pytest.mark.parametrize(("old", "new", "expected"), R["updates"])
 def test_update_formula(old, new, expected):
     assert update_formula(old, new) == expected
+
+
+@each([case for case in FITTED if "offset(cbind" not in case["formula"]])
+def test_every_formula_survives_as_text_in_a_file(case):
+    sample = sample_of(case)
+    copy = saved_and_loaded(sample)
+    for label, expression in sample.design.expressions.items():
+        own = copy.design.expressions[label]
+        assert repr((own.tree, own.recipe)) == repr((expression.tree, expression.recipe))
+    rows = DATA.loc[sample.index]
+    np.testing.assert_array_equal(copy.design.inputs(rows).x, sample.design.inputs(rows).x)

@@ -1,13 +1,12 @@
 """Folds, other formulas, sparse terms and saved samples."""
 
-import json
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from export.write_fixtures import saved_and_loaded
 from numpy.testing import assert_allclose, assert_array_equal
-from pynnet.io.encoding import decode, encode
 from scipy import sparse
 
 from pynnet.data.build import make_sample
@@ -64,21 +63,6 @@ def test_updating_a_dot_leaves_it_to_the_data():
     assert update_formula("y ~ . - x", "log(.) ~ .^2") == "log(y) ~ (. - x)^2"
 
 
-def through_json(state):
-    def array(value):
-        assert value.dtype.kind in "biuf"
-        return {"array": value.ravel().tolist(), "dtype": value.dtype.name, "shape": value.shape}
-
-    def restore(item):
-        return (
-            np.array(item["array"], item["dtype"]).reshape(item["shape"])
-            if "array" in item
-            else item
-        )
-
-    return json.loads(json.dumps(state, default=array, allow_nan=False), object_hook=restore)
-
-
 @pytest.mark.parametrize(
     "index",
     [
@@ -100,7 +84,7 @@ def test_a_sample_survives_saving(data, index):
     formula = LEARNT.replace("y ~", "band ~") + " + offset(cbind(x, k))"
     sample = make_sample(formula, data, groups="k", contrasts={"g": "poly"}, na_action="exclude")
     for copy in (
-        decode(through_json(encode(sample)), {}),
+        saved_and_loaded(sample),
         pickle.loads(pickle.dumps(sample)),
     ):
         assert copy.pad(copy.y)[1].equals(index) and copy.index.dtype == index.dtype
@@ -111,24 +95,6 @@ def test_a_sample_survives_saving(data, index):
         assert_array_equal(copy.take(range(25)).inputs.x, sample.take(range(25)).inputs.x)
 
 
-def test_a_saved_formula_calls_only_the_functions_given(data):
-    def double(x):
-        return 2 * x
-
-    state = encode(make_sample("y ~ double(x) + log(x)", data).design)
-    assert decode(state, {"double": double}).inputs({"x": 1}).x.tolist() == [[2, 0]]
-    with pytest.raises(PynnetError, match="your function double"):
-        decode(state, {})
-    for name in "print", "np.load":
-        changed = json.dumps(state, default=list_of).replace('"log"', f'"{name}"')
-        with pytest.raises(PynnetError, match="not built in"):
-            decode(json.loads(changed), {"double": double})
-
-
-def list_of(array):
-    return array.tolist()
-
-
 def test_words_marks_the_most_frequent_tokens():
     sample = make_sample("y ~ words(text, top=4)", REVIEWS, sparse=True)
     (bag,) = sample.inputs.bags
@@ -136,7 +102,7 @@ def test_words_marks_the_most_frequent_tokens():
     assert_array_equal(
         bag.matrix.toarray(), [[0, 1, 1, 0], [1, 1, 0, 0], [0, 0, 0, 1], [1, 0, 0, 0]]
     )
-    saved = decode(through_json(encode(sample)), {})
+    saved = saved_and_loaded(sample)
     new = saved.design.inputs({"text": ["A GOOD one", "", None]})
     assert_array_equal(new.bags[0].matrix.toarray(), [[0, 0, 1, 0], [0] * 4, [0] * 4])
     assert list(new.complete) == [True, True, False]

@@ -169,7 +169,7 @@ def written(tmp_path_factory):
 
 def in_our_order(fit, values):
     """R puts the reference class first."""
-    first = getattr(fit.recipe, "reference", 0)
+    first = fit.output_names.index(fit.reference) if hasattr(fit, "reference") else 0
     order = [first, *(k for k in range(fit.network.outputs) if k != first)]
     return np.reshape(values, (-1, len(order)))[:, np.argsort(order)]
 

@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pickle
+import re
 import zipfile
 from dataclasses import fields
 from pathlib import Path
@@ -9,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from export.write_fixtures import make_fits, make_rows, new_rows
+from export.write_fixtures import answers_of, make_fits, make_rows, new_rows
 from numpy.testing import assert_allclose, assert_array_equal
-from pynnet.io.records import RECORDS
 from scipy.sparse import csr_array
 
 import pynnet as pn
 from pynnet import PynnetError
+from pynnet.io import schema
 from pynnet.models.fit import Fit
 
 KEPT = sorted((Path(__file__).parent / "saved").glob("*/*.pynnet"))
@@ -75,6 +76,24 @@ def test_kept_files_still_load(file):
     assert_allclose(predicted, answers["predictions"][file.stem], rtol=1e-10)
 
 
+def figures(text):
+    return [float(word) for word in re.findall(r"-?\d+\.\d+(?:e-?\d+)?", text)]
+
+
+@pytest.mark.parametrize("file", KEPT, ids=lambda file: f"{file.parent.name}-{file.stem}")
+def test_kept_files_answer_as_the_release_that_wrote_them_did(file, path):
+    new = pd.DataFrame(json.loads((file.parent / "expected.json").read_text())["rows"])
+    expected = json.loads((file.parent / "answers.json").read_text())[file.stem]
+    found = answers_of(reloaded(pn.load(file), path), new)
+    # A summary may gain lines. That of this linear model now has R's small-sample factor.
+    shown = np.array(figures(found["summary"]))
+    for figure in figures(expected.pop("summary")) * (file.stem != "linear"):
+        assert np.isclose(shown, figure, rtol=1e-6).any(), figure
+    for name, values in expected.items():
+        # Searches stop at a tolerance, so another processor's end a little apart.
+        assert_allclose(found[name], values, atol=1e-9 if name == "effects" else 0.02, err_msg=name)
+
+
 def test_no_kind_of_fit_is_left_out(fits):
     def leaves(kind):
         below = kind.__subclasses__()
@@ -83,8 +102,18 @@ def test_no_kind_of_fit_is_left_out(fits):
     # compare() wraps other libraries' models as fits, for its own use.
     ours = {kind for kind in leaves(Fit) if kind.__module__.startswith("pynnet")}
     ours -= {kind for kind in ours if kind.__module__ == "pynnet.evaluate.external"}
-    assert ours <= {type(fit) for fit in fits.values()} <= set(RECORDS.values())
+    assert ours == {type(fit) for fit in fits.values()} == {k.fit for k in schema.KINDS.values()}
     assert set(fits) == set(KINDS)
+
+
+@pytest.mark.parametrize("kind", ["nnet", "mlp"])
+def test_the_optimisers_state_is_optional(kind, fits, path):
+    pn.save(fits[kind], path)
+    document = json.loads(members(path)["fit.json"])
+    del document["optimiser"]
+    rewrite(path, members(path) | {"fit.json": json.dumps(document)})
+    assert_array_equal(pn.load(path).fitted, fits[kind].fitted)
+    assert pn.load(path).value == fits[kind].value
 
 
 def test_a_loaded_fit_can_be_worked_with(fits, path):
@@ -93,7 +122,7 @@ def test_a_loaded_fit_can_be_worked_with(fits, path):
         "nnet_offset": lambda fit: fit.predict(ROWS, interval="confidence"),
         "multinom": lambda fit: fit.update(". ~ . - g").standard_errors,
         "avnnet": lambda fit: fit.update(repeats=3).wts,
-        "tuned": lambda fit: fit.recipe.fit(fit.sample).wts,
+        "tuned": lambda fit: pn.cross_validate(fit, 2, seed=1).table,
         "tuned_average": lambda fit: fit.update(size=1).wts,
         "mlp": lambda fit: fit.update(epochs=30).train(3).history,
         "mlp_text": lambda fit: fit.snapshot(3).wts,
@@ -128,12 +157,14 @@ def test_functions_are_passed_and_never_stored(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 1', b'"format": 2', "Upgrade pynnet"),
-        (b'"NnetFit"', b'"Path"', "damaged"),
-        (b'["nnet"]', b'["print"]', "damaged"),
-        (b'"function": "ns"', b'"function": "print"', "not built in"),
+        (b'"format": 2', b'"format": 3', "Upgrade pynnet"),
+        (b'"kind": "nnet"', b'"kind": "Path"', "damaged"),
+        (b'"text": "ns(', b'"text": "print(', "not built in"),
+        (b'"text": "ns(', b'"text": "np.load(', "not built in"),
         (b'"hidden": [2]', b'"hidden": [200]', "the weights"),
-        (b'"outputs": 1', b'"outputs": 2', "number of outputs"),
+        (b'"size": 2', b'"size": 3', "the network"),
+        (b'"size": 2', b'"size": "two"', "whole number"),
+        (b'"family": "gaussian"', b'"family": "multinomial"', "damaged"),
     ],
 )
 def test_an_edited_file_is_refused(old, new, message, fits, path):

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 import pynnet as pn
+from pynnet.models.nnet.covariance import cautious_sandwich
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())
 LINEAR = {"size": 0, "skip": True, "reltol": 1e-15, "seed": 1}
@@ -52,13 +53,14 @@ def test_the_sandwich_of_a_hidden_layer_follows_its_definition(ozone):
     fit = pn.nnet("O3 ~ temp + ibh", ozone, **SMOOTH)
     steps, inputs = 1e-6 * np.eye(9), fit.sample.inputs
     losses = [
-        ((fit.outputs_at(fit.wts + step, inputs) - fit.targets)[..., 0] / ozone.O3.std()) ** 2
+        ((fit.predictor.outputs_at(fit.wts + step, inputs) - fit.targets)[..., 0] / ozone.O3.std())
+        ** 2
         for step in (steps, -steps)
     ]
     scores, bread = (losses[0] - losses[1]) / 2e-6, np.linalg.inv(fit.hessian())
     expected = bread @ scores @ scores.T @ bread * 330 / (330 - fit.edf)
     assert_allclose(fit.vcov(), expected, rtol=1e-4, atol=1e-8)
-    assert np.linalg.eigvalsh(fit.wts_covariance() - expected).min() > -1e-6
+    assert np.linalg.eigvalsh(cautious_sandwich(fit._minimum) - expected).min() > -1e-6
 
 
 def test_softmax_limits_follow_the_gradient_of_the_log_odds(iris):
@@ -66,10 +68,12 @@ def test_softmax_limits_follow_the_gradient_of_the_log_odds(iris):
     inputs, steps = fit.design.inputs(iris[::40]), 1e-5 * np.eye(fit.wts.size)
     up, down, odds = (
         np.log(p / (1 - p))
-        for p in (fit.outputs_at(fit.wts + s, inputs) for s in (steps, -steps, 0))
+        for p in (fit.predictor.outputs_at(fit.wts + s, inputs) for s in (steps, -steps, 0))
     )
     gradient = (up - down) / 2e-5
-    error = np.sqrt(np.einsum("ark,ab,brk->rk", gradient, fit.wts_covariance(), gradient))
+    error = np.sqrt(
+        np.einsum("ark,ab,brk->rk", gradient, cautious_sandwich(fit._minimum), gradient)
+    )
     table = fit.predict(iris[::40], "probs", interval="confidence", level=0.9)
     assert_allclose(table["upper"], expit(odds + 1.6448536 * error), rtol=1e-5)
 
@@ -119,7 +123,7 @@ def test_intervals_do_not_depend_on_units(ozone):
 
 def test_a_single_start_is_joined_by_others(ozone):
     fit = pn.nnet("O3 ~ temp + ibh", ozone, restarts=1, **SMOOTH)
-    assert len(fit.explored().rival_wts()) > 1 == len(fit.restarts)
+    assert len(fit._minimum.explored().plausible) > 1 == len(fit.restarts)
 
 
 @pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")

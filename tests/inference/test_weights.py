@@ -97,6 +97,6 @@ def test_precision_weights_match_lm():
     for interval in ("confidence", "prediction"):
         assert_allclose(fit.predict(CARS[:5], interval=interval), R[interval], rtol=1e-5)
     baseline = pn.compare(fit, folds=2, seed=1)["linear"]
-    assert_allclose(baseline.table["se"][:4], list(R["errors"].values())[:4], rtol=1e-6)
+    assert_allclose(baseline.table["std_error"][:4], list(R["errors"].values())[:4], rtol=1e-6)
     with pytest.warns(pn.PynnetWarning, match="for a weight of 1. Add Holders"):
         fit.predict(CARS[:5].drop(columns="Holders"), interval="prediction")

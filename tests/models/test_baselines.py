@@ -11,18 +11,13 @@ from pynnet.data.build import make_sample
 from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.fit import NullModel
 from pynnet.models.baselines.linear import LinearModel
-from pynnet.network.shape import Output
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "baselines.json").read_text())
 RECIPES = (NullModel, LinearModel, AdditiveModel)
 
 
 def fitted(recipe, formula, data, output=None, **rows):
-    sample = make_sample(formula, data, **rows)
-    if output is None:
-        classes = len(sample.design.response.levels or ())
-        output = {0: Output.LINEAR, 2: Output.ENTROPY}.get(classes, Output.SOFTMAX)
-    return recipe(output).fit(sample)
+    return recipe(family=output).fit(make_sample(formula, data, **rows))
 
 
 @pytest.fixture(params=R["cases"])
@@ -36,7 +31,7 @@ def test_null_and_linear_match_glm(case):
     assert_allclose([null.deviance, null.aic], [case["null_deviance"], case["null_aic"]])
     assert_allclose([linear.deviance, linear.aic], [case["deviance"], case["aic"]])
     assert linear.coef().to_dict() == pytest.approx(case["coef"], rel=1e-6)
-    assert_allclose(linear.table["se"], case["se"], rtol=1e-3)  # glm's are one iteration old
+    assert_allclose(linear.table["std_error"], case["se"], rtol=1e-3)  # glm's are one iteration old
     assert_allclose(linear.to_statsmodels().bse, case["se"], rtol=1e-3)
 
 
@@ -58,7 +53,7 @@ def test_sampling_weights_and_offset_match_lm_and_sandwich(ozone):
     formula = "O3 ~ temp + ibh + offset(ibt / 50)"
     fit = fitted(LinearModel, formula, ozone, weights=ozone.wind + 0.5)
     assert_allclose(fit.table["estimate"], R["weighted_coef"])
-    assert_allclose(fit.table["se"], R["weighted_se"])
+    assert_allclose(fit.table["std_error"], R["weighted_se"])
 
 
 @pytest.mark.parametrize("recipe", RECIPES)

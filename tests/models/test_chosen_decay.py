@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pynnet as pn
-from pynnet.models.nnet import fit as nnet_fit
+from pynnet.models.nnet import search
 
 
 def simulated(truth, n, seed, noise=0.3):
@@ -77,10 +77,8 @@ def test_the_seed_repeats_it_on_any_number_of_cores(ozone):
 
 
 def test_each_fold_chooses_again(ozone, monkeypatch):
-    fit, seen, choose = pn.nnet("O3 ~ temp", ozone, 2, seed=1), [], nnet_fit.choose_decay
-    monkeypatch.setattr(
-        nnet_fit, "choose_decay", lambda s, *a: seen.append(len(s)) or choose(s, *a)
-    )
+    fit, seen, choose = pn.nnet("O3 ~ temp", ozone, 2, seed=1), [], search.choose_decay
+    monkeypatch.setattr(search, "choose_decay", lambda s, *a: seen.append(len(s)) or choose(s, *a))
     pn.cross_validate(fit, folds=3, seed=1)
     assert seen == [220] * 3
 

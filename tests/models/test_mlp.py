@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -252,6 +253,5 @@ def test_logistic_units_start_with_the_function_of_tanh_units(ozone, formula):
 
 def test_a_recipe_without_the_choice_of_start_retraces_glorots(ozone):
     fit = pn.mlp("O3 ~ temp", ozone, 3, activation="logistic", epochs=30, seed=1)
-    fields = {name: value for name, value in vars(fit.recipe).items() if name != "start_as_tanh"}
-    start = type(fit.recipe)(**fields).fit(fit.sample).snapshot(0)
+    start = replace(fit.recipe, start_as_tanh=False).fit(fit.sample).snapshot(0)
     assert (start.wts == fit.update(activation="tanh", epochs=0).wts).all()

@@ -24,7 +24,9 @@ def test_a_small_response_beside_a_large_one_gets_least_squares(table):
     x, y = np.c_[np.ones(200), table.a, table.b], table[["p", "q"]].to_numpy()
     assert_allclose(fit.wts, np.linalg.lstsq(x, y)[0].T.ravel(), rtol=1e-6)
     counts = np.random.default_rng(1).poisson(1, (2, 200)).astype(float)
-    for wts, root in zip(fit.refit(counts, 0).wts, np.sqrt(counts)[..., None], strict=True):
+    for wts, root in zip(
+        fit._refit(fit.sample, None)(counts, 0).wts, np.sqrt(counts)[..., None], strict=True
+    ):
         assert_allclose(wts, np.linalg.lstsq(x * root, y * root)[0].T.ravel(), rtol=1e-6)
 
 

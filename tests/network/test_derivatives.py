@@ -6,20 +6,23 @@ from numpy.testing import assert_allclose
 from scipy import sparse, special
 
 from pynnet.arrays import frozen
+from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import CENSORED, MULTINOMIAL
 from pynnet.jit import jit
 from pynnet.network.derivatives import hessian, jacobian
 from pynnet.network.evaluate import loss_and_gradient, predict
 from pynnet.network.kernels.passes import VALUE_AND_GRADIENT, sweep
 from pynnet.network.kernels.workspace import ALL_ROWS, layout_of, make_data, new_workspace
-from pynnet.network.shape import Activation, Embedding, Network, Output
+from pynnet.network.shape import Activation, Embedding, Network
 from pynnet.simd import elementary, lanes
 
 
 def random_problem(seed, deep):
     rng = np.random.default_rng(seed)
-    output = Output(seed % len(Output))
+    output = (GAUSSIAN, LOGISTIC_SQUARES, BINOMIAL, MULTINOMIAL, CENSORED)[seed % 5]
     n, p = int(rng.choice([1, 7, 16, 33, 300, 3001])), int(rng.integers(1, 7))
-    k = int(rng.integers(2 if output >= Output.SOFTMAX else 1, 6))
+    k = int(rng.integers(2 if output.joint else 1, 6))
     depth = rng.integers(1, 4) if deep else rng.integers(0, 2)
     hidden = tuple(int(units) for units in rng.integers(1, 8, depth))
     activation = Activation(seed % len(Activation)) if deep else Activation.LOGISTIC
@@ -29,7 +32,7 @@ def random_problem(seed, deep):
     network = Network(p, hidden, k, output, not deep and bool(rng.integers(2)), activation, tables)
     x = rng.normal(size=(n, p))
     targets = rng.random((n, k))
-    if output == Output.CENSORED:
+    if output == CENSORED:
         targets = (targets >= np.median(targets, axis=1, keepdims=True)).astype(float)
     bags = [rng.random((n, t.entries)) * (rng.random((n, t.entries)) < 0.4) for t in tables]
     offsets = rng.normal(size=(n, k)) if rng.integers(2) else None
@@ -57,11 +60,11 @@ def plain_link(network, wts, x, bags, offsets):
 
 
 def plain_losses(output, z, t):
-    y = special.softmax(z, axis=1) if output >= Output.SOFTMAX else special.expit(z)
-    if output == Output.CENSORED:
+    y = special.softmax(z, axis=1) if output.joint else special.expit(z)
+    if output == CENSORED:
         return -np.log((t * y).sum(axis=1))
     entropy = special.rel_entr(t, y) + special.rel_entr(1 - t, 1 - y)
-    return [(z - t) ** 2, (y - t) ** 2, entropy, -t * np.log(y)][output].sum(axis=1)
+    return [(z - t) ** 2, (y - t) ** 2, entropy, -t * np.log(y)][output.code].sum(axis=1)
 
 
 def differences(function, wts, step=1e-6):
@@ -76,7 +79,7 @@ def test_loss_and_gradient(seed, deep):
     link = plain_link(network, wts, x, bags, offsets)
     assert_allclose(predict(network, wts, data, link=True), link, atol=1e-13)
     loss, gradient = loss_and_gradient(network, wts, data, weights)
-    assert loss == pytest.approx(weights @ plain_losses(network.output, link, targets), rel=1e-12)
+    assert loss == pytest.approx(weights @ plain_losses(network.family, link, targets), rel=1e-12)
     slopes = differences(lambda w: loss_and_gradient(network, w, data, weights)[0], wts, 1e-7)
     assert_allclose(gradient, slopes, atol=1e-7 * (1 + loss))
 
@@ -123,8 +126,8 @@ def test_exp_and_log_are_right_to_the_last_bits():
 
 def test_the_logistic_is_clipped_and_underflow_costs_1000():
     x = np.array([[-15.001], [-14.999], [14.999], [15.001], [-1e300], [1e300]])
-    y = predict(Network(1, (), 1, Output.LOGISTIC), np.array([0.0, 1.0]), make_data(x))[:, 0]
+    y = predict(Network(1, (), 1, LOGISTIC_SQUARES), np.array([0.0, 1.0]), make_data(x))[:, 0]
     assert_allclose(y, [0, *special.expit(x[1:3, 0]), 1, 0, 1], rtol=1e-15)
     data = make_data(np.ones((1, 1)), np.array([[3.0, 0.0]]))
     wts = np.array([0.0, -2000.0, 0.0, 0.0])
-    assert loss_and_gradient(Network(1, (), 2, Output.SOFTMAX), wts, data, np.ones(1))[0] == 1000
+    assert loss_and_gradient(Network(1, (), 2, MULTINOMIAL), wts, data, np.ones(1))[0] == 1000

@@ -44,10 +44,10 @@ def test_the_linear_baseline_is_brglm2s():
         R["firth"]["offset"],
     )
     assert_allclose(linear.table["estimate"], expected["coef"], rtol=1e-6)
-    assert_allclose(linear.table["se"], expected["errors"], rtol=1e-6)
+    assert_allclose(linear.table["std_error"], expected["errors"], rtol=1e-6)
     with pytest.raises(pn.PynnetError, match="Firth"):
         linear.to_statsmodels()
-    clustered = compared("factor(y) ~ x + g", TOY, groups="id")["linear"].table["se"]
+    clustered = compared("factor(y) ~ x + g", TOY, groups="id")["linear"].table["std_error"]
     assert_allclose(clustered**2, np.diag(R["firth_sandwiches"]["clustered"]), rtol=1e-6)
     several = compared("three ~ x + h", TOY)["linear"]
     assert_allclose(np.ravel(several.coef()), R["firth"]["empty_cell"]["coef"], atol=1e-6)

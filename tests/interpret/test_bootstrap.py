@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from pynnet.interpret.alignment import aligned
 
 import pynnet as pn
 from pynnet.data.resampling import Resampler
-from pynnet.models.nnet.fit import NnetFit
+from pynnet.models.nnet.minimum import Minimum
+from pynnet.network.alignment import aligned
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())
 LINEAR = {"size": 0, "skip": True, "seed": 1}
@@ -98,8 +98,8 @@ def test_r_squared_of_an_overfitted_network_is_that_of_new_rows():
 def test_alignment_undoes_swaps_and_flips(fit):
     w = fit.wts
     disguised = np.concatenate([-w[3:6], w[:3], [w[6] + w[8], -w[8], w[7]]])
-    assert_allclose(fit.outputs_at(disguised, fit.sample.inputs), fit.fitted, atol=1e-5)
-    assert_allclose(aligned(fit.network, disguised[None], w, fit.data)[0], w)
+    assert_allclose(fit.predictor.outputs_at(disguised, fit.sample.inputs), fit.fitted, atol=1e-5)
+    assert_allclose(aligned(fit.network, disguised[None], w, fit._minimum.data)[0], w)
 
 
 def test_no_resample_loses_a_rare_level(ozone):
@@ -116,14 +116,14 @@ def test_no_resample_loses_a_rare_level(ozone):
 
 
 def test_failed_refits_are_counted_and_left_out(fit, monkeypatch):
-    refit = NnetFit.refit
+    refit = Minimum.refit
 
     def failing(self, weights, seed):
         found = refit(self, weights, seed)
         found.wts[::10] = np.nan
         return found
 
-    monkeypatch.setattr(NnetFit, "refit", failing)
+    monkeypatch.setattr(Minimum, "refit", failing)
     with pytest.warns(pn.PynnetWarning, match="10 of the 100 refits failed"):
         boot = pn.bootstrap(fit, 100, seed=1)
     assert boot.failed == 10 and "10 refits failed" in repr(boot)
