@@ -46,7 +46,7 @@ def test_anova_refuses_what_cannot_be_compared():
         "different decay": [fit.update(decay=1)],
         "Sampling weights": [fit.update(weights=BIRTHWT.age / 7)],
         "has groups": [fit.update(groups="age")],
-        "takes multinom": [BIRTHWT],
+        "Give a fit": [BIRTHWT],
     }
     for words, fits in others.items():
         with pytest.raises(pn.PynnetError, match=words):

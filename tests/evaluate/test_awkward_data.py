@@ -69,10 +69,14 @@ def test_fold_labels_follow_their_rows(data):
     assert pn.cross_validate(shuffled, "site")["rmse"] == pytest.approx(expected, rel=1e-5)
 
 
-def test_tuning_folds_are_not_guessed_from_repeated_labels(data):
-    tuned = pn.tune("y ~ a", data.set_axis(np.arange(60) % 15), 1, 0.1, folds="site", seed=1)
-    with pytest.raises(pn.PynnetError, match="share an index label"):
-        pn.cross_validate(tuned, 3, n_jobs=1)
+def test_tuning_folds_follow_rows_whose_labels_repeat(data):
+    tables = [
+        pn.cross_validate(
+            pn.tune("y ~ a", rows, 1, [0.1, 9], folds="site", seed=1), 3, seed=1
+        ).table
+        for rows in (data.set_axis(np.arange(60) % 15), data.reset_index(drop=True))
+    ]
+    assert tables[0].equals(tables[1])
 
 
 def test_terms_chosen_on_all_rows_are_not_cross_validated(data):
@@ -118,7 +122,9 @@ def test_an_mlp_of_counts_is_bootstrapped_without_its_validation_rows(data, vali
     boot = pn.bootstrap(fit.update(data=data), 10, seed=1, n_jobs=1)
     trained = data[~fit.held_out]
     share = trained.u.sum() / (trained.u + trained.v).sum()
-    assert boot.stack(fit.sample.inputs)[1:, :, 0].mean() == pytest.approx(share, abs=0.06)
+    assert boot._uncertainty.stack(fit.sample.inputs)[1:, :, 0].mean() == pytest.approx(
+        share, abs=0.06
+    )
 
 
 def test_new_rows_are_weighted_as_the_fit_was_or_not_at_all(ozone):

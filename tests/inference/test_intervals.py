@@ -71,9 +71,7 @@ def test_softmax_limits_follow_the_gradient_of_the_log_odds(iris):
         for p in (fit.predictor.outputs_at(fit.wts + s, inputs) for s in (steps, -steps, 0))
     )
     gradient = (up - down) / 2e-5
-    error = np.sqrt(
-        np.einsum("ark,ab,brk->rk", gradient, cautious_sandwich(fit._minimum), gradient)
-    )
+    error = np.sqrt(np.einsum("ark,ab,brk->rk", gradient[2:], fit.vcov(), gradient[2:]))
     table = fit.predict(iris[::40], "probs", interval="confidence", level=0.9)
     assert_allclose(table["upper"], expit(odds + 1.6448536 * error), rtol=1e-5)
 

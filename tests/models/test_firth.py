@@ -108,7 +108,7 @@ def test_random_tables_reach_a_peak_in_any_units_and_with_any_reference():
         fit = firth(x, y)
         assert not fit.convergence and np.isfinite(fit._solution.coefficients.errors).all(), seed
         assert fit.value == pytest.approx(criterion(fit, fit._solution.estimates)), seed
-        steps = 1e-3 * fit.root.T
+        steps = 1e-3 * fit._solution.coefficients.root.T
         assert all(
             criterion(fit, fit._solution.estimates + s) > fit.value for s in (*steps, *-steps)
         ), seed

@@ -42,7 +42,7 @@ write_json(
   list(
     r_version = R.version.string, mgcv_version = as.character(packageVersion("mgcv")), cases = cases,
     beyond = as.list(beyond), beyond_fit = as.vector(predict(gam(O3 ~ s(temp) + s(ibh) + s(ibt), data = ozone), beyond)),
-    weighted_coef = unname(coef(weighted)), weighted_se = unname(sqrt(diag(sandwich::vcovHC(weighted, "HC0"))))
+    weighted_coef = unname(coef(weighted)), weighted_se = unname(sqrt(diag(sandwich::vcovHC(weighted, "HC1"))))
   ),
   "tests/reference/baselines.json", auto_unbox = TRUE, digits = I(12), pretty = TRUE
 )

@@ -1,4 +1,4 @@
-# Writes inference.json: R's answers for tests/analysis and tests/inference.
+# Writes inference.json: R's answers for tests/interpret and tests/inference.
 # Run from the project's root: Rscript tests/reference/inference.R
 library(nnet)
 library(sandwich)
@@ -27,7 +27,7 @@ write_json(
     hc1 = vcovHC(linear, "HC1"),
     clustered = vcovCL(linear, ~month, type = "HC1"),
     weighted = vcovHC(weighted, "HC1"),
-    logistic = vcovHC(logistic, "HC1"),
+    logistic = vcovHC(logistic, "HC0"),
     aic = AIC(linear), bic = BIC(linear), loglik = c(logLik(linear)),
     prediction = predict(linear, ozone[1:3, ], interval = "prediction"),
     link = link$fit, link_se = link$se.fit,
