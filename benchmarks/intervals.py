@@ -28,14 +28,23 @@ TRUTHS: dict[str, Callable[[Any, Any], Any]] = {
     "kink": lambda a, b: np.abs(a) + 0.5 * b,
 }
 GRID = np.linspace(-1.9, 1.9, 15)
-CLUSTER_SIZE, NEW_ROWS, SCORED_ROWS = 10, 200, 10_000
+CLUSTER_SIZE, NEW_ROWS, SCORED_ROWS, TRIALS = 10, 200, 10_000, 20
+# How the responses are drawn, and the family that they are fitted by.
+FAMILIES = {
+    "counts": "poisson",
+    "overdispersed counts": "poisson",
+    "negative binomial": "negative_binomial",
+    "costs": "gamma",
+    "overdispersed trials": "binomial",
+    "ordered": "ordinal",
+}
 
 
 @dataclass(frozen=True)
 class Case:
     truth: str
     n: int
-    errors: str = "normal"  # or "unequal", "binary", "clustered"
+    errors: str = "normal"  # or "unequal", "clustered", "binary", or one of FAMILIES
     decay: float | None = None
     size: int | None = None
     idle: bool = False  # the model also has a variable that is only noise
@@ -43,7 +52,18 @@ class Case:
 
     def mean(self, a: Any, b: Any) -> Any:
         value = TRUTHS[self.truth](a, b)
-        return special.expit(1.5 * value) if self.errors == "binary" else value
+        if self.errors in ("binary", "ordered", "overdispersed trials"):
+            return special.expit(1.5 * value)
+        return np.exp(1 + 0.6 * value) if self.errors in FAMILIES else value
+
+    def scattered(self, random: np.random.Generator, mean: Any) -> Any:
+        """Draw the response of one of FAMILIES. For ordered classes, `mean` is the top one's."""
+        if self.errors == "ordered":
+            return np.digitize(special.logit(mean) + random.logistic(size=len(mean)), [-2, -1, 0])
+        if self.errors == "overdispersed trials":
+            return random.binomial(TRIALS, random.beta(9 * mean, 9 * (1 - mean))) / TRIALS
+        rate = mean if self.errors == "counts" else random.gamma(2, mean / 2)
+        return rate if self.errors == "costs" else random.poisson(rate)
 
     def draw(self, random: np.random.Generator, n: int, weak: float = 0.0) -> pd.DataFrame:
         """Draw a, b, a `free` variable that is independent and a `tied` one, 0.8 with a."""
@@ -59,9 +79,17 @@ class Case:
         mean = self.mean(a, b)
         if self.errors == "binary":
             y = random.random(n) < special.expit(special.logit(mean) + 4 * weak)
+        elif self.errors in FAMILIES:
+            y = self.scattered(
+                random,
+                mean * np.exp(weak)
+                if mean.max() > 1
+                else special.expit(special.logit(mean) + 2 * weak),
+            )
         else:
             y = mean + weak + normal() * (0.5 + 0.2 * a * (self.errors == "unequal"))
-        return pd.DataFrame({"y": y, "a": a, "b": b, "free": free, "tied": tied, "group": group})
+        columns = {"y": y, "a": a, "b": b, "free": free, "tied": tied}
+        return pd.DataFrame(columns | {"group": group, "trials": TRIALS})
 
     def fit(self, terms: str, data: pd.DataFrame, seed: int) -> Any:
         groups = "group" if self.errors == "clustered" else None
@@ -70,6 +98,8 @@ class Case:
         if self.model == "mlp":
             return pn.mlp(formula, data, groups=groups, seed=seed)
         options = {} if self.decay is None else {"decay": self.decay, "standardize": self.decay > 0}
+        options |= {"family": FAMILIES.get(self.errors)}
+        options |= {"weights": "trials"} if options["family"] == "binomial" else {}
         fitter = pn.avnnet if self.model == "avnnet" else pn.nnet
         return fitter(formula, data, self.size, groups=groups, seed=seed, **options)
 
@@ -109,6 +139,7 @@ INTERVAL_CASES = [
     Case("saturating", 300, "binary", model="avnnet"),
     Case("wave", 100, model="mlp"),
     Case("saturating", 300, "binary", model="mlp"),
+    *(Case("wave", 300, errors) for errors in FAMILIES),
 ]
 TEST_CASES = [
     Case("linear", 100),
@@ -123,6 +154,7 @@ TEST_CASES = [
     Case("wave", 100, decay=0.01, size=3),
     Case("wave", 300, decay=0, size=3),
     Case("wave", 300, size=1),
+    *(Case("wave", 300, errors) for errors in FAMILIES),
 ]
 TEST_COLUMNS = ["noise", "correlated noise", "product", "F, correlated noise"]
 TEST_COLUMNS += ["power, line", "F, line", "power, U", "F, U"]
@@ -140,13 +172,13 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     result = {}
     for name, source in {"boot": boot, "delta": fit}.items():
         try:
-            band = pn.effects(source, ["a", "b"], interval=True, **where).table
+            band = pn.effects(source, ["a", "b"], interval=True, **where).table.pipe(_top)
         except pn.PynnetError:
             continue
         result[name] = _covers(band, truth)
         result[f"{name} width"] = (band.upper - band.lower).median()
-        result[f"{name} slope"] = _covers(pn.slopes(source, "a").table, slope)
-        if case.errors != "binary":
+        result[f"{name} slope"] = _covers(_top(pn.slopes(source, "a").table), slope)
+        if case.errors not in ("binary", "ordered"):
             result[f"{name} new"] = _covers(source.predict(new, interval="prediction"), new.y)
     r_squared, many = boot.r_squared(), case.draw(random, SCORED_ROWS)
     achieved = _explained(fit, many)
@@ -157,10 +189,17 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
 
 def _explained(fit: Any, new: pd.DataFrame) -> float:
     """Return R², or the share of deviance explained, on new rows."""
-    scores = pn.score(fit, new)
-    if fit.lev is None:
-        return float(scores.r_squared)
-    return float(1 - scores.log_loss / stats.bernoulli(new.y.mean()).entropy())
+    if fit.family == "gaussian":
+        return float(pn.score(fit, new).r_squared)
+    scorer, y = fit.predictor.scorer, fit.design.observed(new)[0]
+    predicted = fit.predictor.scored(fit.design.inputs(new))
+    null = np.broadcast_to(predicted.mean(axis=0), predicted.shape)
+    own, plain = (scorer.by_row(values, y)[1].sum() for values in (predicted, null))
+    return float(1 - own / plain)
+
+
+def _top(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table.output == table.output.max()] if "output" in table else table
 
 
 def _covers(table: pd.DataFrame, truth: Any) -> Any:

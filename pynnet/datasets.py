@@ -12,6 +12,10 @@ _FOLDER = _HERE / "bundled" if (_HERE / "bundled").is_dir() else _HERE.parent / 
 
 # R's factors, where their levels are not in alphabetical order.
 _LEVELS = {
+    "insurance": {
+        "Group": ["<1l", "1-1.5l", "1.5-2l", ">2l"],
+        "Age": ["<25", "25-29", "30-35", ">35"],
+    },
     "fgl": {"type": ["WinF", "WinNF", "Veh", "Con", "Tabl", "Head"]},
     "housing": {
         "Sat": ["Low", "Medium", "High"],

@@ -47,16 +47,21 @@ class Cases:
         """The mean weight of a case."""
         return float(self.weights.sum()) / self.n
 
-    def has_likelihood(self, least_squares: bool) -> bool:
-        """Tell whether the weighted loss is a likelihood. Only a Gaussian has a free variance."""
+    def has_likelihood(self, takes_precisions: bool) -> bool:
+        """Tell whether the weighted loss is a likelihood, for a family that `takes_precisions`."""
         return self.weights_type == "frequency" or (
-            self.weights_type == "precision" and least_squares
+            self.weights_type == "precision" and takes_precisions
         )
 
-    def need_sandwich(self, least_squares: bool) -> bool:
+    def need_sandwich(self, takes_precisions: bool) -> bool:
         """Tell whether a model's own standard errors would be wrong for these cases."""
         self.require_type()
-        return self.groups is not None or not self.has_likelihood(least_squares)
+        return self.groups is not None or not self.has_likelihood(takes_precisions)
+
+    @property
+    def precisions(self) -> Floats:
+        """What divides each row's variance."""
+        return self.weights if self.weights_type == "precision" else np.ones(len(self.weights))
 
     @property
     def n_groups(self) -> int:

@@ -211,6 +211,8 @@ class Sample(Stored):
         if set(design.variables) <= set(order):
             design = replace(design, array_order=order)
         inputs = replace(coded.inputs, index=self.inputs.index, bags=bags)
+        if same_response and old.response.levels is None:  # it may have been read as proportions
+            design, coded = replace(design, response=old.response), replace(coded, y=self.y)
         changes = {"y": coded.y, "other_variables": coded.other_variables, "tokens": tokens}
         return replace(self, design=design, inputs=inputs, **changes)
 

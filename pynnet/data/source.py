@@ -9,6 +9,7 @@ import pandas as pd
 from pynnet.arguments import whole_number
 from pynnet.arrays import Ints
 from pynnet.data.build import make_sample
+from pynnet.data.choosing import with_trials
 from pynnet.data.rows import read_labels
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
@@ -54,8 +55,9 @@ class Source:
         first, second = formula if x is None else x, data if y is None else y
         if first is None:
             raise PynnetError('Give a formula and data, as in ("y ~ a + b", data), or x and y.')
-        captured = dict(self.captured)
+        captured, trials = dict(self.captured), reading.pop("trials", False)
         sample = make_sample(first, second, **self.arguments, captured=captured, **reading)
+        sample = with_trials(sample) if trials else sample
         kept = self.arguments | {"data": second if isinstance(first, str) else None}
         return sample, Source(**{k: _snapshot(v) for k, v in kept.items()}, captured=captured)
 
@@ -77,7 +79,8 @@ class Source:
         if data is None:
             raise PynnetError("A loaded fit has only the rows it was fitted to. Pass data= too.")
         needed = {"weights": sample.weighted, "groups": sample.groups is not None}
-        if any(needed[k] and getattr(self, k) is None and k not in changes for k in needed):
+        lost = (needed[k] and getattr(self, k) is None and k not in changes for k in needed)
+        if self.data is None and any(lost):
             raise PynnetError("This fit's weights or groups belong to its own rows. Fit it anew.")
         return replace(self, **changes).read(text, data, **reading)
 

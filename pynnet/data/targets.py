@@ -18,7 +18,7 @@ from pynnet.families.scorer import Scorer
 
 
 def count_outputs(design: Design, family: Family) -> int:
-    """Return the number of output units."""
+    """Return the number of means that a model gives for each row."""
     levels = design.response.levels
     if levels is None:
         return len(design.response.columns)
@@ -32,6 +32,10 @@ def is_binary(y: Any, family: Family) -> bool:
 
 def scorer_for(sample: Sample, family: Family) -> Scorer:
     """Return what scores this family's fits to a sample."""
+    if family.logarithmic:  # a deviance may need extras, which must be the same for all fits
+        offsets = offsets_of(sample.inputs, family, 1)
+        start = family.start(sample.y.T, None if offsets is None else offsets.T, sample.weights)
+        family = family.at(start.links[1:])
     return Scorer.of(family, sample.y.ndim == 1 or is_binary(sample.y, family))
 
 
@@ -44,7 +48,7 @@ def usual_family(sample: Sample) -> Family:
 
 def offsets_of(inputs: Inputs, family: Family, outputs: int) -> Floats | None:
     """Return the offset as rows by outputs."""
-    offset = inputs.offset
+    offset, outputs = inputs.offset, family.count_links(outputs)
     if offset is None or offset.shape[1] == outputs:
         return offset
     if offset.shape[1] == 1 and outputs == 2 and family.joint:

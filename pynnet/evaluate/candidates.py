@@ -16,6 +16,7 @@ from pynnet.evaluate.external import external_fit
 from pynnet.families.family import Family
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
+from pynnet.families.scorer import DensityScorer, Scorer
 from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.fit import NullModel, response_arrays
 from pynnet.models.baselines.linear import LinearModel
@@ -42,7 +43,10 @@ def given_fits(models: list[tuple[str | None, Any]], seed: int) -> dict[str, Fit
     for name, model in ours + theirs:
         if name in BASELINES:
             raise PynnetError(f"{name!r} is the name of a baseline. Call that model otherwise.")
-        label = stem = name or (model.selection.prefix if model.selection else "") + model.name
+        prefix = model.selection.prefix if model.selection else ""
+        mixed = any(not fit.family.in_r and fit.family != model.family for _, fit in ours)
+        mixed |= not model.family.in_r and any(fit.family != model.family for _, fit in ours)
+        label = stem = name or prefix + model.name + f" {model.family}" * mixed
         count, reserved = 1, [*BASELINES, *(key for key, _ in models if key != name)]
         while label in fits or label in reserved:
             count += 1
@@ -59,7 +63,9 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
             f"{pair} were fitted to different rows, or in another order ({len(a):,} and "
             f"{len(b):,} rows). Missing values can cause that: drop them first, for all variables."
         )
-    same_kind = first.predictor.scorer == other.predictor.scorer
+    same_kind = first.predictor.scorer == other.predictor.scorer or all(
+        map(_has_density, (first, other))
+    )
     if not same_kind or a.y.shape != b.y.shape or not np.allclose(a.y, b.y, rtol=1e-12, atol=0):
         raise PynnetError(
             f"{pair} have different responses ({_response_text(first)}, and "
@@ -70,8 +76,31 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
         raise PynnetError(f"{pair} have different weights or weights_type. Use the same for both.")
 
 
+def _has_density(fit: Fit) -> bool:
+    """Tell whether a fit can be set beside one of another family."""
+    return (fit.family.identity or fit.family.logarithmic) and len(fit.output_names) == 1
+
+
+def common_scorer(fits: dict[str, Fit]) -> Scorer:
+    """Return the fits' own scorer or, if their families differ, that of their log densities."""
+    scorer, *others = (fit.predictor.scorer for fit in fits.values())
+    if all(other == scorer for other in others):
+        return scorer
+    for name, fit in fits.items():
+        if not fit.has_likelihood:
+            raise PynnetError(
+                f"Fits of different families are compared by likelihood, and {name} has none: it "
+                "has fractional counts, or its weights allow none."
+            )
+    return DensityScorer(scorer.family)
+
+
 def _response_text(fit: Fit) -> str:
-    kind = "a quantity" if fit.predictor.judge.least_squares else "classes"
+    kind = (
+        "classes"
+        if fit.predictor.judge.probability and not fit.predictor.judge.least_squares
+        else "a quantity"
+    )
     return f"{fit.design.response.name} as {kind}"
 
 
@@ -90,7 +119,7 @@ def shared_groups(fits: dict[str, Fit]) -> Sample:
 
 def baseline_family(fit: Fit) -> Family:
     """Return the family of an ordinary regression of a fit's response."""
-    if fit.design.response.levels is None:
+    if fit.design.response.levels is None or not fit.family.in_r:
         return GAUSSIAN if fit.predictor.judge.least_squares else fit.predictor.judge
     offset = fit.sample.inputs.offset
     return MULTINOMIAL if offset is not None and offset.shape[1] > 1 else usual_family(fit.sample)
@@ -99,7 +128,7 @@ def baseline_family(fit: Fit) -> Family:
 def baseline_models(fit: Fit) -> tuple[dict[str, Model], list[str]]:
     """Return the baselines that suit a fit, and the reason for each that does not."""
     sample, family = fit.sample, baseline_family(fit)
-    joint = count_outputs(sample.design, family) - 1 if family.joint else 1
+    joint = count_outputs(sample.design, family) - 1 if family.joint and family.in_r else 1
     models = {"linear": LinearModel(family=family), "additive": AdditiveModel(family=family)}
     reason, notes = "", []
     if sample.inputs.bags:
@@ -120,7 +149,7 @@ def separation_notes(
 ) -> list[str]:
     """Say where the baselines gave up maximum likelihood; `folds` were dealt from `cases`."""
     widest = models.get("linear", models["null"])
-    if widest.family.least_squares:
+    if widest.family.least_squares or not widest.family.in_r:
         return []
     baselines = [models[name] for name in BASELINES if name in models]
     places = ["the whole table"] * any(getattr(fit, "rescued", False) for fit in baselines)

@@ -14,14 +14,20 @@ from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases, split_counts
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError, suggestion
-from pynnet.evaluate.candidates import baseline_models, given_fits, separation_notes, shared_groups
+from pynnet.evaluate.candidates import (
+    baseline_models,
+    common_scorer,
+    given_fits,
+    separation_notes,
+    shared_groups,
+)
 from pynnet.evaluate.cross_validate import fold_table, lost_text
 from pynnet.evaluate.scores import scored_text
-from pynnet.families.scorer import LABELS, Scorer
+from pynnet.families.scorer import LABELS, DensityScorer, Scorer
 from pynnet.interpret.effects import effects
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, observed_in
-from pynnet.models.held_out import held_out_predictions, tally_folds
+from pynnet.models.held_out import held_out_predictions, tally_folds, with_densities
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
 
@@ -195,7 +201,12 @@ def compare(
     sample = shared_groups(models) if groups is None else first.source.grouped(first.sample, groups)
     if folds is None and newdata is None:
         raise PynnetError("With folds=None, give newdata to score the models on.")
-    scorer, (baselines, notes) = first.predictor.scorer, baseline_models(first)
+    scorer, (baselines, notes) = common_scorer(models), baseline_models(first)
+    if densities := isinstance(scorer, DensityScorer):
+        notes.append(
+            "The families differ, so the loss is minus the log-likelihood of a row.\n"
+            f"The baselines are {first.family}."
+        )
     models |= {name: model.fit(sample) for name, model in baselines.items()}
     table = pd.DataFrame([_in_sample(fit, scorer) for fit in models.values()], list(models))
     heading = [f"Models of {first.design.response.name}: {rows_text(sample)}"]
@@ -210,7 +221,7 @@ def compare(
         cases, rows = split_counts(sample, first.family)
         plan = first.source.folds(folds, sample, rows)
         dealt = make_folds(cases, plan, seed, repeats, flag("stratify", stratify))
-        predicted = _held_out(list(models.values()), sample, cases, dealt, n_jobs)
+        predicted = _held_out(list(models.values()), sample, cases, dealt, n_jobs, densities)
         tallies, lost = tally_folds(scorer, cases, dealt, predicted)
         columns, errors = _cross_validated(scorer, dealt, tallies)
         table = table.assign(**columns)
@@ -234,26 +245,36 @@ def _cautions(
 
 
 def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
-    if scorer.family.least_squares:
+    if isinstance(scorer, DensityScorer):
+        quality = {}
+    elif scorer.family.least_squares:
         quality = {"r_squared": round(fit.r_squared, 14) + 0.0}  # so that the null model's is 0
-    else:
-        quality = {"deviance": fit.deviance}
+    else:  # under the scorer's theta, if it has one, so that the models' can be compared
+        own = scorer.family if scorer.family.logarithmic else fit.predictor.judge
+        quality = {"deviance": fit._deviance(own, fit.fitted)}
     has_aic = fit.has_likelihood and np.isfinite(fit.edf)
     return quality | {"edf": fit.edf, "aic": fit.aic if has_aic else np.nan}
 
 
 def _held_out(
-    fits: list[Fit], sample: Sample, cases: Sample, folds: Folds, n_jobs: int | None
+    fits: list[Fit],
+    sample: Sample,
+    cases: Sample,
+    folds: Folds,
+    n_jobs: int | None,
+    densities: bool,
 ) -> list[Floats]:
     """Return, for each fold, models by rows by outputs."""
     dealt = {sample: cases, fits[0].sample: cases}
     for fit in fits:
         if not fit.recipe.portable and cases is not sample:
             raise PynnetError(f"The {fit.name} model cannot be refitted to counts split by folds.")
+        if densities and not fit.recipe.portable:
+            raise PynnetError(f"The {fit.name} model can be set only beside fits of one family.")
         if fit.sample not in dealt:
             dealt[fit.sample] = as_cases(replace(fit.sample, groups=sample.groups), fit.family)
     own = [(fit._for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
-    stacks = map(iter, held_out_predictions(own, folds, n_jobs))
+    stacks = map(iter, held_out_predictions(own, folds, n_jobs, densities))
     return [
         np.stack([next(stack) if fit.recipe.portable else fit._held_out(fold) for fit in fits])
         for fold, stack in zip(folds.each, stacks, strict=True)
@@ -280,7 +301,12 @@ def _on_new_data(
     """Score every model on the rows that all of them can predict."""
     x, y = x_and_y(newdata)
     predicted = np.stack([fit._scored(x) for fit in models.values()])
-    observed, weights = observed_in(next(iter(models.values())), x, predicted.shape[1], y)
+    first = next(iter(models.values()))
+    observed, weights = observed_in(first, x, predicted.shape[1], y)
+    if isinstance(scorer, DensityScorer):
+        precisions = weights if first.sample.weights_type == "precision" else np.ones(len(weights))
+        pairs = zip(models.values(), predicted, strict=True)
+        predicted = np.stack([with_densities(*pair, observed, precisions) for pair in pairs])
     kept = scorable(~np.isnan(predicted).any(axis=(0, 2)), weights)
     scores = scorer.scores(scorer.tally(predicted[:, kept], observed[kept], weights[kept]))
     columns = {f"test_{name}": scores[:, k] for k, name in enumerate(scorer.names)}

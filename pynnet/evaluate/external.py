@@ -83,7 +83,7 @@ def _estimator_model(model: Any, sample: Sample, family: Family, seed: int) -> E
     repeatable = whole and sample.weights_type == "frequency"
     faults = {
         "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,
-        "needs a factor, not counts or shares": not classes and not family.identity,
+        "needs a factor, not counts or shares": not classes and family.probability,
         "has no predict_proba, which log loss needs": classes
         and not hasattr(model, "predict_proba"),
         "is a classifier, but the response is numeric": not classes and is_classifier(model),
@@ -110,7 +110,8 @@ class EstimatorPredictor(Predictor):
         x = _frame(inputs, self.design)
         with single_blas_thread:
             if self.classes is None:
-                return np.array(self.estimator.predict(x), np.float64).reshape(len(x), -1)
+                means = np.array(self.estimator.predict(x), np.float64).reshape(len(x), -1)
+                return np.maximum(means, 1e-15) if self.family.logarithmic else means
             every = np.zeros((len(x), len(self.classes)))
             every[:, self.estimator.classes_] = self.estimator.predict_proba(x)
         values = every[:, -len(self.names) :]
@@ -173,6 +174,8 @@ class FormulaFit(Fit):
     @property
     def aic(self) -> float:
         """As for any fit; NaN if its likelihood, such as Poisson's, is not the others'."""
+        if self.family.logarithmic:
+            return float(getattr(self.results, "aic", np.nan))
         gaussian = type(getattr(self.results.model, "family", None)).__name__ == "Gaussian"
         return (
             super().aic

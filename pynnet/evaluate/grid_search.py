@@ -18,6 +18,7 @@ from pynnet.models.fit import Fit, Model
 from pynnet.models.held_out import tally_folds
 from pynnet.models.nnet.fit import NnetFit, NnetModel
 from pynnet.optimize.path import shaken, walk
+from pynnet.optimize.penalty import Penalty
 from pynnet.parallel import run
 from pynnet.predictors.network import NetworkPredictor
 from pynnet.predictors.scaling import standardized
@@ -151,7 +152,7 @@ def _walked(fit: NnetFit, decays: list[float]) -> Iterator[NetworkPredictor]:
     """Yield a fit's predictor, and walk from there down these decays."""
     yield fit.predictor
     own, random = fit._minimum, generator(fit.recipe.position.seed)
-    path = (np.full(fit.network.size, decay) for decay in decays)
+    path = (Penalty.given(decay, fit.network).decays for decay in decays)
     start = shaken(fit.wts[None], own.units, own.free, random)
     weights, maxit = fit.sample.weights[None], fit.recipe.control.maxit
     for wts in walk(own.data, own.units, own.free, path, start, weights, random, 1, maxit):

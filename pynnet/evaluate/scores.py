@@ -20,7 +20,8 @@ class Scores(Printable):
     Attributes
     ----------
     values : dict
-        ``rmse``, ``mae`` and ``r_squared``, or ``log_loss`` and ``accuracy``.
+        ``rmse``, ``mae`` and ``r_squared``; ``log_loss`` and ``accuracy``; or, for counts and
+        amounts, the mean ``deviance`` and ``mae``.
     """
 
     values: dict[str, float]
@@ -45,7 +46,7 @@ class Scores(Printable):
 
 
 def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) -> Scores:
-    """Score a fit's predictions: RMSE, MAE and R², or log loss and accuracy.
+    """Score a fit's predictions: RMSE, MAE and R²; log loss and accuracy; or deviance and MAE.
 
     Several responses are averaged. R² is against the mean of the rows scored. Log loss is the
     mean of minus the natural log of the observed class's probability, floored at 1e-15.

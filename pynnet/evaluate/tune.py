@@ -9,10 +9,11 @@ import pandas as pd
 
 from pynnet.arguments import choice, number, whole_number
 from pynnet.arrays import Ints, moments
+from pynnet.data.choosing import family_reading
 from pynnet.data.folds import make_folds
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
-from pynnet.data.targets import is_binary, scorer_for, split_counts
+from pynnet.data.targets import is_binary, offsets_of, scorer_for, split_counts
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError
 from pynnet.evaluate.grid_search import CRITERIA, TUNING_FOLDS, GridSearch
@@ -110,8 +111,8 @@ def tune(
         logistic output, by the power of ten nearest the response's variance.
     grid : sequence of (size, decay), optional
         The pairs to try, in place of `size` and `decay`.
-    metric : {"rmse", "mae", "log_loss", "accuracy", "bic", "aic"}, optional
-        By default, cross-validated RMSE or log loss. BIC and AIC need no folds.
+    metric : {"rmse", "mae", "log_loss", "deviance", "accuracy", "bic", "aic"}, optional
+        By default, cross-validated RMSE, log loss or deviance. BIC and AIC need no folds.
     rule : {"best", "one_se"}
         The best cell; or, of those within one standard error of it, the smallest size with the
         largest decay.
@@ -141,7 +142,7 @@ def tune(
         if arguments.get(name) is not None:
             raise PynnetError(f"{name} belongs to one size of network, so it cannot be tuned.")
     source, x, y = split_arguments("tune", arguments)
-    sample, source = source.read(formula, data, x, y)
+    sample, source = source.read(formula, data, x, y, **family_reading(arguments.get("family")))
     seed = resolve_seed(arguments.get("seed"))
     network = NnetModel(standardize=True).changed(**arguments | {"seed": seed}).checked(sample)
     # Left to choose its decay, nnet fits zeros and ones by entropy.
@@ -177,7 +178,11 @@ def tune(
 def _usual_decays(sample: Sample, family: Family) -> list[float]:
     """Scale the default decays along with the loss, where standardizing does not fix its size."""
     weights, unit = sample.weights, sample.cases.unit
-    if family == LOGISTIC_SQUARES:
+    if family.logarithmic:
+        offsets = offsets_of(sample.inputs, family, 1)
+        null = family.start(sample.y.T, None if offsets is None else offsets.T, weights)
+        unit *= 10 ** np.round(np.log10(2 * null.loss / null.reach[0] ** 2))
+    elif family == LOGISTIC_SQUARES:
         unit *= 10 ** np.round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))
     return [float(f"{decay * unit:.12g}") for decay in DECAYS]
 

@@ -4,7 +4,16 @@ import numpy as np
 
 from pynnet.arrays import Floats, moments
 from pynnet.errors import PynnetError
-from pynnet.families.family import LEAST_PROBABILITY, Family, Start, diagonal, mean_offset, surprise
+from pynnet.families.family import (
+    LEAST_PROBABILITY,
+    Distribution,
+    Family,
+    Start,
+    diagonal,
+    is_whole,
+    mean_offset,
+    surprise,
+)
 from pynnet.families.gaussian import GAUSSIAN
 
 
@@ -15,8 +24,12 @@ class _Logistic(Family):
         if y.min() < 0 or y.max() > 1:
             raise PynnetError(
                 f"{name} runs from {y.min():g} to {y.max():g}, but logistic outputs stay within "
-                f"[0, 1]. Use linout=True for a quantity, or factor({name}) for classes."
+                f"[0, 1]. Use linout=True for a quantity, factor({name}) for classes, or "
+                'cbind(successes, failures) with family="binomial" for counts.'
             )
+
+    def is_scattered(self, targets: Floats) -> bool:
+        return not ((targets == 0) | (targets == 1)).all()
 
     def mean(self, link: Floats) -> Floats:
         return np.exp(-np.logaddexp(0, -link))
@@ -61,12 +74,27 @@ class Binomial(_Logistic):
             return None
         return weights[:, None] * np.hstack([1 - y, y]), np.array([[0.0], [1.0]])
 
+    def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
+        trials = is_whole(weights) and is_whole(targets * weights[:, None])
+        return trials and self.is_scattered(targets)
+
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
+        """Return the binomial or, for a larger variance, the beta-binomial."""
+        from scipy.stats import betabinom, binom
+
+        trials, p = np.maximum(precisions.round(), 1), mean.clip(1e-15, 1 - 1e-15)
+        correlation = (variance * trials / (p * (1 - p)) - 1) / np.maximum(trials - 1, 1)
+        if np.nanmax(correlation * trials) < 1e-9:
+            return Distribution(binom(trials, p), trials)
+        size = 1 / correlation.clip(1e-7, 1 - 1e-9) - 1
+        return Distribution(betabinom(trials, p * size, (1 - p) * size), trials)
+
 
 class LogisticSquares(_Logistic):
     """Logistic outputs and squared error: what R's ``nnet`` fits unless it is told otherwise."""
 
     name, code = "gaussian with a logit link", 1
-    least_squares = True
+    least_squares = free_dispersion = True
     score_names = GAUSSIAN.score_names
 
     def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
@@ -74,6 +102,9 @@ class LogisticSquares(_Logistic):
 
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
         return GAUSSIAN.scores(mean, targets)
+
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
+        return GAUSSIAN.distribution(mean, variance, precisions)
 
     def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
         slope, bend = y * (1 - y), 0.0 if expected else (y - t) * (1 - 2 * y)

@@ -4,11 +4,12 @@ A *link* is an output unit's input, and a *mean* is its output. Arrays are rows 
 stacks of those, except where a method says that they are in the kernels' order.
 """
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.errors import PynnetError
 
 LEAST_PROBABILITY = 1e-15
 """The floor under a probability in a log loss: one certain mistake costs 34.5, not infinity."""
@@ -17,13 +18,17 @@ LEAST_PROBABILITY = 1e-15
 class Start(NamedTuple):
     """Roughly, the model without predictors. It sets the scale of a search."""
 
-    links: Floats
+    links: Floats  # and then any extras
     reach: Floats  # a natural range for each link
     loss: float  # for each unit of case weight
 
 
 class Family:
-    """A kind of response. It prints as its name, and is equal to it."""
+    """A kind of response. It prints as its name, and is equal to it.
+
+    Some have `extras`, parameters of their own that are fitted as a network's last weights.
+    Derivatives count them as further links, which are the same in every row.
+    """
 
     name: ClassVar[str]
     code: ClassVar[int]  # of its compiled loss
@@ -32,7 +37,13 @@ class Family:
     probability: ClassVar[bool] = False  # the mean lies within [0, 1]
     joint: ClassVar[bool] = False  # the means are the probabilities of one set of classes
     censored: ClassVar[bool] = False  # targets mark the possible classes, not the observed one
+    logarithmic: ClassVar[bool] = False  # the link is the mean's logarithm
+    in_r: ClassVar[bool] = True  # R's nnet has it
+    free_dispersion: ClassVar[bool] = False  # its likelihood has a scale, estimated afterwards
     score_names: ClassVar[tuple[str, str]]  # the main loss first
+
+    def __init__(self, extras: Floats | None = None) -> None:
+        self.extras = np.empty(0) if extras is None else extras
 
     def __repr__(self) -> str:
         return self.name
@@ -42,6 +53,23 @@ class Family:
 
     def __hash__(self) -> int:
         return hash(self.name)
+
+    def at(self, extras: Floats) -> Self:
+        """Return this family with these values of its extras, or a stack of them."""
+        return type(self)(extras) if extras.size else self
+
+    def count_links(self, means: int) -> int:
+        """Return how many output units give so many means."""
+        return means
+
+    def extra_labels(self, means: int) -> tuple[str, ...]:
+        """Name the extras of a model with so many means."""
+        return ()
+
+    def check_classes(self, levels: tuple[Any, ...], ordered: bool, name: str) -> None:
+        """Refuse a factor that cannot be this family's response."""
+        if not self.probability:
+            raise PynnetError(f'family="{self}" needs numbers, but {name} is a factor.')
 
     def check(self, y: Floats, name: str) -> None:
         """Refuse a numeric response that cannot be this family's."""
@@ -60,7 +88,9 @@ class Family:
 
     def clip(self, means: Floats) -> Floats:
         """Bring limits within the range that a mean can take."""
-        return means.clip(0, 1) if self.probability else means
+        if self.probability or self.logarithmic:
+            return means.clip(0, 1 if self.probability else None)
+        return means
 
     def loss(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
         """Return each row's squared error or log loss."""
@@ -100,6 +130,58 @@ class Family:
     def split(self, y: Floats, weights: Floats) -> tuple[Floats, Floats] | None:
         """If rows count cases, return those counts, rows by classes, and each class's response."""
         return None
+
+    def is_scattered(self, targets: Floats) -> bool:
+        """Tell whether responses vary about their means by an amount that must be estimated."""
+        return False
+
+    def variance(self, mean: Floats) -> Floats:
+        """Return the variance of a response with this mean, at a dispersion of 1."""
+        return mean * (1 - mean) if self.probability and not self.least_squares else 0 * mean + 1
+
+    def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
+        """Tell whether these precision weights leave it a likelihood."""
+        return self.free_dispersion
+
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> "Distribution":
+        """Return the family's distribution that has this mean and variance."""
+        raise NotImplementedError
+
+    def describe(self, classes: list[Any] | None) -> str:
+        """Give the extras in the terms that users know."""
+        return ""
+
+
+class Distribution(NamedTuple):
+    """That of responses which, times `scale`, follow one of SciPy's."""
+
+    frozen: Any
+    scale: Floats | float = 1.0
+
+    @property
+    def discrete(self) -> bool:
+        """Whether it counts."""
+        return hasattr(self.frozen, "logpmf")
+
+    def log_density(self, y: Floats) -> Floats:
+        """Return the logarithm of each response's probability or density."""
+        if self.discrete:
+            return np.asarray(self.frozen.logpmf(np.round(y * self.scale)))
+        return np.asarray(self.frozen.logpdf(y))
+
+    def below(self, y: Floats) -> tuple[Floats, Floats]:
+        """Return the chance of a smaller response, and of one that is no larger."""
+        y = np.round(y * self.scale) if self.discrete else y
+        return self.frozen.cdf(y - self.discrete), self.frozen.cdf(y)
+
+    def quantile(self, share: float) -> Floats:
+        """Return each response's quantile."""
+        return np.asarray(self.frozen.ppf(share) / self.scale)
+
+
+def is_whole(values: Floats) -> bool:
+    """Tell whether these are counts, but for rounding error."""
+    return bool(np.allclose(values, np.round(values), rtol=1e-12, atol=1e-6))
 
 
 def diagonal(curvatures: Floats) -> Floats:

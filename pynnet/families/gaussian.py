@@ -1,16 +1,18 @@
 """Quantities, fitted by least squares."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pynnet.arrays import Floats, moments
-from pynnet.families.family import Family, Start, diagonal
+from pynnet.families.family import Distribution, Family, Start, diagonal
 
 
 class Gaussian(Family):
     """Linear outputs and squared error."""
 
     name, code = "gaussian", 0
-    least_squares = identity = True
+    least_squares = identity = free_dispersion = True
     score_names = ("rmse", "mae")
 
     def mean(self, link: Floats) -> Floats:
@@ -39,6 +41,22 @@ class Gaussian(Family):
         if offsets is None:
             return super().null(targets, None, weights)
         return offsets + np.einsum("i,ik->k", weights, targets - offsets) / weights.sum()
+
+    def is_scattered(self, targets: Floats) -> bool:
+        return True
+
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
+        return Distribution(_Normal(mean, variance))
+
+
+class _Normal(NamedTuple):
+    """As much of SciPy's as is needed, since importing scipy.stats takes longer than a fit."""
+
+    mean: Floats
+    variance: Floats
+
+    def logpdf(self, y: Floats) -> Floats:
+        return -(np.log(2 * np.pi * self.variance) + (y - self.mean) ** 2 / self.variance) / 2
 
 
 GAUSSIAN = Gaussian()

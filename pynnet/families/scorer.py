@@ -11,6 +11,7 @@ from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
 
 LABELS = {"rmse": "RMSE", "mae": "MAE", "log_loss": "log loss", "accuracy": "accuracy"}
+LABELS |= {"deviance": "deviance"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Scorer:
         """Turn tallies, along the last axis, into the two scores; NaN where there is no case."""
         with np.errstate(invalid="ignore"):
             means = tallies[..., 1:] / tallies[..., :1]
-        if self.family.least_squares:
+        if self.names[0] == "rmse":
             means[..., 0] = np.sqrt(means[..., 0])
         return means
 
@@ -58,9 +59,23 @@ class Scorer:
         cases, sums = tallies[..., :1], tallies[..., 1:]
         means = sums.sum(axis=0) / cases.sum(axis=0)
         gaps = (sums - means * cases) / cases.mean(axis=0)
-        if self.family.least_squares:
+        if self.names[0] == "rmse":
             gaps[..., 0] /= 2 * np.sqrt(means[..., 0]) + 1e-300
         return gaps
+
+
+@dataclass(frozen=True)
+class DensityScorer(Scorer):
+    """Scores fits of different families. Their predictions are the mean and its log density."""
+
+    @property
+    def names(self) -> tuple[str, str]:
+        """The scores, the main loss first."""
+        return "log_loss", "mae"
+
+    def by_row(self, predicted: Floats, y: Any) -> tuple[Floats, Floats, Floats]:
+        """Return each row's number of cases, and its part in each score."""
+        return np.ones(len(y)), -predicted[..., 1], np.abs(predicted[..., 0] - y[:, 0])
 
 
 def targets_of(y: np.ndarray, outputs: int) -> Floats:
@@ -82,3 +97,8 @@ def class_probabilities(outputs: Floats, family: Family) -> Floats:
         return both_classes(outputs)
     floored = outputs + 1e-300  # independent logistic units may all be zero
     return floored / floored.sum(axis=-1, keepdims=True)
+
+
+def loss_name(family: Family) -> str:
+    """Name the mean loss by which a family's predictions are scored."""
+    return "mean squared error" if family.least_squares else LABELS[family.score_names[0]]

@@ -7,6 +7,7 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
+from pynnet.families.binomial import BINOMIAL
 from pynnet.inference.uncertainty import Uncertainty, t_quantile
 from pynnet.predictors.predictor import Parametric
 
@@ -39,16 +40,19 @@ class Delta(Uncertainty):
         """Return the fit's outputs and then its variants': variants by rows by outputs."""
         predictor = self.predictor
         outputs, moves = predictor.outputs(inputs, link), self._link_moves(inputs)
-        moves = moves if link else self.predictor.family.moved(moves, outputs)
+        moves = (
+            moves[..., : outputs.shape[1]] if link else self.predictor.family.moved(moves, outputs)
+        )
         return self._stacked(outputs, moves, self._at_minima(inputs, link))
 
     def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Sum the Jacobian over the rows first, so that only one row of moves is ever formed."""
         predictor, outputs = self.predictor, self.predictor.outputs(inputs)
-        by_link = self.predictor.family.moved(np.eye(outputs.shape[1])[:, None], outputs)
+        jacobian = predictor.jacobian(inputs)
+        by_link = predictor.family.moved(np.eye(jacobian.shape[1])[:, None], outputs)
         weighted = (by_link * coefficients[:, None]).T.reshape(outputs.shape[1], -1)
         with single_blas_thread:
-            moves = weighted @ predictor.jacobian(inputs).reshape(-1, len(self.root)) @ self.root
+            moves = weighted @ jacobian.reshape(-1, len(self.root)) @ self.root
         minima = np.einsum("drk,r->dk", self._at_minima(inputs, False), coefficients)
         return self._stacked(np.einsum("rk,r->k", outputs, coefficients), moves.T, minima)
 
@@ -59,20 +63,24 @@ class Delta(Uncertainty):
         return np.stack([stack[0], stack[0] - reach, stack[0] + reach])
 
     def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
-        """Return `limits` for a few rows; those of a probability come from its log odds."""
-        from scipy.special import expit
-
-        predictor = self.predictor
-        if link or not predictor.family.probability:
+        """Return `limits` for a few rows; a mean's come from its logarithm or its log odds."""
+        predictor, family = self.predictor, self.predictor.family
+        if link or family.identity:
             return super().block_limits(inputs, level, link)
-        if predictor.family.joint:
-            links, moves = predictor.outputs(inputs, True), self._link_moves(inputs)
-            odds, moves = _log_odds(links, moves)
+        outputs = predictor.outputs(inputs)
+        if not family.joint:
+            stack = self.stack(inputs, link=True)
+        elif family.in_r:
+            odds, moves = _log_odds(predictor.outputs(inputs, True), self._link_moves(inputs))
             minima = _log_odds(self._at_minima(inputs, True), moves[:0, None])[0]
             stack = self._stacked(odds, moves, minima)
         else:
-            stack = self.stack(inputs, link=True)
-        outputs, (_, lower, upper) = predictor.outputs(inputs), expit(self.limits(stack, level))
+            moves = family.moved(self._link_moves(inputs), outputs)
+            moves /= np.maximum(outputs * (1 - outputs), 1e-300)
+            means = outputs, self._at_minima(inputs, False)
+            odds, minima = (BINOMIAL.link(values.clip(1e-16, 1 - 1e-16)) for values in means)
+            stack = self._stacked(odds, moves, minima)
+        _, lower, upper = (BINOMIAL if family.joint else family).mean(self.limits(stack, level))
         # A logistic unit is clipped to exactly 0 or 1 far out.
         return np.stack([outputs, np.minimum(lower, outputs), np.maximum(upper, outputs)])
 
@@ -85,7 +93,8 @@ class Delta(Uncertainty):
     def _at_minima(self, inputs: Inputs, link: bool) -> Floats:
         if len(self.minima):
             return self.predictor.outputs_at(self.minima, inputs, link)
-        return np.empty((0, len(inputs), len(self.predictor.names)))
+        names = self.predictor.link_names if link else self.predictor.names
+        return np.empty((0, len(inputs), len(names)))
 
     @staticmethod
     def _stacked(estimate: Floats, moves: Floats, minima: Floats) -> Floats:

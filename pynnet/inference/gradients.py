@@ -26,13 +26,13 @@ class Block(NamedTuple):
 
 def blocks(network: Network, wts: Floats, data: Data) -> Iterator[Block]:
     """Differentiate the rows in blocks of bounded size."""
-    step = max(_BLOCK_NUMBERS // (network.outputs * network.size), 16)
+    step = max(_BLOCK_NUMBERS // ((network.outputs + network.extras) * network.size), 16)
     for start in range(0, data.n, step):
         check_interrupt()
         rows = slice(start, start + step)
         part = slice_rows(data, rows)
         outputs = predict(network, wts, part).T
-        first, second = network.family.derivatives(outputs, part.targets, expected=True)
+        first, second = network.family_at(wts).derivatives(outputs, part.targets, expected=True)
         yield Block(rows, jacobian(network, wts, part), first.T, second.transpose(2, 0, 1))
 
 

@@ -1,4 +1,4 @@
-"""Limits for a new response, which add its own scatter to the uncertainty of its mean."""
+"""How responses scatter about their means, and so the limits for a new one."""
 
 from typing import NamedTuple
 
@@ -7,35 +7,51 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.data.cases import Cases
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Family
 from pynnet.inference.uncertainty import t_quantile
 from pynnet.predictors.predictor import Predictor
 
 
 class Noise(NamedTuple):
-    """Each response's residual variance, and its degrees of freedom."""
+    """Each response's dispersion, which multiplies its family's variance, and the df behind it."""
 
-    variance: Floats
+    dispersion: Floats
     df: float
 
     @classmethod
-    def of(cls, residuals: Floats, cases: Cases, df: float) -> "Noise":
-        """Estimate it from the residuals of the fitted rows."""
-        squares = np.einsum("i,ik->k", cases.weights, residuals**2) / cases.weights.sum()
+    def of(
+        cls, family: Family, fitted: Floats, targets: Floats, cases: Cases, df: float
+    ) -> "Noise":
+        """Estimate it by Pearson's statistic."""
+        squares = (targets - fitted) ** 2 / np.maximum(family.variance(fitted), 1e-300)
+        mean = np.einsum("i,ik->k", cases.weights, squares) / cases.weights.sum()
         unit = cases.unit if cases.weights_type == "precision" else 1.0
-        return cls(squares * unit * cases.n / df, df)
+        return cls(mean * unit * cases.n / df, df)
 
     def widened(self, family: Family, limits: Floats, level: float, precisions: Floats) -> Floats:
         """Turn the estimate and limits of each row's mean into those of a new response."""
-        reach = t_quantile(level, self.df) * np.sqrt(self.variance / precisions[:, None])
-        below, above = np.hypot(limits[1:] - limits[0], reach)
-        return family.clip(np.stack([limits[0], limits[0] - below, limits[0] + above]))
+        mean, precisions, reach = limits[0], precisions[:, None], t_quantile(level, self.df)
+        if family.least_squares:
+            below, above = np.hypot(
+                limits[1:] - mean, reach * np.sqrt(self.dispersion / precisions)
+            )
+            return family.clip(np.stack([mean, mean - below, mean + above]))
+        # Far from the data the upper limit of a mean explodes, while the lower one stays telling.
+        doubt = np.minimum(limits[2] - mean, 3 * (mean - limits[1])) + mean - limits[1]
+        dispersion = self.dispersion if family.free_dispersion else np.maximum(self.dispersion, 1)
+        dispersion = 1.0 if family.extras.size else dispersion
+        variance = dispersion * family.variance(mean) / precisions + (doubt / (2 * reach)) ** 2
+        with np.errstate(all="ignore"):  # incomplete rows are NaN
+            spread = family.distribution(mean, variance, precisions)
+            return np.stack([mean, *(spread.quantile((1 + s * level) / 2) for s in (-1, 1))])
 
 
-def check_predictable(predictor: Predictor, targets: Floats, type: str) -> None:
+def check_predictable(predictor: Predictor, targets: Floats, cases: Cases, type: str) -> None:
     """Refuse a prediction interval for classes, or on the link's scale."""
     family = predictor.family
-    if family.probability and (not family.least_squares or np.isin(targets, (0, 1)).all()):
+    trials = cases.weights_type == "precision" and family.takes_precisions(targets, cases.weights)
+    if not family.is_scattered(targets) or (family == BINOMIAL and not trials):
         raise PynnetError(
             f"{predictor.response.name} is fitted as classes, so has no prediction interval. "
             'interval="confidence" gives an interval for its probability.'

@@ -78,13 +78,14 @@ def score_test(
         if not len(shares) or cases.n - spent < 2:
             return Result(np.nan, len(shares), max(cases.n - spent - len(shares), 0), np.nan)
         step, scores = old @ (old.T @ gradient), np.empty((data.n, len(shares)), order="F")
-        squares = np.zeros(network.outputs)
+        squares = np.zeros(network.outputs + network.extras)
         for block, columns in directions.blocks():
             residual = block.first - np.einsum("rjk,rk->rj", block.second, columns @ step)
             scores[block.rows] = np.einsum("rk,rkc->rc", residual, columns @ new)
             squares += cases.weights[block.rows] @ residual**2
-        likelihood = not network.family.least_squares
-        variance = _variance(network, cases, scores, squares)
+        family = network.family
+        likelihood = not family.least_squares and not family.is_scattered(data.targets)
+        variance = _variance(network, cases, scores, squares, likelihood)
         if not network.hidden:
             return _plain_test(new.T @ gradient, variance, cases, spent, likelihood)
         return _weighted_test(new.T @ gradient, variance, shares, cases, spent, likelihood)
@@ -106,14 +107,19 @@ def _new_directions(gram: Floats, old: Floats, kinds: Ints) -> tuple[Floats, Flo
     return new, np.array(shares)
 
 
-def _variance(network: Network, cases: Cases, scores: Floats, squares: Floats) -> Floats:
+def _variance(
+    network: Network, cases: Cases, scores: Floats, squares: Floats, likelihood: bool
+) -> Floats:
     """Return the covariance of the scores' sum. Under the model it is a multiple of I."""
     identity = np.eye(scores.shape[1])
-    if not network.family.least_squares:
-        if not cases.need_sandwich(least_squares=False):
+    if likelihood:
+        if not cases.need_sandwich(takes_precisions=False):
             return identity
         # The scores' own scatter is too small where a class is rare, so the model's counts.
         return cases.unit * at_least_identity(cases.meat(scores) / cases.unit)
+    if network.family.logarithmic and not network.family.free_dispersion:  # or a count is
+        unit = cases.unit if cases.weights_type == "sampling" else 1.0
+        return unit * at_least_identity(cases.meat(scores) / unit)
     as_lm = network.family.identity and network.outputs == 1 and cases.groups is None
     if as_lm and cases.weights_type == "precision":
         return identity * squares[0] / (2 * cases.n)
@@ -218,6 +224,6 @@ class _Directions:
             z = (x[block.rows] - self.mean) / np.where(self.spread > 0, self.spread, 1.0)
             bounded = np.tanh(z[:, self.curved] / 2)
             functions = np.hstack([z[:, self.straight], bounded**2, bounded**3])
-            each = np.einsum("jk,rf->rjkf", np.eye(network.outputs), functions)
-            each = each.reshape(len(z), network.outputs, -1)
+            each = np.einsum("jk,rf->rjkf", np.eye(jacobian.shape[1], network.outputs), functions)
+            each = each.reshape(*jacobian.shape[:2], -1)
             yield block, np.concatenate([jacobian[..., self.moving], each], axis=-1)

@@ -49,7 +49,8 @@ class Uncertainty:
 
     def row_limits(self, inputs: Inputs, level: float, link: bool = False) -> Floats:
         """Return the estimate, lower and upper limit, each rows by outputs."""
-        result = np.empty((3, len(inputs), len(self.predictor.names)))
+        names = self.predictor.link_names if link else self.predictor.names
+        result = np.empty((3, len(inputs), len(names)))
         for rows, block in self.blocks(inputs):
             result[:, rows] = self.block_limits(block, level, link)
         result[:, ~inputs.complete] = np.nan

@@ -79,8 +79,8 @@ class Bootstrap(Printable):
         Parameters
         ----------
         newdata : data frame, dict or array, optional
-        type : {"raw", "probs", "link"}
-            The output units, a probability for every class, or the output units' inputs.
+        type : {"raw", "probs", "link", "response"}
+            As for the fit's ``predict``.
         interval : {"confidence", "prediction"}
             For the mean or probability, or for a new response.
         level : float
@@ -91,7 +91,8 @@ class Bootstrap(Printable):
             Columns ``fit``, ``lower`` and ``upper``, each with a column per output if there are
             several.
         """
-        choice("type", type, ("raw", "probs", "link"))
+        choice("type", type, ("raw", "probs", "link", "response"))
+        type = self.fit._response_type if type == "response" else type
         return self.fit._limits(self._uncertainty, self._noise, newdata, type, interval, level)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
@@ -110,7 +111,7 @@ class Bootstrap(Printable):
         return self.fit._weight_limits(self.wts, limits)
 
     def r_squared(self, level: float = 0.95) -> pd.Series:
-        """Return R², or a classifier's share of deviance explained, as it would be on new rows.
+        """Return R², or the share of deviance explained, as it would be on new rows.
 
         It comes from ten-fold cross-validation of the whole fit, with this bootstrap's seed.
 

@@ -47,7 +47,7 @@ class Debiaser:
                 change.before, change.shares
             )
             direction = self._root @ (self._root.T @ moved)
-            pull = self._values(sample.inputs, direction) / cases.unit
+            pull = self._values(sample.inputs, direction) * self._working / cases.unit
         # Variants of the fit differ only in what the regression cannot undo.
         stack = change.stack(uncertainty) - uncertainty.total(sample.inputs, cases.weights * pull)
         estimate, *ends = uncertainty.limits(stack, level) + np.einsum(
@@ -91,6 +91,7 @@ class Debiaser:
             leverage = np.concatenate(
                 [np.square(block @ self._root).sum(axis=1) for _, block in self._blocks()]
             )
+        leverage *= self._working
         if not self._cases.repeats_rows:
             leverage *= self._cases.weights / self._cases.unit
         return (self._targets - self._fitted) / (1 - leverage.clip(0, _MOST_LEVERAGE))[:, None]
@@ -101,16 +102,26 @@ class Debiaser:
         cases, fitted = self._cases, self._fitted
         if self.fit.lev is not None:
             return np.sqrt(fitted * (1 - fitted))
-        variance = np.average((self._targets - fitted) ** 2, 0, cases.weights)
+        shape = self.fit.family.variance(fitted) + 1e-300
+        variance = shape * np.average((self._targets - fitted) ** 2 / shape, 0, cases.weights)
         if cases.weights_type == "precision":
             variance = variance * cases.unit / np.where(cases.weights, cases.weights, 1.0)[:, None]
         return np.sqrt(variance)
 
     @cached_property
+    def _working(self) -> Floats:
+        """Each case's weight in the regression. Under a log link, regressors grow with the mean."""
+        if not self.fit.family.logarithmic:
+            return np.ones(len(self.sample))
+        mean = self._fitted[:, 0]
+        inverse = 1 / self.fit.family.variance(mean)
+        return inverse / np.average(inverse * mean**2, weights=self.sample.weights)
+
+    @cached_property
     def _root(self) -> Floats:
         """R such that R R' inverts the regression's cross-products, with their ridge."""
         cases = self._cases
-        shares = cases.weights / cases.unit
+        shares = cases.weights * self._working / cases.unit
         gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
         size = np.sqrt(np.diag(gram) + _RIDGE)
         lines, ridge = 1 + self._predictor.network.inputs, _RIDGE
@@ -167,7 +178,10 @@ class Debiaser:
         for start in range(0, len(inputs), step):
             check_interrupt()
             rows = slice(start, start + step)
-            yield rows, self._parts(inputs if step >= len(inputs) else inputs.take(rows))
+            block = inputs if step >= len(inputs) else inputs.take(rows)
+            plain, slopes, lines = self._parts(block)
+            size = self._predictor.outputs(block) if self.fit.family.logarithmic else 1.0
+            yield rows, (plain * size, slopes * size, lines)
 
     def _blocks(self) -> Iterator[tuple[slice, Floats]]:
         for rows, (plain, slopes, lines) in self._cut(self.sample.inputs):

@@ -12,7 +12,7 @@ from pynnet.data.observed import x_and_y
 from pynnet.data.targets import as_cases
 from pynnet.display import Part, Printable
 from pynnet.errors import PynnetError
-from pynnet.families.scorer import targets_of
+from pynnet.families.scorer import loss_name, targets_of
 from pynnet.interpret.variables import Rows, shown_outputs
 from pynnet.models.fit import Fit, as_fit, observed_in
 from pynnet.models.network_fit import NetworkFit
@@ -93,8 +93,7 @@ def importance(
     fit = as_fit(fit)
     if choice("method", method, ("permutation", *_BY_WEIGHTS)) == "permutation":
         table = _by_shuffling(fit, newdata, whole_number("repeats", repeats, 1), resolve_seed(seed))
-        loss = "mean squared error" if fit.predictor.judge.least_squares else "log loss"
-        label = f"Rise in {loss} when shuffled"
+        label = f"Rise in {loss_name(fit.predictor.judge)} when shuffled"
     elif newdata is not None:
         raise PynnetError(f'method="{method}" reads only the weights. Leave newdata out.')
     else:
@@ -162,9 +161,9 @@ def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
             values = matrix[..., : values.shape[1]] @ values
         if network.skip and network.hidden:
             values += later[-1][..., network.hidden[-1] :] * deviations
-        if fit.family.joint:  # only differences between classes matter
+        if fit.family.joint and network.outputs > 1:  # only differences between classes matter
             values -= values[:, :1] if network.outputs == 2 else values.mean(axis=1, keepdims=True)
-    values, outputs = values[:, shown_outputs(fit)], fit.output_names[shown_outputs(fit)]
+    values, outputs = values[:, shown_outputs(fit)], fit.predictor.link_names[shown_outputs(fit)]
     index = pd.MultiIndex.from_product([fit.coefnames, outputs], names=["variable", "output"])
     table = pd.DataFrame({"importance": values.mean(axis=0).T.ravel()}, index).reset_index()
     return table if len(outputs) > 1 else table.drop(columns="output")

@@ -44,10 +44,12 @@ def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
 
 
 def held_out_error(fit: Fit, refits: Refits) -> Floats:
-    """Return each response's mean squared error on the cases that the resamples left out."""
+    """Return each response's dispersion on the cases that the resamples left out."""
     squares, total = np.zeros(len(fit.output_names)), 0.0
     for weights, outputs in refits:
         left_out = np.maximum(fit.sample.weights - weights, 0.0)
-        squares += np.einsum("dr,drk->k", left_out, (outputs - fit.targets) ** 2)
+        gaps = (outputs - fit.targets) ** 2 / np.maximum(fit.family.variance(outputs), 1e-300)
+        squares += np.einsum("dr,drk->k", left_out, gaps)
         total += left_out.sum()
-    return squares / total
+    cases = fit.sample.cases
+    return squares / total * (cases.unit if cases.weights_type == "precision" else 1.0)

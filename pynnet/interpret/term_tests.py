@@ -96,7 +96,10 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     if fit.family == LOGISTIC_SQUARES and np.isin(fit.targets, (0, 1)).all():
         model = replace(model, family=BINOMIAL)
     ask = single_terms if model.size == 0 else variables_and_products
-    questions, sample = _asked(ask(fit.design), terms), as_cases(fit.sample, model.family)
+    questions, sample = (
+        _asked(ask(fit.design), terms),
+        as_cases(fit.sample, fit.family if model.family == fit.family else BINOMIAL),
+    )
     results = run(_test, (model, penalty, sample), list(questions.values()), n_jobs, "term tests")
     table = pd.DataFrame(results, pd.Index(list(questions), name="term"), Result._fields)
     notes = tuple(filter(None, map(_note, questions, questions.values())))

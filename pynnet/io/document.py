@@ -105,10 +105,10 @@ def _read_predictor(kind: Kind, stored: Document, functions: Functions) -> Param
     if not issubclass(kind.predictor, NetworkPredictor):
         return kind.predictor(**parts | ADDITIVE.read(stored) | {"design": design})
     own, family = NETWORK.read(stored), parts["family"]
-    network = Network(
-        inputs=len(design.columns),
-        outputs=count_outputs(design, family),
-        family=family,
+    network = Network.giving(
+        count_outputs(design, family),
+        family,
+        len(design.columns),
         embeddings=tuple(Embedding(len(term.tokens), term.dim) for term in design.bags.values()),
         **own["network"],
     )
@@ -135,7 +135,7 @@ def _write_model(model: Model) -> Document:
             return _write_model(value)
         if isinstance(value, Validation):
             return VALIDATION.write(value)
-        return str(value) if isinstance(value, Family) else encode(value)
+        return {"fixed": str(value)} if isinstance(value, Family) else encode(value)
 
     return {f.name: write(getattr(model, f.name)) for f in fields(model)}
 
@@ -148,7 +148,11 @@ def _read_model(kind: type[Any], stored: Document, design: Design) -> Any:
             rows = VALIDATION.read(value)
             inputs = _read_inputs(rows["inputs"], design, None)
             return Validation(inputs, rows["y"], rows["weights"], design)
-        return FAMILIES[value] if name == "family" and value is not None else decode(value)
+        return (
+            FAMILIES[value["fixed"]]
+            if name == "family" and isinstance(value, dict)
+            else decode(value)
+        )
 
     return kind(**{name: read(name, value) for name, value in stored.items()})
 

@@ -38,10 +38,11 @@ def from_format_1(stored: Document) -> Document:
         arguments = _multinom(recipe, options, sample["design"]["response"], family)
     elif kind == "mlp":
         arguments = _mlp(recipe, options, fit["validation"])
+        arguments |= {"output": "linear"} if family == "gaussian" else {}
     elif kind == "from_r":
         arguments = {"multinom": recipe["multinom"], "decay": recipe["decay"]}
     else:
-        arguments = {"family": family}
+        arguments = {"family": {"fixed": family}}
     if kind in ("nnet", "avnnet"):
         decay = recipe.get("member", recipe)["decay"]
         results["penalty"] = {
@@ -58,6 +59,10 @@ def from_format_1(stored: Document) -> Document:
     training["selection"] = _selection(fit, options, family, rows or {})
     predictor = _predictor(fit, family)
     return {"kind": kind, "predictor": predictor, "training": training, "optimiser": fit}
+
+
+def _family(name: str) -> Document:
+    return {"name": name, "extras": np.empty(0)}
 
 
 def _unwrapped(value: Any) -> Any:
@@ -92,7 +97,7 @@ def _predictor(fit: Document, family: str) -> Document:
         else fit["sample"]["y"]
     )
     binary = design["response"]["levels"] is None and is_binary(y, FAMILIES[family])
-    shared = {"design": design, "family": family, "binary": binary}
+    shared = {"design": design, "family": _family(family), "binary": binary}
     if "network" in fit:
         units = ("logistic", "tanh", "relu")[fit["network"]["activation"]["parts"][0]]
         network = fit["network"] | {"activation": units}
@@ -123,11 +128,11 @@ def _nnet(recipe: Document, options: Document, family: str) -> Document:
     arguments = {name: options[name] for name in switches if name in options}
     arguments |= {name: recipe[name] for name in settled}
     arguments |= {name: recipe["limits"][name] for name in ("abstol", "reltol")}
-    if family == _FAMILIES[1]:
-        arguments["linout"] = False
+    if family in _FAMILIES[:2]:
+        arguments["linout"] = family == "gaussian"
     if not options:  # it was not made by a call
         effort = {"maxit": recipe["limits"]["maxit"], "restarts": recipe["restarts"]}
-        arguments |= effort | {"family": family}
+        arguments |= effort | {"family": {"fixed": family}}
     seed = {"type": "RRandom", "parts": [recipe["seed"], recipe["drawn"]]}
     fresh = recipe["random_start"] and recipe["start"] is not None
     return arguments | {"seed": seed, "Wts": recipe["start"], "fresh": fresh}
@@ -162,7 +167,7 @@ def _selection(fit: Document, options: Document, family: str, rows: Document) ->
     grid = [[cell["size"], cell["decay"]] for cell in search["cells"]]
     network = _nnet(search["cells"][0], options, family)
     return search | {
-        "family": family,
+        "family": _family(family),
         "network": network,
         "grid": grid,
         "folds": folds,

@@ -128,7 +128,7 @@ _DESIGN = record(
     array_order=maybe(TEXTS),
     named=FLAG,
 )
-_FAMILY = Codec(str, FAMILIES.__getitem__)
+_FAMILY = record(lambda name, extras: FAMILIES[name].at(extras), name=TEXT, extras=VECTOR)
 _ACTIVATION = Codec(lambda units: units.name.lower(), lambda name: Activation[name.upper()])
 NETWORK = record(
     dict,

@@ -63,11 +63,13 @@ def _codes(part: str, codes: Any, length: int, count: int) -> None:
 
 
 def _predictor(predictor: Predictor) -> None:
+    extras = predictor.family.extra_labels(len(predictor.names))
+    _shaped("the family", (len(extras),), predictor.family.extras)
     if isinstance(predictor, AdditivePredictor):
         x = predictor.columns.matrix(
             np.zeros((1, len(predictor.design.columns))), predictor.splines
         )
-        _shaped("the weights", (x.size * len(predictor.names),), predictor.wts)
+        _shaped("the weights", (x.size * len(predictor.link_names),), predictor.wts)
     elif isinstance(predictor, NetworkPredictor):
         network, scaling = predictor.network, predictor.scaling
         sizes = (

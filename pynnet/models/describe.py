@@ -1,9 +1,14 @@
 """Paragraphs that the summaries of all kinds of fit share."""
 
+import textwrap
+from contextlib import suppress
+
 import numpy as np
 
 from pynnet.data.sample import Sample
-from pynnet.display import counted, r_number
+from pynnet.display import LINE_WIDTH, counted, r_number
+from pynnet.errors import PynnetError
+from pynnet.families.poisson import POISSON
 from pynnet.models.fit import Fit
 
 
@@ -35,7 +40,30 @@ def quality_text(fit: Fit) -> str:
     if fit.predictor.response.levels is not None:
         right = fit.predictor.probabilities(fit.fitted).argmax(axis=1) == fit.sample.y.ravel()
         text += f"\nAccuracy on these rows {np.average(right, weights=fit.sample.weights):.4f}"
-    return text
+    return "\n".join([text, *family_notes(fit)])
+
+
+def family_notes(fit: Fit) -> list[str]:
+    """Give the family's own estimates, and point to another family where one would suit."""
+    family, response = fit.family, fit.design.response
+    notes = [family.describe(fit.lev)]
+    if not family.least_squares and not family.extras.size and fit._is_scattered:
+        with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
+            notes.append(_dispersion_text(fit))
+    if response.ordered and family.in_r and len(response.levels or ()) > 2:
+        notes.append(f'{response.name} is ordered. nnet(..., family="ordinal") would use that.')
+    return [textwrap.fill(note, LINE_WIDTH) for note in notes if note]
+
+
+def _dispersion_text(fit: Fit) -> str:
+    from scipy.special import chdtrc
+
+    (dispersion,), df = fit._noise().dispersion[:1], fit._noise().df
+    text = f"Dispersion {dispersion:.4g}"
+    if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:
+        return text
+    remedy = ' family="negative_binomial" models it.' * (fit.family == POISSON)
+    return f"{text}: overdispersed. Intervals and tests allow for that, and AIC does not.{remedy}"
 
 
 def held_out_text(fit: Fit, loss: float, folds: str) -> str:
@@ -46,6 +74,8 @@ def held_out_text(fit: Fit, loss: float, folds: str) -> str:
     own, null = tallies[:, 1] / tallies[:, 0]
     if fit.predictor.judge.least_squares:
         text = f"R² {1 - loss / null:.2f}, against {1 - own / null:.2f}"
+    elif scorer.names[0] == "deviance":
+        text = f"deviance explained {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     else:
         text = f"log loss {loss:.3f}, against {own:.3f}"
     verdict = "\nIt predicts new rows worse than the null model does." * bool(loss > 1.05 * null)

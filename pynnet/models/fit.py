@@ -10,6 +10,7 @@ import pandas as pd
 
 from pynnet.arguments import choice, share
 from pynnet.arrays import Floats, Ints
+from pynnet.data.choosing import family_reading
 from pynnet.data.design import Design
 from pynnet.data.folds import Fold
 from pynnet.data.labels import labelled, labelled_classes, labelled_limits
@@ -17,11 +18,13 @@ from pynnet.data.observed import precisions, read_observed
 from pynnet.data.sample import Sample
 from pynnet.data.source import ROW_ARGUMENTS, Source
 from pynnet.data.state import Stored
-from pynnet.data.targets import offsets_of
+from pynnet.data.targets import as_cases, offsets_of
 from pynnet.display import Printable, Summary
 from pynnet.errors import PynnetError, suggestion
-from pynnet.families.family import LEAST_PROBABILITY, Family
+from pynnet.families.family import LEAST_PROBABILITY, Family, is_whole
 from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL, NegativeBinomial
+from pynnet.families.poisson import POISSON
 from pynnet.families.scorer import targets_of
 from pynnet.inference.covariance import error_df, residual_df
 from pynnet.inference.noise import Noise, check_predictable
@@ -51,8 +54,8 @@ class Model:
 
     @property
     def reading(self) -> dict[str, bool]:
-        """`make_sample`'s options for this model."""
-        return {}
+        """How `Source` reads the rows for this model."""
+        return family_reading(self.family)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -223,9 +226,9 @@ class Fit(Printable, Stored):
         ----------
         newdata : data frame, dict or array, optional
             Columns are found by name. A row with a missing predictor gives NaN.
-        type : {"raw", "class", "probs", "link"}
+        type : {"raw", "class", "probs", "link", "response"}
             The output units; the most probable class (the first, in a tie); a probability for
-            every class; or the output units' inputs.
+            every class; the output units' inputs; or the mean or probabilities, whichever apply.
         interval : {"confidence", "prediction"}, optional
             Add delta-method limits for the mean or probability, or for a new response.
         level : float
@@ -238,18 +241,24 @@ class Fit(Printable, Stored):
             Arrays give arrays. With `interval`, the columns are ``fit``, ``lower`` and
             ``upper``, each with a column per output if there are several.
         """
-        choice("type", type, ("raw", "class", "probs", "link"))
+        choice("type", type, ("raw", "class", "probs", "link", "response"))
+        type = self._response_type if type == "response" else type
         if interval is not None:
             return self._limits(self._delta(), self._noise, newdata, type, interval, level)
         predictor = self.predictor
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        values, names = predictor.outputs(inputs, link=type == "link"), self.output_names
+        values = predictor.outputs(inputs, link=type == "link")
+        names = predictor.link_names if type == "link" else self.output_names
         if type in ("class", "probs"):
             values, names = predictor.probabilities(values), self.lev or []
         if type == "class":
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
             return labelled_classes(self.training, inputs, codes, predictor.response)
         return labelled(self.training, inputs, values, names)
+
+    @property
+    def _response_type(self) -> str:
+        return "probs" if self.lev and len(self.output_names) > 1 else "raw"
 
     def _limits(
         self,
@@ -261,12 +270,13 @@ class Fit(Printable, Stored):
         level: float,
     ) -> Any:
         """Return a labelled table of predictions and their limits."""
-        level, sample, names = share("level", level), self.sample, self.output_names
+        level, sample = share("level", level), self.sample
+        names = self.predictor.link_names if type == "link" else self.output_names
         choice("interval", interval, ("confidence", "prediction"))
         inputs = sample.inputs if newdata is None else self.design.inputs(newdata)
         limits = uncertainty.row_limits(inputs, level, type == "link")
         if interval == "prediction":
-            check_predictable(self.predictor, self.targets, type)
+            check_predictable(self.predictor, self.targets, sample.cases, type)
             weights = precisions(sample, newdata, len(inputs))
             limits = noise().widened(self.family, limits, level, weights)
         if type in ("class", "probs"):
@@ -322,7 +332,7 @@ class Fit(Printable, Stored):
 
     @cached_property
     def deviance(self) -> float:
-        """Twice the log loss of a classifier, without the penalty; `rss` for a quantity."""
+        """The family's deviance, without the penalty: `rss`, or twice a classifier's log loss."""
         return self._deviance(self.predictor.judge, self.fitted)
 
     @cached_property
@@ -331,26 +341,64 @@ class Fit(Printable, Stored):
         return self._deviance(self.predictor.judge, self.null_fitted)
 
     @property
+    def deviance_explained(self) -> float:
+        """One less `deviance` over `null_deviance`, on the fitted rows."""
+        return 1 - self.deviance / self.null_deviance
+
+    @property
+    def dispersion(self) -> Any:
+        """The residual variance, Pearson's dispersion, or a negative binomial's theta.
+
+        Classes have 1. Several responses have one each.
+        """
+        if self.family == NEGATIVE_BINOMIAL:
+            return cast(NegativeBinomial, self.family).theta.item()
+        each = self._noise().dispersion if self._is_scattered else np.ones(1)
+        return each.item() if len(each) == 1 else pd.Series(each, self.output_names)
+
+    @cached_property
+    def _is_scattered(self) -> bool:
+        """Whether the rows vary about their means by an amount that must be estimated."""
+        judge = self.predictor.judge
+        # Counts of classes stand for separate cases, which have no scatter of their own.
+        scattered = judge.least_squares or judge.is_scattered(self.targets)
+        return scattered and as_cases(self.sample, judge) is self.sample
+
+    @property
     def has_likelihood(self) -> bool:
-        """Whether the weights allow `loglik`, `aic` and `bic`."""
-        return self.sample.cases.has_likelihood(self.predictor.judge.least_squares)
+        """Whether the response and its weights allow `loglik`, `aic` and `bic`."""
+        cases, judge = self.sample.cases, self.predictor.judge
+        counts = judge != POISSON or is_whole(self.targets[:, 0] * cases.precisions)
+        return counts and cases.has_likelihood(judge.takes_precisions(self.targets, cases.weights))
 
     def loglik(self) -> float:
-        """Return the log-likelihood: for a quantity, Gaussian with a variance per response."""
-        cases = self.sample.cases
+        """Return the log-likelihood, as R's ``logLik`` has it for the family."""
+        cases, judge = self.sample.cases, self.predictor.judge
         kind = cases.require_type("Likelihoods, AIC and BIC")
         if not self.has_likelihood:
+            cause = "Fractional counts" if cases.repeats_rows else f"{kind.capitalize()} weights"
+            remedy = ' If the weights count repeated rows, fit with weights_type="frequency".'
             raise PynnetError(
-                f"{kind.capitalize()} weights give this fit no likelihood, so no AIC, BIC or "
-                "likelihood-ratio test. If the weights count repeated rows, fit with "
-                'weights_type="frequency".'
+                f"{cause} give this fit no likelihood, so no AIC, BIC or likelihood-ratio test."
+                + remedy * (not cases.repeats_rows)
             )
-        if not self.predictor.judge.least_squares:
+        if judge.probability and not judge.least_squares and cases.repeats_rows:
             return -self.deviance / 2
-        variances = np.einsum("i,ik->k", cases.weights, (self.targets - self.fitted) ** 2) / cases.n
-        precisions = 0.0 if cases.repeats_rows else np.log(cases.weights[cases.weights > 0]).sum()
-        with np.errstate(divide="ignore"):
-            return float(np.sum(precisions - cases.n * (np.log(2 * np.pi * variances) + 1)) / 2)
+        used = cases.weights > 0
+        rows = self._log_densities(self.fitted[used], self.targets[used], cases.precisions[used])
+        return float((rows * cases.weights[used] / cases.precisions[used]).sum())
+
+    def _log_densities(self, mean: Floats, y: Floats, precisions: Floats) -> Floats:
+        """Return each row's log density, with any dispersion taken from the deviance, as in R."""
+        judge, cases, precisions = self.predictor.judge, self.sample.cases, precisions[:, None]
+        dispersion: Any = 1.0
+        if judge.least_squares:  # each response has its own
+            dispersion = np.einsum("i,ik->k", cases.weights, (self.targets - self.fitted) ** 2)
+            dispersion = np.maximum(dispersion / cases.n, 1e-300)
+        elif judge.free_dispersion:
+            dispersion = max(self.deviance / cases.n, 1e-300)
+        variance = dispersion * judge.variance(mean) / precisions
+        return np.asarray(judge.distribution(mean, variance, precisions).log_density(y).sum(axis=1))
 
     @property
     def aic(self) -> float:
@@ -361,12 +409,12 @@ class Fit(Printable, Stored):
     def bic(self) -> float:
         """Schwarz's criterion, from `edf` and the number of cases."""
         held = self.sample.weights @ self.family.cases(self.targets)
-        cases = self.sample.cases.n if self.predictor.judge.least_squares else held
+        cases = self.sample.cases.n if self._is_scattered else held
         return -2 * self.loglik() + float(np.log(cases)) * self._parameters
 
     @property
     def _parameters(self) -> float:
-        return self.edf + len(self.output_names) * self.predictor.judge.least_squares
+        return self.edf + len(self.output_names) * self.predictor.judge.free_dispersion
 
     # What an analysis may ask for. A fit that cannot give it says why.
 
@@ -419,14 +467,16 @@ class Fit(Printable, Stored):
 
     def _noise(self) -> Noise:
         """Return how new responses scatter about their means."""
-        cases, spent = self.sample.cases, self.edf / len(self.output_names)
-        return Noise.of(self.targets - self.fitted, cases, residual_df(cases, spent))
+        cases = self.sample.cases
+        spent = np.nan_to_num(self.edf - self.family.extras.size) / len(self.output_names)
+        return Noise.of(self.family, self.fitted, self.targets, cases, residual_df(cases, spent))
 
     @property
     def _error_df(self) -> float:
         """The degrees of freedom behind standard errors."""
-        spent = self.edf / len(self.output_names) if self.family.least_squares else 0.0
-        return error_df(self.sample.cases, spent, self.family.least_squares)
+        if not self.family.least_squares and not self._is_scattered:
+            return error_df(self.sample.cases, 0.0, False)
+        return error_df(self.sample.cases, self.edf / len(self.output_names), True)
 
 
 def subject_of(thing: Any) -> tuple[Fit, Uncertainty | None]:

@@ -18,20 +18,34 @@ _SUMMARY_FOLDS = 5
 _CHEAP_WORK = 500_000_000  # rows times weights times iterations: a fit of about a quarter second
 
 
-def held_out_predictions(models: Sequence[Entry], folds: Folds, n_jobs: int | None) -> list[Floats]:
-    """Return, for each fold, models by held-out rows by responses or classes."""
-    return run(_predict_fold, models, folds.each, n_jobs, "folds")
+def held_out_predictions(
+    models: Sequence[Entry], folds: Folds, n_jobs: int | None, densities: bool = False
+) -> list[Floats]:
+    """Return, for each fold, models by held-out rows by responses or classes.
+
+    With `densities`, the last axis is as `with_densities` gives it.
+    """
+    return run(_predict_fold, (models, densities), folds.each, n_jobs, "folds")
 
 
-def _predict_fold(models: Sequence[Entry], fold: Fold) -> Floats:
-    parts, predicted = {}, []
+def _predict_fold(shared: tuple[Sequence[Entry], bool], fold: Fold) -> Floats:
+    (models, densities), parts, predicted = shared, {}, []
     for model, sample in models:
         if sample not in parts:
             training = fold.training(sample)
             parts[sample] = training, sample.held_out(fold.rows, training.design)
         training, held_out = parts[sample]
-        predicted.append(model.fit(training).predictor.scored(held_out))
+        values = (fit := model.fit(training)).predictor.scored(held_out)
+        observed = sample.y[fold.rows], sample.cases.precisions[fold.rows]
+        predicted.append(with_densities(fit, values, *observed) if densities else values)
     return np.stack(predicted)
+
+
+def with_densities(fit: Fit, means: Floats, y: Floats, precisions: Floats) -> Floats:
+    """Put beside each predicted mean the log density of the response that was observed."""
+    with np.errstate(all="ignore"):  # incomplete rows are NaN
+        densities = fit._log_densities(means, y, np.where(precisions > 0, precisions, 1.0))
+    return np.column_stack([means, densities])
 
 
 def tally_folds(

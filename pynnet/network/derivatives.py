@@ -23,13 +23,17 @@ _CHUNK_NUMBERS = 500_000  # a chunk's weighted sources stay in cache
 
 
 def jacobian(network: Network, wts: Floats, data: Data) -> Floats:
-    """Return the derivatives of the output units' inputs: rows by outputs by weights."""
+    """Return the derivatives of the links, extras included: rows by links by weights."""
     check_memory("The Jacobian", data.n * network.outputs * network.size, "Use fewer rows.")
     state = _State.at(network, wts, data)
-    result = np.zeros((data.n, network.outputs, network.size))
+    result = np.zeros((data.n, network.outputs + network.extras, network.size))
+    for k in range(1, 1 + network.extras):
+        result[:, -k, -k] = 1.0
     if network.hidden:
         reach = state.slopes.T[:, None, :] * state.outgoing
-        network.layers[0].of(result)[:] = reach[..., None] * state.inputs.T[:, None, None, :]
+        network.layers[0].of(result)[:, : network.outputs] = (
+            reach[..., None] * state.inputs.T[:, None, None, :]
+        )
     for k in range(network.outputs):
         network.layers[-1].of(result)[:, k, k] = state.sources.T
     return result
@@ -45,7 +49,7 @@ def hessian(
     size = network.size
     check_memory(f"The Hessian of {size:,} weights", 3 * size**2, "Use fewer inputs or units.")
     multinomial = network.family == MULTINOMIAL and not network.hidden
-    step = max(256, _CHUNK_NUMBERS // max(size, network.outputs**2))
+    step = max(256, _CHUNK_NUMBERS // max(size * (1 + network.extras), network.means**2))
     step = max(step, size) if multinomial else step
 
     def part(starts: range) -> Floats:
@@ -100,7 +104,11 @@ def _add_rows(
 ) -> None:
     state = _State.at(network, wts, data)
     y = predict(network, wts, data).T
-    first, second = network.family.derivatives(y, data.targets, gauss_newton)
+    first, second = network.family_at(wts).derivatives(y, data.targets, gauss_newton)
+    if extras := network.extras:
+        bent = (second[:, -extras:] * weights).transpose(2, 0, 1).reshape(-1, extras)
+        upper[:, -extras:] += jacobian(network, wts, data).reshape(len(bent), -1).T @ bent
+        first, second = first[:-extras], second[:-extras, :-extras]
     first = first * (0.0 if gauss_newton else weights)
     start = 0
     for own, pairs in _unit_pairs(state, first, second * weights):
@@ -115,7 +123,9 @@ def _add_rows(
         into, out = network.layers
         for j, slope in enumerate(state.slopes):
             rows = slice(j * into.fan_in, (j + 1) * into.fan_in)
-            upper[rows, out.start + 1 + j :: out.fan_in] += state.inputs @ (first * slope).T
+            upper[rows, out.start + 1 + j : network.size - extras : out.fan_in] += (
+                state.inputs @ (first * slope).T
+            )
 
 
 def _add_multinomial_rows(

@@ -63,8 +63,10 @@ def predict(network: Network, wts: Floats, data: Data, link: bool = False) -> Fl
 
     `wts` may be a stack of weight vectors, whose leading axes lead the result's.
     """
-    steps = FORWARD if link or network.family.identity else FORWARD | LOSS
-    return _read_lines(network, wts, data, steps, layout_of(network).outputs, network.outputs)
+    family = network.family
+    steps = FORWARD if link or family.identity or not family.in_r else FORWARD | LOSS
+    values = _read_lines(network, wts, data, steps, layout_of(network).outputs, network.outputs)
+    return values if link or family.in_r else network.family_at(wts).mean(values)
 
 
 def hidden_outputs(network: Network, wts: Floats, data: Data) -> Floats:

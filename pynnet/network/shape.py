@@ -2,17 +2,17 @@
 
 One flat vector holds the weights, in R's order: layer by layer and unit by unit, each unit's
 bias and then a weight for each unit of the layer before. With `skip`, each output also has a
-weight for each input. Lookup tables, if any, come last, entry by entry.
+weight for each input. Lookup tables, if any, follow entry by entry, and then the family's extras.
 """
 
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pynnet.arrays import Floats, Ints
+from pynnet.arrays import Bools, Floats, Ints
 from pynnet.families.family import Family
 
 
@@ -59,6 +59,35 @@ class Network:
     skip: bool = False  # implied where there is no hidden layer
     activation: Activation = Activation.LOGISTIC
     embeddings: tuple[Embedding, ...] = ()
+    means: int = 0  # that the output units give; by default, one each
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "means", self.means or self.outputs)
+
+    @classmethod
+    def giving(cls, means: int, family: Family, inputs: int, **rest: Any) -> "Network":
+        """Return a network with as many output units as a family needs for so many means."""
+        return cls(inputs, outputs=family.count_links(means), family=family, means=means, **rest)
+
+    @cached_property
+    def extras(self) -> int:
+        """The number of the family's own parameters."""
+        return len(self.family.extra_labels(self.means))
+
+    def family_at(self, wts: Floats) -> Family:
+        """Return the family with the extras in these weights, or in each of a stack of them."""
+        return self.family.at(wts[..., self.size - self.extras :])
+
+    @cached_property
+    def decayed(self) -> Bools:
+        """The weights that a single decay applies to.
+
+        In R's families that is all of them. In the others, the output's bias carries the
+        response's units, and so goes free, as do the extras.
+        """
+        decayed = np.arange(self.size) < self.size - self.extras
+        decayed[self.layers[-1].start] = self.family.in_r
+        return decayed
 
     @cached_property
     def width(self) -> int:
@@ -88,7 +117,8 @@ class Network:
     @cached_property
     def size(self) -> int:
         """The number of weights."""
-        return sum(part.units * part.fan_in for part in self.layers + self.embedding_places)
+        parts = self.layers + self.embedding_places
+        return sum(part.units * part.fan_in for part in parts) + self.extras
 
     @cached_property
     def biases(self) -> Ints:
@@ -143,4 +173,4 @@ class Network:
                 fed = inputs[embedded : embedded + dim]
                 labels += [f"e{k + 1}->{unit}" for k in range(entries) for unit in fed]
                 embedded += dim
-        return labels
+        return [*labels, *self.family.extra_labels(self.means)]

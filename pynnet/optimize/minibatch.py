@@ -104,8 +104,11 @@ def epochs(
         np.zeros(network.size),
     )
     relative = frozen(weights / weights[rows].mean())
-    shrink, edges = 2 * decay / weights.sum(), np.diff(free, prepend=False, append=False)
-    moving = frozen(np.flatnonzero(edges).reshape(-1, 2), np.int64)  # ranges of free weights
+    shrink, ranges = 2 * decay / weights.sum(), []  # of free weights: first, last, whether decayed
+    for decayed in (True, False):
+        edges = np.diff(free & (network.decayed == decayed), prepend=False, append=False)
+        ranges += [[*ends, decayed] for ends in np.flatnonzero(edges).reshape(-1, 2)]
+    moving = frozen(np.reshape(ranges, (-1, 3)), np.int64)
     batch_work = 3 * work_of(network, data) * rule.batch_size // data.n + 20 * network.size
     stride = rule.batch_size * (1 + SLICE_WORK // batch_work)
     while True:
@@ -149,7 +152,9 @@ def _run_batches(
         for k in range(moving.shape[0]):
             part = slice(moving[k, 0], moving[k, 1])
             mean, square = averages[0][part], averages[1][part]
-            _step(rule, step, per_row, shrink, wts[part], gradient[part], mean, square)
+            _step(
+                rule, step, per_row, shrink * moving[k, 2], wts[part], gradient[part], mean, square
+            )
 
 
 @any_order

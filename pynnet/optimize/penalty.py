@@ -23,7 +23,7 @@ class Penalty:
     @classmethod
     def given(cls, decay: float | Floats, network: Network) -> "Penalty":
         """Return the penalty of a decay that was not chosen."""
-        return Penalty(decay, frozen(np.full(network.size, decay)))
+        return Penalty(decay, frozen(decay if np.ndim(decay) else decay * network.decayed))
 
     def prior(self, units: Preconditioner) -> Floats:
         """Return the penalty's Hessian, as covariances and degrees of freedom take it."""

@@ -43,8 +43,9 @@ class Preconditioner:
         offsets = data.offsets if data.offsets.size else None
         level, reach, null_loss = network.family.start(data.targets, offsets, weights)
         target, null_wts = np.ones(network.size), np.zeros(network.size)
-        network.layers[-1].of(target)[:] = reach[:, None]
-        network.layers[-1].of(null_wts)[:, 0] = level
+        network.layers[-1].of(target)[:] = reach[: network.outputs, None]
+        network.layers[-1].of(null_wts)[:, 0] = level[: network.outputs]
+        null_wts[network.size - network.extras :] = level[network.outputs :]
         return cls(network, mean, spread, target, null_wts, null_loss or 1.0, float(weights.sum()))
 
     @property

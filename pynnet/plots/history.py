@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from pynnet.errors import PynnetError
+from pynnet.families.scorer import loss_name
 from pynnet.models.fit import as_fit
 from pynnet.models.mlp.fit import MlpFit
 from pynnet.plots.style import BLUE, GREY, VERMILION, drawn_on, panels
@@ -24,7 +25,7 @@ def plot_history(fit: MlpFit, ax: Any = None) -> Any:
     if not hasattr(fit, "history"):
         raise PynnetError("Only an mlp() has epochs. For nnet(), see plot_restarts.")
     history, axes = fit.history, panels(ax, 2, (4.6, 3.6))
-    loss = "Mean squared error" if fit.family.least_squares else "Log loss"
+    loss = loss_name(fit.family).capitalize()
     labels = {"loss": loss, "accuracy": "Accuracy", "mae": "Mean absolute error"}
     for panel, (column, chance) in zip(axes, fit.baselines.items(), strict=True):
         panel.plot(history[column], color=BLUE, label="training")

@@ -9,6 +9,7 @@ from pynnet.errors import PynnetError
 from pynnet.models.fit import as_fit
 from pynnet.models.network_fit import NetworkFit
 from pynnet.plots.style import BLUE, GREY, VERMILION, panels, plain
+from pynnet.predictors.predictor import output_labels
 
 _MOST_UNITS, _MOST_WEIGHTS = 100, 5000
 _THICKEST = 4.0  # points
@@ -36,7 +37,7 @@ def plot_network(fit: NetworkFit, ax: Any = None) -> Any:
     _check(fit)
     network = fit.network
     inputs = [plain(name, 34) for name in fit.coefnames]
-    outputs = [plain(f"P({name})" if fit.lev else name, 24) for name in fit.output_names]
+    outputs = [plain(name, 24) for name in output_labels(fit.predictor)]
     counts = [network.inputs, *network.hidden, network.outputs]
     pitch = 0.12 + 0.16 * max(text.count("\n") + 1 for text in inputs + outputs)
     margins = [0.3 + 0.085 * max(map(len, "\n".join(t).split("\n"))) for t in (inputs, outputs)]

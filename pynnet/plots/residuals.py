@@ -6,8 +6,10 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.style import BLUE, GREY, VERMILION, drawn_on, panels, plain
+from pynnet.rng import generator
 
 _MOST_POINTS, _MOST_BINS = 5000, 40
 
@@ -16,7 +18,9 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
     """Draw residual diagnostics.
 
     A quantity gets three panels: residuals against fitted values, a normal quantile plot, and
-    the residuals' size against fitted values. Each class of a classifier gets one: mean
+    the residuals' size against fitted values. So do counts, amounts, proportions with trials and
+    ordered classes, with randomised quantile residuals, which are normal if the family is right.
+    Each class of a classifier gets one: mean
     residuals in bins of fitted probability, with the range that holds 95% of them by chance.
 
     Parameters
@@ -33,6 +37,14 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
         raise PynnetError("A censored fit has no residuals, since the true classes are not known.")
     used, names = fit.sample.weights > 0, fit.output_names
     fitted, targets, weights = fit.fitted[used], fit.targets[used], fit.sample.weights[used]
+    if not fit.family.in_r or (
+        fit.family == BINOMIAL and fit.sample.weights_type == "precision" and fit.has_likelihood
+    ):
+        axes, name = panels(ax, 3, (3.5, 3.1)), fit.predictor.link_names[0]
+        links = fit.predictor.outputs(fit.sample.inputs, link=True)[used, 0]
+        _three(axes, links, quantile_residuals(fit)[used], weights, f"link for {name}", scale=1.0)
+        axes[0].set_ylabel("Quantile residual")
+        return drawn_on(axes)
     binary = fit.family.probability and np.isin(targets, (0, 1)).all()
     if fit.family.joint:
         counts = targets.sum(axis=1)
@@ -51,10 +63,36 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
     return drawn_on(axes)
 
 
-def _three(axes: list[Any], fitted: Floats, residuals: Floats, weights: Floats, name: Any) -> None:
+def quantile_residuals(fit: Fit) -> Floats:
+    """Return Dunn and Smyth's randomised quantile residuals."""
     from scipy.special import ndtri
 
-    scale = np.sqrt(np.average(residuals**2, weights=weights)) or 1.0
+    family, mean, y = fit.family, fit.fitted, fit.targets
+    if family.joint:
+        high = (mean.cumsum(axis=1) * y).sum(axis=1)
+        low = high - (mean * y).sum(axis=1)
+    else:
+        precisions = np.maximum(fit.sample.cases.precisions, 1e-300)[:, None]
+        variance = (
+            family.variance(mean) / precisions * (fit.dispersion if family.free_dispersion else 1)
+        )
+        low, high = (end[:, 0] for end in family.distribution(mean, variance, precisions).below(y))
+    return np.asarray(
+        ndtri((low + generator(0).random(len(y)) * (high - low)).clip(1e-15, 1 - 1e-15))
+    )
+
+
+def _three(
+    axes: list[Any],
+    fitted: Floats,
+    residuals: Floats,
+    weights: Floats,
+    name: Any,
+    scale: float = 0.0,
+) -> None:
+    from scipy.special import ndtri
+
+    scale = scale or np.sqrt(np.average(residuals**2, weights=weights)) or 1.0
     order = np.argsort(residuals)
     # Evenly spaced in order of residual, so that a large table keeps its extremes.
     some = np.unique(np.linspace(0, len(order) - 1, _MOST_POINTS).round().astype(int))

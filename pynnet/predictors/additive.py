@@ -50,7 +50,7 @@ class AdditivePredictor(Parametric):
 
     def outputs_at(self, wts: Floats, inputs: Inputs, link: bool = False) -> Floats:
         """Return `outputs` for other `wts`, or for each of a stack of them."""
-        count = len(self.names)
+        count = len(self.link_names)
         with single_blas_thread:
             by_output = wts.reshape(*wts.shape[:-1], count, -1).swapaxes(-1, -2)
             links = self.columns.matrix(inputs.x, self.splines) @ by_output
@@ -59,6 +59,6 @@ class AdditivePredictor(Parametric):
         return links if link else self.family.mean(links)
 
     def jacobian(self, inputs: Inputs) -> Floats:
-        """Differentiate the links by `wts`: rows by outputs by weights."""
-        count, x = len(self.names), self.columns.matrix(inputs.x, self.splines)
+        """Differentiate the links by `wts`: rows by links by weights."""
+        count, x = len(self.link_names), self.columns.matrix(inputs.x, self.splines)
         return np.einsum("jk,rc->rjkc", np.eye(count), x).reshape(len(x), count, -1)

@@ -29,8 +29,11 @@ class NetworkPredictor(Parametric):
         super().__post_init__()
         network, design = self.network, self.design
         shape = len(design.columns), count_outputs(design, self.family), self.wts.shape[-1]
-        if (network.inputs, network.outputs, network.size) != shape:
+        if (network.inputs, network.means, network.size) != shape:
             raise ValueError("the design, the layers and the weights disagree")
+        if network.extras:
+            typical = self.wts.reshape(-1, network.size).mean(axis=0)
+            object.__setattr__(self, "family", network.family_at(typical))
 
     @cached_property
     def raw_wts(self) -> Floats:
@@ -43,7 +46,7 @@ class NetworkPredictor(Parametric):
         return self._outputs(raw, kernel_data(self.network, inputs), link)
 
     def jacobian(self, inputs: Inputs) -> Floats:
-        """Differentiate the links by `wts`: rows by outputs by weights."""
+        """Differentiate the links by `wts`: rows by links by weights."""
         data = kernel_data(self.network, inputs, scaling=self.scaling)
         result = jacobian(self.network, self.wts, data)
         return result if self.scaling is None else result * self.scaling.y_scale[:, None]
@@ -61,7 +64,7 @@ class AveragePredictor(NetworkPredictor):
 
     def _outputs(self, raw_wts: Floats, data: Data, link: bool) -> Floats:
         count = raw_wts.shape[-2]
-        total = np.zeros((*raw_wts.shape[:-2], data.n, self.network.outputs))
+        total = np.zeros((*raw_wts.shape[:-2], data.n, self.network.means))
         for k in range(count):
             total += predict(self.network, raw_wts[..., k, :], data)
         return self.family.link(total / count) if link else total / count
@@ -77,7 +80,7 @@ def kernel_data(
     if scaling is not None:
         inputs, y = scaling.inputs(inputs), None if y is None else scaling.response(y)
     offsets = offsets_of(inputs, network.family, network.outputs)
-    targets = None if y is None else targets_of(y, network.outputs)
+    targets = None if y is None else targets_of(y, network.means)
     return make_data(inputs.x, targets, offsets, [bag.matrix for bag in inputs.bags])
 
 

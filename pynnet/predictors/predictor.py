@@ -58,9 +58,15 @@ class Predictor(Stored):
 
     @property
     def names(self) -> list[Any]:
-        """A label for each output unit: a response, or the class whose probability it is."""
+        """A label for each output: a response, or the class whose probability it is."""
         names = list(self.design.response.levels or self.design.response.columns)
         return names[-count_outputs(self.design, self.family) :]
+
+    @property
+    def link_names(self) -> list[Any]:
+        """A label for each output unit's input."""
+        count = len(self.names)
+        return self.names if self.family.count_links(count) == count else [self.response.name]
 
     @property
     def judge(self) -> Family:
@@ -107,5 +113,15 @@ class Parametric(Predictor):
         raise NotImplementedError
 
     def jacobian(self, inputs: Inputs) -> Floats:
-        """Differentiate the links by `wts`: rows by outputs by weights."""
+        """Differentiate the links by `wts`: rows by links by weights."""
         raise NotImplementedError
+
+
+def output_labels(predictor: Predictor) -> list[str]:
+    """Say what each output unit stands for."""
+    family, names = predictor.family, predictor.link_names
+    if family.logarithmic:
+        return [f"log mean of {name}" for name in names]
+    if not family.in_r:
+        return [f"latent {name}" for name in names]
+    return [f"P({name})" if predictor.classes else name for name in names]

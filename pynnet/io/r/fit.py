@@ -104,6 +104,7 @@ class RFit(NetworkFit):
     ) -> Any:
         """Predict as any fit does. As in R, `type` is "class" for multinom and else "raw"."""
         type = type or ("class" if self.recipe.multinom else "raw")
+        type = self._response_type if type == "response" else type
         if newdata is not None or interval is not None or type not in ("raw", "class", "probs"):
             return super().predict(newdata, type, interval, level)
         if type == "raw":

@@ -16,6 +16,7 @@ from pynnet.io.r.fit import RFit
 from pynnet.io.r.rds import Attributed, r_matrix, r_texts
 from pynnet.io.r.terms import formula_parts
 from pynnet.models.avnnet.fit import AvnnetFit
+from pynnet.models.fit import Fit
 from pynnet.models.multinom.fit import MultinomFit
 from pynnet.models.nnet.fit import NnetFit
 from pynnet.network.shape import Network
@@ -68,6 +69,11 @@ def r_object(fit: Any) -> Attributed:
 
 
 def _check(fit: Any) -> None:
+    if isinstance(fit, Fit) and not fit.family.in_r:
+        raise PynnetError(
+            f'R\'s nnet package cannot predict from a fit of family="{fit.family}". save() takes '
+            "any fit."
+        )
     if isinstance(fit, AvnnetFit) and not fit.family.identity:
         raise PynnetError(
             "R's nnet cannot average the probabilities of an avnnet fit. Write each of "

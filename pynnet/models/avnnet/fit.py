@@ -46,6 +46,11 @@ class AvnnetModel(Model):
     bag: bool = False
 
     @property
+    def reading(self) -> dict[str, bool]:
+        """How `Source` reads the rows for this model."""
+        return self.member.reading
+
+    @property
     def arguments(self) -> dict[str, Any]:
         """The arguments that differ from their defaults."""
         return self.member.arguments | super().arguments

@@ -9,13 +9,12 @@ from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
 from pynnet.data.design import Design
 from pynnet.data.sample import Sample
-from pynnet.data.targets import usual_family
 from pynnet.display import Part
 from pynnet.families.family import Family
 from pynnet.formula.syntax import Name
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
 from pynnet.models.baselines.rescue import class_counts, rescue
-from pynnet.optimize.smoothing import smooth_classes, smooth_quantity
+from pynnet.optimize.smoothing import smooth_classes, smooth_family, smooth_quantity
 from pynnet.predictors.additive import AdditivePredictor, Columns
 from pynnet.predictors.splines import Spline
 
@@ -32,9 +31,9 @@ class AdditiveModel(BaselineModel):
 
     def fit(self, sample: Sample) -> "AdditiveFit":
         """Fit these rows."""
-        family = self.family or usual_family(sample)
+        family = self.family_for(sample)
         targets, offsets, weights = response_arrays(sample, family)
-        joint = targets.shape[1] - 1 if family.joint else 1
+        joint = offsets.shape[1] - 1 if family.joint and family.in_r else 1
         with single_blas_thread:
             columns = Columns.learn(sample)
             straight = columns.matrix(sample.inputs.x)
@@ -50,7 +49,15 @@ class AdditiveModel(BaselineModel):
                 np.linalg.inv(triangle / triangle[0, 0]) if family.identity else np.eye(len(trend))
             )
             x[:, ~curved] = straight @ mix
-            coefficients, shares, rescued = _solve(family, x, (targets, offsets, weights), owner)
+            if family.in_r:
+                coefficients, shares, rescued = _solve(
+                    family, x, (targets, offsets, weights), owner
+                )
+            else:
+                coefficients, shares, family = smooth_family(
+                    family, x, targets, offsets, weights, owner
+                )
+                rescued = False
             coefficients[~curved] = mix @ coefficients[~curved] - trend @ coefficients[curved]
         parts = {"columns": columns, "splines": splines, "wts": coefficients.T.ravel()}
         predictor = AdditivePredictor.of(sample, family, **parts)
@@ -128,7 +135,7 @@ class AdditiveFit(BaselineFit):
     @property
     def edf(self) -> float:
         """The effective degrees of freedom, the intercept included."""
-        return float(self.shares.sum())
+        return float(self.shares.sum() + self.family.extras.size)
 
     @property
     def table(self) -> pd.DataFrame:

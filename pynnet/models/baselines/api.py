@@ -11,6 +11,7 @@ def linear(
     formula: Any = None,
     data: Any = None,
     *,
+    family: str | None = None,
     weights: Any = None,
     weights_type: str | None = None,
     groups: Any = None,
@@ -20,16 +21,16 @@ def linear(
     x: Any = None,
     y: Any = None,
 ) -> Any:
-    """Fit a linear or logistic regression, with an intercept. Separated rows get Firth's estimates.
+    """Fit a linear model or a GLM, with an intercept. Separated rows get Firth's estimates.
 
     Parameters
     ----------
-    formula, data, weights, weights_type, groups, subset, na_action, contrasts, x, y
+    formula, data, family, weights, weights_type, groups, subset, na_action, contrasts, x, y
         As for `nnet`. A factor, or zeros and ones, are classified.
 
     Returns
     -------
-    LinearFit, or a MultinomFit for three or more classes
+    LinearFit; a MultinomFit for three or more classes, or an NnetFit for ordered ones
 
     Examples
     --------
@@ -39,13 +40,14 @@ def linear(
     ['(Intercept)', 'temp', 'ibh']
     """
     source = Source(weights, weights_type, groups, subset, na_action, contrasts)
-    return LinearModel().call(source, formula, data, x, y)
+    return LinearModel(family=family).call(source, formula, data, x, y)
 
 
 def additive(
     formula: Any = None,
     data: Any = None,
     *,
+    family: str | None = None,
     weights: Any = None,
     weights_type: str | None = None,
     groups: Any = None,
@@ -59,7 +61,7 @@ def additive(
 
     Parameters
     ----------
-    formula, data, weights, weights_type, groups, subset, na_action, contrasts, x, y
+    formula, data, family, weights, weights_type, groups, subset, na_action, contrasts, x, y
         As for `nnet`. A factor, or zeros and ones, are classified.
 
     Returns
@@ -74,4 +76,4 @@ def additive(
     ['smooth', 'smooth']
     """
     source = Source(weights, weights_type, groups, subset, na_action, contrasts)
-    return cast(AdditiveFit, AdditiveModel().call(source, formula, data, x, y))
+    return cast(AdditiveFit, AdditiveModel(family=family).call(source, formula, data, x, y))

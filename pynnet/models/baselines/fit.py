@@ -7,6 +7,7 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
+from pynnet.data.choosing import checked_family, named_family, refuse_glm_habits
 from pynnet.data.sample import Sample
 from pynnet.data.targets import count_outputs, offsets_of, usual_family
 from pynnet.display import Part, Summary
@@ -16,7 +17,7 @@ from pynnet.families.scorer import targets_of
 from pynnet.models.baselines.rescue import class_counts, rescue
 from pynnet.models.describe import quality_text, rows_text
 from pynnet.models.fit import Fit, Model
-from pynnet.optimize.null import null_means
+from pynnet.optimize.null import null_means, null_search
 from pynnet.predictors.additive import AdditivePredictor, Columns
 
 
@@ -48,6 +49,7 @@ class BaselineFit(Fit):
 
     def _parts(self) -> list[Part]:
         method = "least squares" if self.family.least_squares else "likelihood"
+        method += f" ({self.family})" * (not self.family.in_r)
         method += " with Firth's adjustment, as the rows are separated" * self.rescued
         return [
             f"{self.name} model of {self.design.response.name}, fitted by {method}; "
@@ -56,11 +58,14 @@ class BaselineFit(Fit):
 
 
 def response_arrays(sample: Sample, family: Family) -> tuple[Floats, Floats, Floats]:
-    """Return targets, offsets (zero if there are none) and weights that sum to the sample size."""
+    """Return targets, offsets (zero if there are none) and weights that count cases or trials."""
     outputs = count_outputs(sample.design, family)
     targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, family, outputs)
-    weights = sample.weights * (sample.cases.n / sample.weights.sum())
-    return targets, np.zeros_like(targets) if offsets is None else offsets, weights
+    weights, links = sample.weights, family.count_links(outputs)
+    trials = sample.weights_type == "precision" and family.takes_precisions(targets, weights)
+    if family.free_dispersion or not trials:
+        weights = weights * (sample.cases.n / weights.sum())
+    return targets, np.zeros((len(targets), links)) if offsets is None else offsets, weights
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,10 +74,16 @@ class BaselineModel(Model):
 
     def checked(self, sample: Sample) -> Self:
         """Refuse a formula without an intercept, which would not be the model that is fitted."""
+        if checked_family(self.family, sample) is None:
+            refuse_glm_habits(sample)
         numeric = all(e.levels is None for e in sample.design.expressions.values())
         if not sample.design.intercept and numeric:
             raise PynnetError(f"{self.function}() always has an intercept. Drop the - 1 or + 0.")
         return self
+
+    def family_for(self, sample: Sample) -> Family:
+        """Return the family that was given, or the response's usual one."""
+        return named_family(self.family) or usual_family(sample)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -83,9 +94,11 @@ class NullModel(BaselineModel):
 
     def fit(self, sample: Sample) -> "NullFit":
         """Fit these rows."""
-        family = self.family or usual_family(sample)
+        family = self.family_for(sample)
         targets, offsets, weights = response_arrays(sample, family)
         given = None if sample.inputs.offset is None else offsets
+        if family.extra_labels(targets.shape[1]):
+            family = family.at(null_search(family, targets, given, weights)[2][1:])
         links = family.link(null_means(family, targets, given, weights))
         row = np.abs(links).max(axis=1).argmin()  # the farthest from being clipped
         intercepts, rescued = links[row] - offsets[row], False
@@ -111,4 +124,8 @@ class NullFit(BaselineFit):
     @property
     def edf(self) -> float:
         """The number of free intercepts."""
-        return float(self.predictor.wts.size - self.family.joint)
+        return float(
+            self.predictor.wts.size
+            + self.family.extras.size
+            - (self.family.joint and self.family.in_r)
+        )

@@ -1,11 +1,11 @@
-"""The linear baseline: least squares or logistic regression, by statsmodels."""
+"""The linear baseline: least squares or a GLM, by statsmodels."""
 
 import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,13 @@ from pynnet.blas import single_blas_thread
 from pynnet.data.cases import Cases
 from pynnet.data.labels import ESTIMATES
 from pynnet.data.sample import Sample
-from pynnet.data.targets import as_cases, count_outputs, usual_family
+from pynnet.data.targets import as_cases, count_outputs
 from pynnet.display import Part
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
+from pynnet.families.gamma import GAMMA
+from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL, NegativeBinomial
+from pynnet.families.ordinal import ORDINAL
 from pynnet.inference.coefficients import Coefficients
 from pynnet.inference.covariance import residual_df, sandwich, square_root
 from pynnet.inference.delta import Delta
@@ -32,6 +35,8 @@ from pynnet.predictors.additive import AdditivePredictor, Columns
 
 # Warning filters belong to the whole process, so folds on threads take turns with them.
 _filters = threading.Lock()
+# Scoring converges slowly under a link that is not canonical, so the estimates are watched.
+_LOG_LINK = {"maxiter": 100, "tol_criterion": "params", "atol": 1e-8}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,8 +46,13 @@ class LinearModel(BaselineModel):
     function = "linear"
 
     def fit(self, sample: Sample) -> Fit:
-        """Fit these rows. Several classes make it a `multinom`."""
-        family = self.family or usual_family(sample)
+        """Fit these rows. Several classes make it a `multinom`, or an `nnet` with no units."""
+        family = self.family_for(sample)
+        if family in (ORDINAL, NEGATIVE_BINOMIAL):  # statsmodels' have no weights
+            network = NnetModel(size=0, skip=True, family=family, seed=0).fit(sample)
+            if family.joint:
+                return network
+            family = network.family
         if family.joint:
             return MultinomModel(censored=family.censored, rescue=True).fit(sample)
         with single_blas_thread:
@@ -72,7 +82,12 @@ def _glm(family: Family, y: Floats, x: Any, offset: Floats, weights: Floats | No
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 
-    theirs = families.Gaussian() if family.identity else families.Binomial()
+    if family == NEGATIVE_BINOMIAL:
+        theirs = families.NegativeBinomial(alpha=1 / cast(NegativeBinomial, family).theta.item())
+    elif family == GAMMA:
+        theirs = families.Gamma(families.links.Log())
+    else:
+        theirs = getattr(families, family.name.capitalize())()
     return GLM(y, x, theirs, offset, freq_weights=weights)
 
 
@@ -89,8 +104,8 @@ def _regress(sample: Sample, family: Family, x: Any, k: int) -> Any:
             return OLS(y - offset, x).fit()
         model = _glm(family, y, x, offset, weights)
         # Given no scale, a Gaussian GLM fails on a perfect fit while it iterates.
-        result = model.fit(maxiter=25, scale=1.0)
-        if family.identity and model.df_resid > 0:
+        result = model.fit(scale=1.0, **_LOG_LINK if family.logarithmic else {"maxiter": 25})
+        if family.free_dispersion and model.df_resid > 0:
             result.scale = result.pearson_chi2 / model.df_resid
     return result
 
@@ -110,7 +125,7 @@ class LinearFit(BaselineFit):
     @property
     def edf(self) -> float:
         """The number of coefficients that are not aliased."""
-        return float(self.predictor.wts.size)
+        return float(self.predictor.wts.size + self.family.extras.size)
 
     def coef(self) -> Any:
         """Return the coefficients, NaN where aliased: a Series, or terms by responses."""
@@ -174,7 +189,8 @@ class LinearFit(BaselineFit):
 
     @property
     def _sandwich(self) -> bool:
-        return self.sample.cases.need_sandwich(self.family.least_squares)
+        cases = self.sample.cases
+        return cases.need_sandwich(self.family.takes_precisions(self.targets, cases.weights))
 
     @cached_property
     def _root(self) -> Floats:
@@ -193,10 +209,13 @@ class LinearFit(BaselineFit):
         # The triangle of a QR decomposition keeps the digits that a cross-product would lose.
         curvature = weights * model.hessian_factor(wts, scale=1.0, observed=False)
         root = np.linalg.inv(np.linalg.qr(x * np.sqrt(curvature)[:, None], mode="r"))
-        spent = len(wts) * family.least_squares
-        if not self._sandwich:
-            squares = weights @ model.score_factor(wts, scale=1.0) ** 2
-            return root * np.sqrt(squares / residual_df(cases, spent)) if spent else root
+        spent = len(wts) * self._is_scattered
+        if not self._sandwich and (not spent or family.extras.size):
+            return root
+        if not self._sandwich:  # counts and proportions may be overdispersed
+            squares = (weights * model.score_factor(wts, scale=1.0)) ** 2 / (curvature + 1e-300)
+            dispersion = squares.sum() / residual_df(cases, spent)
+            return root * np.sqrt(dispersion if family.free_dispersion else max(dispersion, 1.0))
         meat = replace(cases, weights=weights).meat(model.score_obs(wts, scale=1.0) @ root)
         if self.rescued and (found := _rescues(sample, family, x)[k]):
             for y, added in enumerate(found.added.T):  # Firth's imaginary cases count too

@@ -13,6 +13,7 @@ def mlp(
     data: Any = None,
     hidden: int | Iterable[int] = (10, 10),
     *,
+    family: str | None = None,
     activation: str = "relu",
     output: str | None = None,
     dropout: float = 0.0,
@@ -49,6 +50,8 @@ def mlp(
         A text, categorical or logical response is classified.
     hidden : int or sequence of int
         The units in each hidden layer.
+    family : str, optional
+        As for `nnet`, in place of `output`.
     activation : {"relu", "tanh", "logistic"}
         The function of the hidden units.
     output : {"linear", "logistic", "softmax"}, optional
@@ -95,6 +98,7 @@ def mlp(
     """
     model = MlpModel(
         hidden=hidden,
+        family=family,
         activation=activation,
         output=output,
         dropout=dropout,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from pynnet.arguments import check_memory, choice, flag, number, share, whole_number
 from pynnet.arrays import Floats
+from pynnet.data.choosing import checked_family, named_family, refuse_glm_habits
 from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
 from pynnet.data.observed import read_observed, scorable
@@ -70,8 +71,9 @@ class MlpArguments(Model):
 
     @property
     def reading(self) -> dict[str, bool]:
-        """`make_sample`'s options for this model."""
-        return {"sparse": True, "classes": self.output == "softmax"}
+        """How `Source` reads the rows for this model."""
+        own = super().reading
+        return own | {"sparse": True, "classes": own["classes"] or self.output == "softmax"}
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -93,6 +95,10 @@ class MlpArguments(Model):
             raise PynnetError(
                 "patience watches the validation loss. Add validation=0.2, or a data set."
             )
+        if checked_family(self.family, sample) is None and self.output is None:
+            refuse_glm_habits(sample)
+        if isinstance(self.family, str) and self.output is not None:
+            raise PynnetError(f'family="{self.family}" settles the outputs. Drop output.')
         own = replace(
             self,
             hidden=_layer_sizes(self.hidden),
@@ -115,10 +121,16 @@ class MlpArguments(Model):
 
     def network(self, sample: Sample) -> Network:
         """Return the network's shape for a sample."""
-        family, units = self.family or self._family(sample), Activation[self.activation.upper()]
-        tables = tuple(Embedding(len(bag.tokens), bag.dim) for bag in sample.inputs.bags)
-        inputs, outputs = len(sample.design.columns), count_outputs(sample.design, family)
-        return Network(inputs, self.hidden, outputs, family, False, units, tables)
+        return Network.giving(
+            count_outputs(
+                sample.design, family := named_family(self.family) or self._family(sample)
+            ),
+            family,
+            len(sample.design.columns),
+            hidden=self.hidden,
+            activation=Activation[self.activation.upper()],
+            embeddings=tuple(Embedding(len(bag.tokens), bag.dim) for bag in sample.inputs.bags),
+        )
 
     def _family(self, sample: Sample) -> Family:
         if self.output is None:

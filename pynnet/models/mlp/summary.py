@@ -25,7 +25,7 @@ def printed(fit: NetworkFit, recipe: MlpArguments) -> str:
     if len(fit.coefnames) > len(inputs):
         inputs.append(f"and {len(fit.coefnames) - len(inputs):,} more")
     inputs += [f"{bag.name} [{len(bag.tokens):,}]" for bag in fit.sample.inputs.bags]
-    options = [f"{recipe.activation} units", _OUTPUTS[fit.family]]
+    options = [f"{recipe.activation} units", _OUTPUTS.get(fit.family, f"{fit.family} family")]
     amounts = {"dropout": recipe.dropout, "decay": recipe.decay}
     options += [f"{name}={r_number(value)}" for name, value in amounts.items() if value]
     return (

@@ -10,6 +10,7 @@ import numpy as np
 from pynnet.arrays import Bools, Floats, frozen
 from pynnet.data.sample import Sample
 from pynnet.data.state import Stored
+from pynnet.data.targets import scorer_for
 from pynnet.errors import PynnetError
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.families.scorer import Scorer, class_probabilities
@@ -27,6 +28,7 @@ from pynnet.predictors.network import kernel_data
 from pynnet.predictors.scaling import Scaling
 from pynnet.rng import generator
 
+_GENTLE = 0.1  # of the usual output weights, where the link is a logarithm or a latent score
 _WORTH_A_THREAD = 5_000_000  # multiplications
 
 
@@ -60,6 +62,10 @@ class Training(Stored):
             if bag.vectors is not None:
                 missing = place.of(wts) if bag.trainable else 0.0
                 place.of(wts)[:] = np.where(np.isnan(bag.vectors), missing, bag.vectors)
+        if not (network := self.network).family.in_r:  # the response's units are not scaled away
+            null = Preconditioner.of(network, self.data, self.sample.weights * ~self.held_out)
+            network.layers[-1].of(wts)[:] *= _GENTLE * network.layers[-1].of(null.target_spread)
+            wts = np.where(network.decayed, wts, null.null_wts)
         return Progress.at(wts)
 
     def advance(self, progress: Progress, weights: Floats, seed: int) -> Iterator[Progress]:
@@ -72,7 +78,7 @@ class Training(Stored):
             return epochs(network, self.data, weights, decay, free, rule, seed, progress, length)
         # BFGS's memory is too large to keep, so carrying on retraces the path from its start.
         units = Preconditioner.of(network, self.data, weights)
-        decays = np.where(free, decay, 0.0)
+        decays = np.where(free & network.decayed, decay, 0.0)
         problem = make_problem(network, self.data, decays, free, Control(2**62), units)
         path = enumerate(iterates(problem, self.start(seed).wts, weights), 1)
         states = (Progress(k, wts, progress.averages) for k, wts in path)
@@ -82,7 +88,9 @@ class Training(Stored):
     def _scorer(self) -> Scorer:
         family, y = self.network.family, self.sample.y
         # Unless several logistic units must be made to add up, the family's own scores are those.
-        return Scorer(MULTINOMIAL if y.ndim == 1 and self.network.outputs > 1 else family)
+        if family.logarithmic:
+            return scorer_for(self.sample, family)
+        return Scorer(MULTINOMIAL if y.ndim == 1 and self.network.means > 1 else family)
 
     @cached_property
     def measure(self) -> str:
@@ -115,11 +123,13 @@ class Training(Stored):
     def value(self, wts: Floats, weights: Floats) -> float:
         """Return the criterion of the training rows under these case weights."""
         loss = loss_and_gradient(self.network, wts, self.data, weights * ~self.held_out)[0]
-        return loss + self.recipe.decay * float(np.sum(np.square(wts[self._free])))
+        return loss + self.recipe.decay * float(
+            np.sum(np.square(wts[self._free & self.network.decayed]))
+        )
 
     def chance(self, null_outputs: Floats) -> dict[str, list[float]]:
         """Return the loss and `measure` of the null model and, for classes, of a uniform guess."""
-        outputs, scaling = self.network.outputs, self.scaling
+        outputs, scaling = self.network.means, self.scaling
         if scaling is not None:
             null_outputs = scaling.response(null_outputs)
         rows = self._row_scores(np.broadcast_to(null_outputs, (self.data.n, outputs)), self.data)

@@ -43,6 +43,8 @@ class MultinomArguments(Model):
 
     def changed(self, **changes: Any) -> Self:
         """Return this model with other arguments, less those of R's that change nothing."""
+        if changes.get("family") is not None:
+            raise PynnetError("multinom() has no family. Use nnet(..., size=0, skip=True).")
         own = {k: v for k, v in changes.items() if k not in ("Hess", "summ", "model")}
         return super().changed(**own)
 

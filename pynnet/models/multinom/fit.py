@@ -207,9 +207,9 @@ class MultinomFit(NetworkFit):
         ----------
         newdata : data frame, dict or array, optional
             Columns are found by name. A row with a missing predictor gives NaN.
-        type : {"class", "probs", "link"}
+        type : {"class", "probs", "link", "response"}
             The most probable class (the first, in a tie); a probability for every class; or
-            each class's log odds against the reference.
+            each class's log odds against the reference. "response" is "probs".
         interval : {"confidence"}, optional
             Add limits for the probabilities, or for the log odds.
         level : float

@@ -78,7 +78,7 @@ class Solution(Stored):
     @property
     def sandwich(self) -> bool:
         """Whether the standard errors are robust ones."""
-        return self.fit.sample.cases.need_sandwich(least_squares=False) or self.model.robust
+        return self.fit.sample.cases.need_sandwich(takes_precisions=False) or self.model.robust
 
     def _criterion_of(self, sample: Sample) -> Criterion:
         counts = Counts.of(sample, self.fit.family)

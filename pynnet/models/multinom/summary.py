@@ -10,7 +10,7 @@ import pandas as pd
 from pynnet.arrays import Floats
 from pynnet.data.cases import ASK_FOR_TYPE
 from pynnet.display import LINE_WIDTH, Part, listed, r_format, r_named_vector, r_number
-from pynnet.models.describe import rows_text
+from pynnet.models.describe import family_notes, rows_text
 from pynnet.models.multinom.solution import Solution
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet.diagnose import flattened_text
@@ -180,7 +180,7 @@ def _quality(solution: Solution, null_test: Callable[[], pd.Series]) -> str:
             f"{test.name} test against the null model{partial}: {test['statistic']:.6g} on "
             f"{test['df']:.4g} df, p {p_value}"
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, *family_notes(solution.fit)])
 
 
 def _by_class(solution: Solution, values: Floats) -> str:

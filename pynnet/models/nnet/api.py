@@ -14,6 +14,7 @@ def nnet(
     data: Any = None,
     size: int | None = None,
     *,
+    family: str | None = None,
     weights: Any = None,
     weights_type: str | None = None,
     groups: Any = None,
@@ -56,6 +57,9 @@ def nnet(
     size : int, optional
         The number of hidden units; 0 needs `skip`. By default 8, or one for each output if there
         are more.
+    family : str, optional
+        "gaussian", "binomial", "poisson", "negative_binomial", "gamma" or "ordinal". Left out, it
+        follows the response and R's switches.
     weights : str or array-like, optional
         Case weights, or their column.
     weights_type : {"frequency", "sampling", "precision"}, optional
@@ -128,6 +132,7 @@ def nnet(
     """
     model = NnetModel(
         size=size,
+        family=family,
         decay=decay,
         Wts=Wts,
         mask=mask,

@@ -7,6 +7,7 @@ import numpy as np
 
 from pynnet.arguments import check_memory, choice, flag, number, whole_number
 from pynnet.arrays import Bools, Floats, frozen
+from pynnet.data.choosing import checked_family, named_family, refuse_glm_habits
 from pynnet.data.sample import Sample
 from pynnet.data.targets import count_outputs, usual_family
 from pynnet.errors import PynnetError
@@ -73,6 +74,7 @@ class NnetArguments(Model):
                 usual[name] = flag(name, getattr(self, name))
         choice("method", self.method, MAXIT)
         own = replace(self, seed=Position.of(self.seed), **usual)
+        own._check_family(sample)
         network = own.network(sample)
         if own.size == 0 and not own.skip:
             raise PynnetError("size=0 leaves the inputs unconnected. Add skip=True.")
@@ -113,10 +115,23 @@ class NnetArguments(Model):
 
     def network(self, sample: Sample) -> Network:
         """Return the network's shape for a sample."""
-        family = self.family or self._family(sample)
+        family = named_family(self.family) or self._family(sample)
         outputs = count_outputs(sample.design, family)
-        size = max(SIZE, outputs) if self.size is None else self.size
-        return Network(len(sample.design.columns), (size,) * (size > 0), outputs, family, self.skip)
+        size = max(SIZE, family.count_links(outputs)) if self.size is None else self.size
+        layers = {"hidden": (size,) * (size > 0), "skip": self.skip}
+        return Network.giving(outputs, family, len(sample.design.columns), **layers)
+
+    def _check_family(self, sample: Sample) -> None:
+        switches = {name: getattr(self, name) for name in ("entropy", "softmax", "censored")}
+        given = [name for name, on in (switches | {"linout": self.linout}).items() if on]
+        family = checked_family(self.family, sample)
+        if family is None and not given and self.method != "r":
+            refuse_glm_habits(sample)
+        own = {"gaussian": ["linout"], "binomial": ["entropy"]}.get(str(family))
+        if isinstance(self.family, str) and given not in ([], own):
+            raise PynnetError(f'family="{family}" settles the outputs. Drop {given[0]}=True.')
+        if family is not None and not family.in_r and self.method == "r":
+            raise PynnetError(f'R\'s nnet has no family="{family}". Drop method="r".')
 
     def _family(self, sample: Sample) -> Family:
         """Settle R's four switches, and check that the response suits the result."""

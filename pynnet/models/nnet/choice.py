@@ -12,7 +12,6 @@ from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases, scorer_for
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
-from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.network.evaluate import predict
 from pynnet.optimize.path import LONG_TABLE, shaken, walk
 from pynnet.optimize.penalty import ChosenPenalty
@@ -34,7 +33,7 @@ _MOST_TOLL = 0.006  # the share of the loss that a step must gain: a parameter's
 
 def _unit_cost(sample: Sample, units: Preconditioner) -> float:
     """Return the size of one case's loss, against which a decay for z-scores is set."""
-    squared = units.network.family.least_squares
+    squared = units.network.family.least_squares or units.network.family.logarithmic
     return sample.cases.unit * (units.null_loss / units.network.outputs if squared else 0.5)
 
 
@@ -132,8 +131,8 @@ def _shares(sample: Sample, scaling: Scaling | None, units: Preconditioner) -> F
     reach = (high - low) / (1.0 if scaling is None else scaling.x_scale)
     spread = np.where(discrete, reach, units.source_spread[network.from_inputs[0]])
     shares[network.from_inputs] = np.where(spread > 0, spread, 1.0) ** 2
-    shares[network.biases] = 0.0
-    if network.family.identity:
+    shares[network.biases] = shares[network.size - network.extras :] = 0.0
+    if network.family.identity or network.family.logarithmic:
         shares /= units.target_spread**2
     return shares * _unit_cost(sample, units)
 
@@ -143,7 +142,7 @@ def _scored_weights(
 ) -> list[Floats]:
     """Return each fold's held-out weights, less the cases of a class that its training lacks."""
     weights = [fold.weights for fold in folds.each]
-    if family != MULTINOMIAL:
+    if not family.joint or family.censored:
         return weights
     absent = np.einsum("fr,kr->fk", training, targets) == 0
     parts = zip(folds.each, absent, strict=True)

@@ -76,7 +76,7 @@ def _in_standard_coordinates(minimum: Minimum, groups: Ints | None) -> tuple[Flo
         bread = np.asarray(np.linalg.solve(curvature, root.T), np.float64)
         if as_lm:
             filling = _modelled_meat(minimum) * (n - spent) / n
-        counted = spent if network.hidden or fit.family.least_squares else 0.0
+        counted = spent if network.hidden or fit.family.least_squares or fit._is_scattered else 0.0
         return root, sandwich(bread, filling, cases.cases, counted)
 
 
@@ -105,7 +105,7 @@ def _require_finite_minimum(minimum: Minimum, decayed: bool) -> None:
             "would be too small. Fit with decay, such as decay=0.01 with standardize=True, "
             + _BOOTSTRAP
         )
-    if not fit.family.identity and fit.deviance < 1e-3 * fit.null_deviance:
+    if fit.family.probability and fit.deviance < 1e-3 * fit.null_deviance:
         raise PynnetError(
             "The classes are separated, so without decay the weights have no finite best value "
             "and no standard errors. Fit with decay."

@@ -12,6 +12,7 @@ from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
+from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL
 from pynnet.inference.covariance import square_root
 from pynnet.inference.delta import Delta
 from pynnet.inference.uncertainty import Bias
@@ -114,7 +115,8 @@ class NnetFit(NetworkFit):
     @cached_property
     def held_out(self) -> tuple[float, str] | None:
         """The cross-validated mean loss and its folds, if they are known or cheap to find."""
-        if isinstance(self.penalty, ChosenPenalty):
+        # The decay of a negative binomial was chosen under another theta.
+        if isinstance(self.penalty, ChosenPenalty) and self.family != NEGATIVE_BINOMIAL:
             return self.penalty.loss, self.penalty.folds
         if not self.recipe.control.maxit:
             return None

@@ -10,9 +10,8 @@ import numpy as np
 from pynnet.arrays import Bools, Floats
 from pynnet.data.sample import Sample
 from pynnet.data.state import Stored
-from pynnet.data.targets import as_cases
-from pynnet.families.binomial import BINOMIAL
 from pynnet.inference.covariance import effective_df
+from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import Bias
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet.arguments import RESTARTS, NnetArguments
@@ -104,11 +103,16 @@ class Minimum(Stored):
         if fit.family.least_squares:
             squares /= 1.0 if fit.scaling is None else fit.scaling.y_scale**2
             return float(2 * pick(squares) / max(sample.cases.n - self.edf / len(squares), 1.0))
-        shares = fit.family == BINOMIAL and not np.isin(fit.targets, (0, 1)).all()
-        if not shares or as_cases(sample, fit.family) is not sample:
-            return sample.cases.unit
-        binomial = np.einsum("i,ik->", sample.weights, fit.fitted * (1 - fit.fitted))
-        return float(sample.cases.unit * min(squares.sum() / binomial, 1.0))
+        cases = sample.cases
+        if not fit._is_scattered or fit.family.extras.size:
+            return cases.unit
+        df = max(cases.n - self.edf, 1.0)
+        noise = Noise.of(fit.family, fit.fitted, fit.targets, cases, df).dispersion
+        unit = 1.0 if cases.weights_type == "precision" else cases.unit
+        counts = not fit.family.free_dispersion and (
+            fit.family.logarithmic or (fit.has_likelihood and not cases.repeats_rows)
+        )
+        return float(unit * max(pick(noise), 1.0 if counts else 0.0))
 
     @property
     def may_run_away(self) -> bool:

@@ -1,4 +1,4 @@
-"""Solve linear output units exactly, for responses of very different sizes.
+"""Solve the output layer exactly: a GLM's, and that of responses of very different sizes.
 
 The search stops when the whole criterion settles, and a response in small units is too little
 of it to be noticed. Given the hidden units, each output is a ridge regression of its own.
@@ -8,12 +8,17 @@ import numpy as np
 
 from pynnet.arrays import Bools, Floats
 from pynnet.blas import single_blas_thread
-from pynnet.network.evaluate import hidden_outputs
+from pynnet.inference.covariance import inverse_root
+from pynnet.network.derivatives import hessian
+from pynnet.network.evaluate import evaluator, hidden_outputs
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
+from pynnet.optimize.newton import Point, newton
 from pynnet.optimize.preconditioner import Preconditioner
-from pynnet.optimize.search import Solutions
+from pynnet.optimize.search import Problem, Solutions
+from pynnet.optimize.state import Status
 
+_NEWTON_STEPS = 25
 _ALIASED = 1e-7  # a singular value, against the largest
 
 
@@ -64,3 +69,40 @@ def _sources(network: Network, wts: Floats, data: Data) -> Floats:
     if network.hidden:
         columns.append(hidden_outputs(network, wts, data))
     return np.hstack([*columns, x] if network.skip else columns)
+
+
+def finished(
+    found: Solutions, problem: Problem, units: Preconditioner, weights: Floats
+) -> Solutions:
+    """Take each converged search of a GLM on to its exact minimum, by Newton's method."""
+    wts, value = found.wts.copy(), found.value.copy()
+    for k in np.flatnonzero(found.convergence == Status.CONVERGED) if problem.options.maxit else ():
+        wts[k], value[k] = _newton(wts[k], problem, weights, units.null_loss * units.total_weight)
+    return found._replace(wts=wts, value=value)
+
+
+def _newton(start: Floats, problem: Problem, weights: Floats, size: float) -> tuple[Floats, float]:
+    network, data, decay = problem.network, problem.data, problem.options.decay
+    free = np.isin(np.arange(network.size), problem.options.free)
+
+    def curvature(wts: Floats) -> Floats:
+        return hessian(network, wts, data, weights) + np.diag(2 * decay)
+
+    with single_blas_thread, evaluator(network, data, weights) as loss:
+        # In these coordinates the Hessian starts as a multiple of the identity, with no aliases.
+        axes = inverse_root(curvature(start) * np.outer(free, free) / size, 1e-12)
+
+        def evaluate(theta: Floats) -> Point:
+            wts, gradient = start + axes @ theta, np.empty(network.size)
+            total = loss(wts, gradient) + decay @ wts**2
+            return Point(theta, float(total), (gradient + 2 * decay * wts) @ axes)
+
+        def bend(theta: Floats) -> Floats:
+            if not theta.any():
+                return size * np.eye(len(theta))
+            return axes.T @ curvature(start + axes @ theta) @ axes
+
+        point = evaluate(np.zeros(axes.shape[1]))
+        if axes.size:
+            point = newton(evaluate, bend, point, _NEWTON_STEPS, 1e-14 * size, 1e-13 * size).point
+        return start + axes @ point.theta, point.value

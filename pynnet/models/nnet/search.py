@@ -7,9 +7,10 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
 from pynnet.models.nnet.arguments import NnetArguments
 from pynnet.models.nnet.choice import FOLDS, choose_decay
-from pynnet.models.nnet.output_layer import solved_outputs
+from pynnet.models.nnet.output_layer import finished, solved_outputs
 from pynnet.optimize.penalty import ChosenPenalty, Penalty
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.restarts import make_problem, run_starts
@@ -46,6 +47,12 @@ def search(model: NnetArguments, sample: Sample, trace: bool = False) -> Found:
         found = run_starts(problem, starts, sample.weights, model.n_jobs)
     if units is not None and model.control.maxit:
         found = solved_outputs(found, units, data, sample.weights, penalty.decays, free)
+    if (
+        units is not None
+        and not network.hidden
+        and (model.family == BINOMIAL or not network.family.in_r)
+    ):
+        found = finished(found, problem, units, sample.weights)
     best = int(np.argmin(np.where(np.isnan(found.value), np.inf, found.value)))
     if not np.isfinite(found.value[best]):
         raise PynnetError(

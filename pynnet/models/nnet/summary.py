@@ -14,6 +14,7 @@ from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet.diagnose import steps_text
 from pynnet.models.nnet.minimum import Minimum
 from pynnet.optimize.state import Status
+from pynnet.predictors.predictor import output_labels
 
 _OUTPUT_OPTIONS = {
     GAUSSIAN: " linear output units ",
@@ -65,13 +66,14 @@ def _title(fit: NetworkFit) -> str:
 
 def _options(fit: NetworkFit, decay: float | Floats) -> str:
     skip = " skip-layer connections " if fit.network.skip else ""
+    kind = _OUTPUT_OPTIONS.get(fit.family, f" {fit.family} family ")
     first = float(np.ravel(decay)[0])
     shown = f" decay={r_number(first)}" if first > 0 else ""
-    return f"options were -{skip}{_OUTPUT_OPTIONS[fit.family]}{shown}"
+    return f"options were -{skip}{kind}{shown}"
 
 
 def _key(fit: NetworkFit) -> str:
-    names = [f"P({name})" if fit.lev else name for name in fit.output_names]
+    names = output_labels(fit.predictor)
     outputs = [f"o{k if len(names) > 1 else ''} = {name}" for k, name in enumerate(names, 1)]
     inputs = [f"i{k} = {name}" for k, name in enumerate(fit.coefnames, 1)]
     lines = _wrapped(inputs) + _wrapped(outputs)

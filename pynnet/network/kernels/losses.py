@@ -9,26 +9,40 @@ With t the target and y the output, a row costs its case weight times
 
 As in R, the entropy's denominators have 1e-80 added, and a probability that underflows to
 zero costs 1000. Each function turns the outputs' inputs into outputs in place, and leaves
-the deltas.
+the deltas. The families that R's nnet lacks have their losses in their own files.
 """
 
 from pynnet.arrays import Floats
 from pynnet.families.binomial import BINOMIAL
+from pynnet.families.gamma import GAMMA, gamma_loss
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import CENSORED
+from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL, negative_binomial_loss
+from pynnet.families.ordinal import ORDINAL, ordinal_loss
+from pynnet.families.poisson import POISSON, poisson_loss
 from pynnet.jit import inline, inner
 from pynnet.network.kernels.workspace import Layout
 from pynnet.simd.elementary import UNDERFLOW, exp, log, logistic
 from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
 
 _GAUSSIAN, _BINOMIAL, _CENSORED = GAUSSIAN.code, BINOMIAL.code, CENSORED.code
+_POISSON, _GAMMA, _ORDINAL = POISSON.code, GAMMA.code, ORDINAL.code
+_NEGATIVE_BINOMIAL = NEGATIVE_BINOMIAL.code
 _TINY = 1e-80
 _UNDERFLOW_COST = 1000.0
 
 
 @inner
-def block_loss(layout: Layout, workspace: Floats, width: int) -> float:
+def block_loss(layout: Layout, workspace: Floats, width: int, wts: Floats) -> float:
     """Return the weighted loss of the rows on the workspace."""
+    if layout.family == _POISSON:
+        return poisson_loss(layout, workspace, width)
+    if layout.family == _GAMMA:
+        return gamma_loss(layout, workspace, width)
+    if layout.family == _NEGATIVE_BINOMIAL:
+        return negative_binomial_loss(layout, workspace, width, wts)
+    if layout.family == _ORDINAL:
+        return ordinal_loss(layout, workspace, width, wts)
     if layout.family > _BINOMIAL:
         return _softmax_loss(layout, workspace, width)
     loss = filled(0.0)

@@ -51,7 +51,7 @@ def sweep(
                 _draw_masks(layout, workspace, count, dropout, noise + start)
             _forward(layout, wts, workspace, count, data.offsets.size > 0, dropout)
         if steps & LOSS:
-            loss += block_loss(layout, workspace, count)
+            loss += block_loss(layout, workspace, count, wts)
         if steps & BACKWARD:
             _backward(layout, wts, workspace, count, gradient, dropout)
             if sparse:
@@ -90,6 +90,9 @@ def _backward(
 ) -> None:
     """Carry the outputs' deltas back, adding each layer's gradient on the way."""
     one = as_int(1)
+    if layout.extras:  # each is like a unit with only a bias
+        ones, own, at = as_int(0), layout.extra_deltas, layout.first_extra
+        add_inner_products(workspace, width, ones, one, own, layout.extras, gradient, at, one)
     for k in range(layout.layers.shape[0] - 1, -1, -1):
         source, sources, unit, units, start, fan_in = _layer(layout.layers, k)
         delta = layout.deltas + unit

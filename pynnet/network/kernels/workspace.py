@@ -4,7 +4,8 @@ A workspace has a column for each data row of the block, so that kernels run alo
 line for each quantity, in this order:
 
     1, inputs | 1, first hidden layer | ... | outputs | targets | offsets | case weight |
-    scratch | a delta for each unit above | a dropout mask for each unit above
+    scratch | the family's own lines | a delta for each unit above |
+    a dropout mask for each unit above
 
 The lines of ones make a bias a weight like any other. A delta is the derivative of the loss
 by a unit's input.
@@ -41,6 +42,10 @@ class Layout(NamedTuple):
     scratch: int
     deltas: int  # added to a unit's line
     masks: int  # added to a unit's line
+    extras: int  # how many the family has
+    first_extra: int  # among the weights
+    extra_deltas: int
+    extra_scratch: int  # three lines
 
 
 class Data(NamedTuple):
@@ -108,7 +113,9 @@ def layout_of(network: Network) -> Layout:
         tables.append([embedded if table.dim else layers[0][2], place.fan_in, place.start])
         embedded += table.dim or 0
     outputs, k = layers[-1][2], network.outputs
-    deltas = outputs + 3 * k + 2
+    offsets = outputs + k + network.means
+    extra_deltas = offsets + k + 2
+    deltas = extra_deltas + network.extras + 3 * (not network.family.in_r)
     return Layout(
         layers=frozen(layers, np.int64),
         embeddings=frozen(np.reshape(tables, (-1, 3)), np.int64),
@@ -118,11 +125,15 @@ def layout_of(network: Network) -> Layout:
         n_outputs=k,
         outputs=outputs,
         targets=outputs + k,
-        offsets=outputs + 2 * k,
-        case_weight=outputs + 3 * k,
-        scratch=outputs + 3 * k + 1,
+        offsets=offsets,
+        case_weight=offsets + k,
+        scratch=offsets + k + 1,
         deltas=deltas,
         masks=deltas + outputs + k,
+        extras=network.extras,
+        first_extra=network.size - network.extras,
+        extra_deltas=extra_deltas,
+        extra_scratch=extra_deltas + network.extras,
     )
 
 

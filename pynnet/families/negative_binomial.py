@@ -1,0 +1,123 @@
+"""Counts with the variance mean + mean² / theta. The one extra is the logarithm of theta."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.errors import PynnetError
+from pynnet.families.family import Distribution, Start, is_whole
+from pynnet.families.logarithmic import REACH, Logarithmic, bounded, count_distribution, rough_null
+from pynnet.jit import inline, inner
+from pynnet.simd.elementary import exp, log
+from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
+
+_MOST = 14.0  # beyond this the counts are Poisson's, to within the loss's rounding error
+_HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class NegativeBinomial(Logarithmic):
+    """The loss is minus the log-likelihood. The deviance takes theta as known."""
+
+    name, code = "negative_binomial", 7
+
+    @property
+    def theta(self) -> Floats:
+        """The shape, ready to broadcast against means."""
+        return np.exp(self.extras.clip(-_MOST, _MOST))[..., None, :]
+
+    def extra_labels(self, means: int) -> tuple[str, ...]:
+        return ("log(theta)",)
+
+    def check(self, y: Floats, name: str) -> None:
+        super().check(y, name)
+        if not is_whole(y):
+            raise PynnetError(
+                f'{name} has fractions, but family="{self}" needs counts. For a rate, fit the '
+                'count with offset(log(exposure)). family="poisson" takes fractions.'
+            )
+
+    def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
+        from scipy.special import betaln
+
+        theta = self.theta
+        ways = betaln(theta, targets + 1) + np.log(theta + targets)
+        return (ways + theta * np.log1p(mean / theta) + targets * np.log1p(theta / mean))[..., 0]
+
+    def deviance(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
+        theta, ratio = self.theta, np.where(targets > 0, targets / mean, 1.0)
+        shifted = (targets + theta) * np.log1p((targets - mean) / (mean + theta))
+        return 2 * (targets * np.log(ratio) - shifted)[..., 0]
+
+    def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
+        from scipy.special import digamma, polygamma
+
+        theta, y, t = self.theta.item(), y[0], t[0]
+        share, gap = theta / (theta + y), (y - t) / (theta + y)
+        by_theta = theta * (digamma(theta) - digamma(theta + t) + np.log1p(y / theta) - gap)
+        if expected:  # theta is orthogonal to the mean, and its information has no closed form
+            second = [[share * y, 0 * y], [0 * y, by_theta**2]]
+        else:
+            curve = polygamma(1, theta) - polygamma(1, theta + t) - (y / theta - gap) / (theta + y)
+            cross = theta * gap * (1 - share)
+            second = [[(1 - gap) * share * y, cross], [cross, by_theta + theta**2 * curve]]
+        return np.array([theta * gap, by_theta]), np.array(second)
+
+    def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
+        mean = rough_null(t, offsets, weights)[1]
+        excess = (weights * ((t[0] - mean) ** 2 - mean)).sum() / (weights * mean**2).sum()
+        guess = self.at(-np.log(np.clip([excess], 0.02, 20.0)))
+        return Logarithmic.start(guess, t, offsets, weights)
+
+    def variance(self, mean: Floats) -> Floats:
+        return mean + mean**2 / self.theta.item()
+
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
+        return count_distribution(mean, variance, np.ones_like(mean))
+
+    def describe(self, classes: list[Any] | None) -> str:
+        theta = self.theta.item()
+        return f"Theta {theta:.4g}" + ': these counts suit family="poisson"' * (theta > 1000)
+
+
+NEGATIVE_BINOMIAL = NegativeBinomial()
+
+
+@inline
+def _log_gamma(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Return the log of the gamma function and its derivative, by Stirling's series at x + 8."""
+    product, slope = x, filled(1.0)
+    for k in range(1, 8):
+        slope = slope * (x + k) + product
+        product *= x + k
+    far = x + 8.0
+    logarithm, u = log(far), 1.0 / far
+    v = u * u
+    tail = u * (1 / 12 - v * (1 / 360 - v * (1 / 1260 - v * (1 / 1680 - v * (1 / 1188)))))
+    bend = v * (1 / 12 - v * (1 / 120 - v * (1 / 252 - v * (1 / 240 - v * (1 / 132)))))
+    value = (far - 0.5) * logarithm - far + _HALF_LOG_TWO_PI + tail - log(product)
+    return value, logarithm - 0.5 * u - bend - slope / product
+
+
+@inner
+def negative_binomial_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> float:
+    """Return the weighted loss of the rows on the workspace, and leave their deltas."""
+    given = wts[layout.first_extra]
+    log_theta = filled(min(max(given, -_MOST), _MOST))
+    theta, moves = exp(log_theta), 1.0 if abs(given) < _MOST else 0.0
+    own, own_slope = _log_gamma(theta)
+    loss = filled(0.0)
+    for r in range(0, width, WIDTH):
+        link, t = load(workspace, layout.outputs, r), load(workspace, layout.targets, r)
+        weight = load(workspace, layout.case_weight, r)
+        mean = exp(bounded(link))
+        both, both_slope = _log_gamma(theta + t)
+        log_sum, gap = log(theta + mean), (mean - t) / (theta + mean)
+        ways = own - both + _log_gamma(t + 1.0)[0]
+        rest = theta * (log_sum - log_theta) + t * (log_sum - if_less(REACH, link, REACH, link))
+        loss += weight * (ways + rest)
+        store(workspace, layout.deltas + layout.outputs, r, weight * theta * gap)
+        by_theta = own_slope - both_slope + log_sum - log_theta - gap
+        store(workspace, layout.extra_deltas, r, moves * weight * theta * by_theta)
+    return total(loss)
