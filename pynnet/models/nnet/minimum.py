@@ -31,7 +31,8 @@ from pynnet.predictors.network import training_data
 from pynnet.rng import generator
 
 _REFIT_ITERATIONS = 200
-_LIGHTER = 3.0
+# What divides a chosen decay to show its bias. Classes say less, so they are smoothed more.
+_LIGHTER, _LIGHTER_FOR_CLASSES = 3.0, 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,9 +147,10 @@ class Minimum(Stored):
 
     @cached_property
     def lighter(self) -> "Minimum":
-        """The minimum at a third of the decay, which shows what the decay has smoothed away."""
+        """The minimum at a fraction of the decay, which shows what the decay has smoothed away."""
         fit, model = self.fit, self.model
-        penalty = Penalty.given(self.penalty.decays / _LIGHTER, fit.network)
+        divisor = _LIGHTER if fit._is_scattered else _LIGHTER_FOR_CLASSES
+        penalty = Penalty.given(self.penalty.decays / divisor, fit.network)
         random = generator(model.position.seed)
         starts = shaken(np.tile(fit.wts, (FOLDS, 1)), self.units, self.free, random)
         problem = self._problem(penalty, model.control)
