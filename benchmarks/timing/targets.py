@@ -14,6 +14,7 @@ import pandas as pd
 import statsmodels.api as sm
 from exercises import read_vowels
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import mean_poisson_deviance
 from sklearn.neural_network import MLPRegressor
 from tables import large_classification, large_regression, sine_waves
 
@@ -75,11 +76,8 @@ def ozone_races() -> Iterator[Race]:
 
 def _refit_rss(boot: Any) -> float:
     """Return the median RSS of the refits on their own resamples."""
-    fit, optimism = boot.fit, boot.r_squared()["optimism"]
-    on_all_rows = np.square(
-        fit.predictor.outputs_at(boot.wts, fit.sample.inputs) - fit.targets
-    ).sum(axis=(1, 2))
-    return float(np.median(on_all_rows) - optimism * fit.null_rss)
+    squares = (w * (outputs - boot.fit.targets)[..., 0] ** 2 for w, outputs in boot._refits())
+    return float(np.median(np.concatenate([chunk.sum(axis=1) for chunk in squares])))
 
 
 def large_races() -> Iterator[Race]:
@@ -154,6 +152,40 @@ def multinom_races() -> Iterator[Race]:
     yield Race("2,000 standard errors, 20,000 rows", lambda: pn.multinom(x, y).standard_errors)
 
 
+def poisson_races() -> Iterator[Race]:
+    x, signal = large_regression(100_000)
+    y = np.random.default_rng(1).poisson(np.exp(0.6 * pn.scale(signal))).astype(float)
+
+    def peer_deviance(seed: int) -> float:
+        options = {"activation": "logistic", "solver": "lbfgs", "max_iter": 100, "alpha": 0}
+        peer = MLPRegressor("poisson", (10,), random_state=seed, **options).fit(x, y)
+        return len(y) * mean_poisson_deviance(y, peer.predict(x))
+
+    def deviance(seed: int, maxit: int) -> float:
+        search = {"decay": 0, "restarts": 1, "maxit": maxit, "seed": seed}
+        return pn.nnet(x, y, 10, family="poisson", **search).deviance
+
+    goals = {seed: peer_deviance(seed) for seed in (1, 2, 3)}
+    needed = {s: next(k for k in range(10, 2000, 10) if deviance(s, k) < goals[s]) for s in goals}
+    yield Race(
+        "time to MLPRegressor's Poisson deviance, 100,000 by 20, 3 seeds",
+        lambda: sum(deviance(*each) for each in needed.items()),
+        {"scikit-learn": lambda: sum(map(peer_deviance, needed))},
+        no_worse(0),
+        5,
+    )
+    yield Race(
+        "a Poisson GLM there, `size=0`",
+        lambda: pn.nnet(x, y, 0, skip=True, family="poisson").deviance,
+        {
+            "statsmodels": lambda: (
+                sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit().deviance
+            )
+        },
+        target=2,
+    )
+
+
 def mlp_races(folder: Path | None) -> Iterator[Race]:
     yield peers.mlp_race("`mlp`, sine waves, 20 epochs", *sine_waves(1000, 1), (50, 50), 20, 32, 2)
     if folder is None:
@@ -171,6 +203,7 @@ def mlp_races(folder: Path | None) -> Iterator[Race]:
 def races(folder: Path | None) -> Iterator[Race]:
     yield from ozone_races()
     yield from large_races()
+    yield from poisson_races()
     yield from multinom_races()
     yield from mlp_races(folder)
 

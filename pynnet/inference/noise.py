@@ -39,8 +39,9 @@ class Noise(NamedTuple):
             return family.clip(np.stack([mean, mean - below, mean + above]))
         # Far from the data the upper limit of a mean explodes, while the lower one stays telling.
         doubt = np.minimum(limits[2] - mean, 3 * (mean - limits[1])) + mean - limits[1]
-        dispersion = self.dispersion if family.free_dispersion else np.maximum(self.dispersion, 1)
-        dispersion = 1.0 if family.extras.size else dispersion
+        dispersion = self.dispersion
+        if not family.free_dispersion:  # theta has already allowed for any overdispersion
+            dispersion = dispersion.clip(1, 1 if family.extras.size else None)
         variance = dispersion * family.variance(mean) / precisions + (doubt / (2 * reach)) ** 2
         with np.errstate(all="ignore"):  # incomplete rows are NaN
             spread = family.distribution(mean, variance, precisions)

@@ -57,7 +57,7 @@ def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple
 def smooth_classes(
     x: Floats,
     counts: Floats,
-    offsets: Floats,
+    offsets: Any,
     weights: Floats,
     owner: Ints,
     censored: bool,
@@ -117,7 +117,7 @@ def smooth_family(
         information = np.block(
             [[(x.T * second[0, 0]) @ x, cross.T], [cross, second[1:, 1:].sum(2)]]
         )
-        pearson = weights @ ((targets - mean) ** 2 / own.variance(mean))[:, 0]
+        pearson = float(weights @ ((targets - mean) ** 2 / own.variance(mean))[:, 0])
         slope = np.append(first[0] @ x, first[1:].sum(axis=1))
         return _Derivatives(slope, information, pearson if own.free_dispersion else None)
 
