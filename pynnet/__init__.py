@@ -17,6 +17,7 @@ from pynnet.evaluate.tune import Tuning, tune
 from pynnet.interpret.bootstrap import Bootstrap, bootstrap
 from pynnet.interpret.effects import Effects, effects
 from pynnet.interpret.importance import Importance, importance
+from pynnet.interpret.interactions import Interactions, interactions
 from pynnet.interpret.slopes import Slopes, slopes
 from pynnet.interpret.term_tests import TermTests, term_tests
 from pynnet.io.r.exchange import from_r, to_r
@@ -54,6 +55,7 @@ __all__ = [
     "Effects",
     "Fit",
     "Importance",
+    "Interactions",
     "LinearFit",
     "MlpFit",
     "ModelTests",
@@ -85,6 +87,7 @@ __all__ = [
     "effects",
     "from_r",
     "importance",
+    "interactions",
     "linear",
     "load",
     "mlp",

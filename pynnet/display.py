@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+
+from pynnet.typeset import Cells
 
 Part: TypeAlias = str | pd.DataFrame
 LINE_WIDTH = 80
@@ -22,6 +24,21 @@ class Printable:
 
     def _repr_html_(self) -> str:
         return "<div>" + "\n".join(map(as_html, self._parts())) + "</div>"
+
+
+class Result(Printable):
+    """A result with a table, which it can set for a paper."""
+
+    def _table(self) -> pd.DataFrame:
+        return cast(Any, self).table
+
+    def to_latex(self, digits: int = 3) -> str:
+        """Return the table as a LaTeX ``tabular`` (booktabs), to so many significant digits."""
+        return Cells.of(self._table(), digits).latex()
+
+    def to_markdown(self, digits: int = 3) -> str:
+        """Return the table as Markdown, to so many significant digits."""
+        return Cells.of(self._table(), digits).markdown()
 
 
 class Summary(Printable):

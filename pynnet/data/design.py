@@ -146,13 +146,15 @@ class Design(Stored):
         simple = len(self.plain_columns) == len(self.term_factors) and not self.offsets
         return simple and tuple(self.plain_columns) == names
 
-    def inputs(self, newdata: Any) -> Inputs:
+    def inputs(self, newdata: Any, strict: bool = True) -> Inputs:
         """Put new data through the training transforms.
 
         Parameters
         ----------
         newdata : data frame, dict or array
             Columns are matched by name where both sides have names, else by position.
+        strict : bool
+            If False, a level that was never seen only makes its row incomplete.
 
         Returns
         -------
@@ -170,7 +172,7 @@ class Design(Stored):
                 if np.isfinite(table.block.sum()):
                     return Inputs(table.block, None, np.ones(table.length, dtype=bool), None)
         variables = conformed(table, self.variables, self.prototypes)
-        return self.encode(variables, {}, table.length, row_labels(table), strict=True)
+        return self.encode(variables, {}, table.length, row_labels(table), strict)
 
     def _sparse_inputs(self, bag: BagTerm, newdata: Any) -> Inputs:
         tokens = sparse_tokens(newdata, "newdata")

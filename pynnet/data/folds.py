@@ -1,12 +1,13 @@
 """Which rows each fold holds out, and the training sample that is left."""
 
+import warnings
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pynnet.arguments import check_memory, whole_number
-from pynnet.arrays import Floats, Ints
+from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.sample import Sample
 from pynnet.data.targets import is_binary
 from pynnet.errors import PynnetError
@@ -17,17 +18,22 @@ _STREAM = 6
 _MOST_DEALT = 10**9 - 1  # NumPy's limit for drawing without replacement
 
 
+Splits = tuple[tuple[Ints, Ints], ...]
+"""For each fold, the positions in the data of its training rows and its held-out ones."""
+
+
 class Fold(NamedTuple):
-    """The rows held out, and how much of each one's weight."""
+    """The rows held out, and how much of each one's weight. By default all the rest train."""
 
     rows: Ints
     weights: Floats
+    train: Bools | None = None
 
     def training_weights(self, sample: Sample) -> Floats:
         """Return the weight that each of the sample's rows has left."""
         left = sample.weights.copy()
         left[self.rows] -= self.weights
-        return left
+        return left if self.train is None else left * self.train
 
     def training(self, sample: Sample) -> Sample:
         """Return the other rows, with a design learnt from them alone."""
@@ -51,13 +57,23 @@ class Folds:
         return self.kind if self.seed is None else f"{self.kind} (seed {self.seed})"
 
     @property
+    def held_out(self) -> tuple[Ints, Floats]:
+        """The held-out rows of every fold, end to end, and their weights."""
+        rows, weights, _ = zip(*self.each, strict=True)
+        return np.concatenate(rows), np.concatenate(weights)
+
+    @property
     def overlap(self) -> float:
         """Nadeau and Bengio's factor on the variance of a mean over folds.
 
         Training sets overlap, so the variance over J folds is multiplied by 1/J plus the ratio
         of held-out to training rows, not by 1/J alone.
         """
-        return 1 + len(self.each) / (self.count - 1)
+        if self.each[0].train is None:
+            return 1 + len(self.each) / (self.count - 1)
+        return 1 + float(
+            np.sum([len(fold.rows) / cast(Bools, fold.train).sum() for fold in self.each])
+        )
 
     def standard_error(self, deviations: Floats) -> Floats:
         """Return the standard error of a mean over folds, which run along the first axis."""
@@ -65,21 +81,21 @@ class Folds:
 
 
 def make_folds(
-    sample: Sample, folds: int | Ints, seed: int, repeats: int = 1, stratify: bool = True
+    sample: Sample, folds: int | Ints | Splits, seed: int, repeats: int = 1, stratify: bool = True
 ) -> Folds:
-    """Deal a sample into so many folds, or follow a code for each row.
+    """Deal a sample into so many folds, or follow a code for each row, or a splitter's splits.
 
     Groups stay whole. Otherwise classes are spread evenly, and a frequency weight is dealt out
     as that many rows would be.
     """
     repeats = whole_number("repeats", repeats, 1)
     sample.cases.require_type("Folds")
-    if isinstance(folds, np.ndarray):
+    if isinstance(folds, np.ndarray | tuple):
         if repeats > 1:
-            raise PynnetError("Folds given by label are the same each time. Drop repeats.")
-        each = _from_codes(folds, sample.weights)
+            raise PynnetError("Folds that are given are the same each time. Drop repeats.")
+        each = given_folds(folds, sample)
         if len(each) < 2:
-            raise PynnetError("folds must have at least two different labels.")
+            raise PynnetError("folds must have at least two different labels, or splits.")
         return Folds(tuple(each), len(each), f"{len(each)} given folds")
     count, most = whole_number("folds", folds, 2), most_folds(sample)
     grouped = sample.groups is not None
@@ -108,6 +124,27 @@ def most_folds(sample: Sample) -> int:
 
 def _has_copies(sample: Sample) -> bool:
     return sample.cases.repeats_rows and bool(sample.weights.max() > 1)
+
+
+def given_folds(folds: Ints | Splits, sample: Sample) -> list[Fold]:
+    """Return those of the user's folds that have rows in a sample."""
+    if isinstance(folds, np.ndarray):
+        return _from_codes(folds, sample.weights)
+    each = []
+    for train, test in folds:
+        rows, training = np.flatnonzero(np.isin(sample.rows, test)), np.isin(sample.rows, train)
+        if sample.weights[rows].any() and sample.weights[training].any():
+            each.append(Fold(rows, sample.weights[rows], training))
+    return each
+
+
+def splits_of(splitter: Any, sample: Sample) -> Splits:
+    """Ask a scikit-learn splitter for its splits of the rows, in the order they were fitted."""
+    y = sample.y if sample.y.ndim == 1 else sample.y[:, 0]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        pairs = list(splitter.split(sample.inputs.x, y, sample.groups))
+    return tuple((sample.rows[train], sample.rows[test]) for train, test in pairs)
 
 
 def _from_codes(codes: Ints, weights: Floats) -> list[Fold]:

@@ -52,3 +52,20 @@ def labelled_classes(sample: Sample | None, inputs: Inputs, codes: Ints, respons
     if inputs.index is None:
         return np.asarray(labels)
     return pd.Series(labels, index, name=response.name)
+
+
+def like(newdata: Any, result: Any) -> Any:
+    """Turn a prediction into a polars one, if that is what the new data are."""
+    if type(newdata).__module__.partition(".")[0] != "polars":
+        return result
+    import narwhals as nw
+
+    table = pd.DataFrame(result)
+    names = ["_".join(map(str, np.atleast_1d(name))) for name in table.columns]
+    columns = [
+        own.astype(object).where(own.notna(), None) if own.hasnans else own
+        for _, own in table.items()
+    ]
+    values = [own.to_numpy() if own.dtype.kind in "fb" else own.tolist() for own in columns]
+    frame = nw.from_dict(dict(zip(names, values, strict=True)), backend="polars")
+    return (frame if result.ndim == 2 else frame[names[0]]).to_native()

@@ -77,7 +77,10 @@ def scorable(complete: Any, weights: Floats) -> Any:
     """Return the rows that have a prediction, a response and a weight."""
     kept = complete & ~np.isnan(weights)
     if not weights[kept].any():
-        raise PynnetError("No row of newdata can be scored: each has a missing value or no weight.")
+        raise PynnetError(
+            "No row of newdata can be scored: each has a missing value, a level that was never "
+            "seen, or no weight."
+        )
     return kept
 
 

@@ -10,6 +10,7 @@ from pynnet.arguments import whole_number
 from pynnet.arrays import Ints
 from pynnet.data.build import make_sample
 from pynnet.data.choosing import with_trials
+from pynnet.data.folds import Splits, splits_of
 from pynnet.data.rows import read_labels
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
@@ -97,10 +98,11 @@ class Source:
             captured=constants | design.constants | design.functions,
         )
 
-    def codes(self, name: str, labels: Any, sample: Sample) -> Ints:
-        """Code each fitted row's label, from a column, an expression or values.
+    def labels(self, name: str, labels: Any, sample: Sample) -> tuple[Ints, Any]:
+        """Return a code for each fitted row's label, and the distinct labels.
 
-        Values may be for all the data's rows, or for the fitted ones.
+        Text names a column or an expression. Values may be for all the data's rows, or for the
+        fitted ones.
         """
         if isinstance(labels, str):
             own = Table(tuple(sample.variables), len(sample), sample.variables.get, sample.index)
@@ -111,22 +113,24 @@ class Source:
             raise PynnetError(f"{name} must be a column's name, or one label for each row.")
         else:
             values = pd.Series(labels).to_numpy()[_matched(name, labels, sample)]
-        codes = pd.factorize(values, sort=True)[0]
+        codes, distinct = pd.factorize(values, sort=True)
         if codes.min() < 0:
             raise PynnetError(f"{name} is missing for row {sample.index[codes.argmin()]!r}.")
-        return codes.astype(np.int64)
+        return codes.astype(np.int64), distinct
 
     def grouped(self, sample: Sample, groups: Any) -> Sample:
         """Return the sample with these groups in place of its own, if any are given."""
         if groups is None:
             return sample
         name = groups if isinstance(groups, str) else None
-        return replace(sample, groups=self.codes("groups", groups, sample), groups_name=name)
+        return replace(sample, groups=self.labels("groups", groups, sample)[0], groups_name=name)
 
-    def folds(self, folds: Any, sample: Sample, rows: Any) -> int | Ints:
-        """Return a number of folds, or a code for each of these `rows` of the sample."""
+    def folds(self, folds: Any, sample: Sample, rows: Any) -> int | Ints | Splits:
+        """Return a number of folds, a code for each of these `rows` of the sample, or splits."""
+        if hasattr(folds, "get_n_splits"):
+            return splits_of(folds, sample)
         if isinstance(folds, str) or np.ndim(folds):
-            return self.codes("folds", folds, sample)[rows]
+            return self.labels("folds", folds, sample)[0][rows]
         return whole_number("folds", folds, 2)
 
 

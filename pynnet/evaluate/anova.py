@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from pynnet.display import Part, Printable, counted
+from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError
 from pynnet.inference.coefficients import TEST_COLUMNS
 from pynnet.models.fit import as_fit
@@ -22,7 +22,7 @@ NO_TEST = (np.nan,) * 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelTests(Printable):
+class ModelTests(Result):
     """What `anova`, `drop1` and `add1` return.
 
     Attributes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pynnet.arguments import choice, share, whole_number
 from pynnet.arrays import Floats
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.evaluate.classified import Classified
 from pynnet.inference.uncertainty import t_quantile
 from pynnet.plots.classification import draw_calibration
@@ -16,7 +16,7 @@ from pynnet.plots.style import PALETTE
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration(Printable):
+class Calibration(Result):
     """What `calibration` returns.
 
     Attributes
@@ -62,8 +62,8 @@ def calibration(
 
     Parameters
     ----------
-    fit : Fit
-        Any classifier.
+    fit : Fit or CrossValidation
+        Any classifier, or its held-out predictions.
     newdata, y, weights
         As for `confusion`.
     bins : int

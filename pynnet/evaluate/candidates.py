@@ -9,16 +9,14 @@ import numpy as np
 from pynnet.blas import single_blas_thread
 from pynnet.data.folds import Fold, Folds
 from pynnet.data.sample import Sample
-from pynnet.data.targets import count_outputs, usual_family
+from pynnet.data.targets import count_outputs
 from pynnet.display import LINE_WIDTH
 from pynnet.errors import PynnetError
 from pynnet.evaluate.external import external_fit
 from pynnet.families.family import Family
-from pynnet.families.gaussian import GAUSSIAN
-from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.families.scorer import DensityScorer, Scorer
 from pynnet.models.baselines.additive import AdditiveModel
-from pynnet.models.baselines.fit import NullModel, response_arrays
+from pynnet.models.baselines.fit import NullModel, baseline_family, response_arrays
 from pynnet.models.baselines.linear import LinearModel
 from pynnet.models.baselines.rescue import class_counts
 from pynnet.models.fit import Fit, Model, as_fit
@@ -115,14 +113,6 @@ def shared_groups(fits: dict[str, Fit]) -> Sample:
     ):
         raise PynnetError("The fits have different groups. Say which the folds need with groups=.")
     return replace(samples[0], groups=grouped[0].groups, groups_name=grouped[0].groups_name)
-
-
-def baseline_family(fit: Fit) -> Family:
-    """Return the family of an ordinary regression of a fit's response."""
-    if fit.design.response.levels is None or not fit.family.in_r:
-        return GAUSSIAN if fit.predictor.judge.least_squares else fit.predictor.judge
-    offset = fit.sample.inputs.offset
-    return MULTINOMIAL if offset is not None and offset.shape[1] > 1 else usual_family(fit.sample)
 
 
 def baseline_models(fit: Fit) -> tuple[dict[str, Model], list[str]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
+from pynnet.evaluate.cross_validate import CrossValidation
 from pynnet.evaluate.scores import judged_rows
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.scorer import both_classes, class_probabilities, targets_of
@@ -26,9 +27,12 @@ class Classified:
     @classmethod
     def of(cls, model: Any, newdata: Any, y: Any, weights: Any) -> "Classified":
         """Predict new rows, or the fitted ones, and read their classes."""
-        fit = as_fit(model)
-        classes = _classes(fit)
-        predicted, observed, case_weights, text = judged_rows(fit, newdata, y, weights)
+        folds = isinstance(model, CrossValidation)
+        if folds and any(given is not None for given in (newdata, y, weights)):
+            raise PynnetError("A cross-validation has its own held-out rows. Drop newdata.")
+        classes = _classes(fit := model._fit if folds else as_fit(model))
+        judged = model._held_out if folds else judged_rows(fit, newdata, y, weights)
+        predicted, observed, case_weights, text = judged
         counts = targets_of(observed, len(classes))
         counts, predicted = both_classes(counts), both_classes(predicted)
         if fit.lev is None:

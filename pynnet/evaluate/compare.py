@@ -12,7 +12,7 @@ from pynnet.data.folds import Folds, make_folds
 from pynnet.data.observed import scorable, x_and_y
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases, split_counts
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.errors import PynnetError, suggestion
 from pynnet.evaluate.candidates import (
     baseline_models,
@@ -30,10 +30,11 @@ from pynnet.models.fit import Fit, observed_in
 from pynnet.models.held_out import held_out_predictions, tally_folds, with_densities
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
+from pynnet.tables.values import level_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Printable):
+class Comparison(Result):
     """What `compare` returns. ``comparison["additive"]`` is that model's fit.
 
     Attributes
@@ -108,7 +109,12 @@ class Comparison(Printable):
                     for key, value in options.items()
                     if isinstance(value, dict)
                 }
-                tables[name] = effects(self[name], shared, **options | own).table
+                table = effects(self[name], shared, **options | own).table
+                if (
+                    "level" in tables[first] and table["value"].dtype != float
+                ):  # it has only factors
+                    table = table.assign(value=np.nan, level=table["value"].map(level_text))
+                tables[name] = table
         return pd.concat(tables, names=["model"]).reset_index("model").reset_index(drop=True)
 
     def plot_effects(
@@ -133,7 +139,9 @@ class Comparison(Printable):
             raise PynnetError(f"output must be one of {names}, not {output!r}.")
         if "output" in table:
             table = table[(table["output"] == output) | table["output"].isna()]
-        table = table.assign(is_factor=table["variable"].isin(list(first.design.levels)))
+        if "level" not in table:  # all are numbers, or all are factors
+            is_factor = table["variable"].isin(list(first.design.levels))
+            table = table.assign(level=table["value"].where(is_factor))
         return draw_curves(table, f"P({output})" if first.lev else output, ax)
 
     def _parts(self) -> list[Part]:

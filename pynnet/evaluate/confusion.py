@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.evaluate.classified import Classified
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.families.scorer import Scorer
@@ -17,7 +17,7 @@ _MOST_PRINTED_CLASSES, _PRINTED_PAIRS = 15, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Confusion(Printable):
+class Confusion(Result):
     """What `confusion` returns.
 
     Attributes
@@ -97,8 +97,8 @@ def confusion(fit: Any, newdata: Any = None, y: Any = None, *, weights: Any = No
 
     Parameters
     ----------
-    fit : Fit
-        Any classifier. A response of counts gives a case for each count.
+    fit : Fit or CrossValidation
+        Any classifier, or its held-out predictions. Each count in a response is a case.
     newdata : data frame, dict or array, optional
         Rows with their response. By default, the rows that were fitted, which flatter the fit.
     y : array-like, optional

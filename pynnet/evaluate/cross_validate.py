@@ -10,8 +10,9 @@ from pynnet.arguments import flag
 from pynnet.arrays import Floats, Ints
 from pynnet.data.folds import Folds, make_folds
 from pynnet.data.labels import labelled
+from pynnet.data.sample import Sample
 from pynnet.data.targets import split_counts
-from pynnet.display import Part, Printable, counted
+from pynnet.display import Part, Result, counted
 from pynnet.families.scorer import LABELS, Scorer
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, as_fit
@@ -21,8 +22,8 @@ from pynnet.rng import RRandom, resolve_seed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Printable):
-    """What `cross_validate` returns.
+class CrossValidation(Result):
+    """What `cross_validate` returns. `confusion`, `roc` and `calibration` take it for a fit.
 
     Attributes
     ----------
@@ -42,6 +43,8 @@ class CrossValidation(Printable):
     predictions: Any
     seed: int
     heading: str
+    _fit: Fit
+    _held_out: tuple[Floats, Any, Floats, str]  # as `judged_rows` gives them
 
     def __getitem__(self, name: str) -> float:
         return float(self.table.loc[name, "estimate"])
@@ -73,8 +76,9 @@ def cross_validate(
     Parameters
     ----------
     fit : Fit
-    folds : int, str or array-like
-        How many; or a fold's label for each row, or the column that holds them.
+    folds : int, str, array-like or splitter
+        How many; a fold's label for each row, or the column that holds them; or a scikit-learn
+        splitter, such as ``TimeSeriesSplit()``.
     groups : str or array-like, optional
         Rows of one group are held out together. By default, the fit's groups.
     seed : int, optional
@@ -118,7 +122,16 @@ def cross_validate(
         _by_row(fit, dealt, rows, [values[0] for values in predicted]),
         seed,
         heading + lost_text(lost),
+        fit,
+        _held_out(sample, dealt, np.concatenate(predicted, axis=1)[0]),
     )
+
+
+def _held_out(sample: Sample, folds: Folds, predicted: Floats) -> tuple[Floats, Any, Floats, str]:
+    """Pool the folds. A row that several repeats hold out is shared among them."""
+    (rows, weights), kept = folds.held_out, ~np.isnan(predicted).any(axis=1)
+    weights = weights * folds.count / len(folds.each)
+    return predicted[kept], sample.y[rows[kept]], weights[kept], f"held-out rows, in {folds.text}"
 
 
 def lost_text(lost: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats, Ints
-from pynnet.data.folds import Fold, Folds, make_folds, most_folds
+from pynnet.data.folds import Fold, Folds, Splits, given_folds, make_folds, most_folds
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases, scorer_for
 from pynnet.errors import PynnetError
@@ -47,7 +47,7 @@ class GridSearch(Model):
     average: int  # networks to average; 0 keeps the best start
     metric: str
     rule: str
-    folds: int | Ints  # how many, or a code for each row of the data
+    folds: int | Ints | Splits  # how many, a code for each row of the data, or splits
     repeats: int
     walks: bool  # in a fold, each decay starts from the fit at the next larger one
 
@@ -119,9 +119,10 @@ class GridSearch(Model):
     def _folds(self, cases: Sample) -> Folds:
         """Follow the user's labels while two are left; a fold's rows may allow fewer folds."""
         seed, count = self.network.position.seed, self.folds
-        if isinstance(count, np.ndarray):
-            if np.ptp(codes := count[cases.rows]):
-                return make_folds(cases, codes, seed)
+        if not isinstance(count, int):
+            given = count if isinstance(count, tuple) else count[cases.rows]
+            if len(given_folds(given, cases)) > 1:
+                return make_folds(cases, given, seed)
             count = TUNING_FOLDS
         if most_folds(cases) < 2:
             raise PynnetError("A fold leaves one group to tune on, and tuning needs two or more.")

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.errors import PynnetError
 from pynnet.evaluate.classified import Classified
 from pynnet.plots.classification import draw_roc
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Roc(Printable):
+class Roc(Result):
     """What `roc` returns.
 
     Attributes
@@ -54,8 +54,8 @@ def roc(fit: Any, newdata: Any = None, y: Any = None, *, weights: Any = None) ->
 
     Parameters
     ----------
-    fit : Fit
-        Any classifier.
+    fit : Fit or CrossValidation
+        Any classifier, or its held-out predictions.
     newdata, y, weights
         As for `confusion`.
 

@@ -8,13 +8,13 @@ import pandas as pd
 
 from pynnet.arrays import Floats
 from pynnet.data.observed import scorable
-from pynnet.display import Part, Printable, counted
+from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError
 from pynnet.models.fit import Fit, as_fit, observed_in
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scores(Printable):
+class Scores(Result):
     """What `score` returns. Each score is an item and an attribute: ``s["rmse"]``, ``s.rmse``.
 
     Attributes
@@ -55,7 +55,8 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
     ----------
     fit : Fit
     newdata : data frame, dict or array, optional
-        Rows with their response. Those with a missing value are left out and counted. By
+        Rows with their response. Those with a missing value or an unseen level are left out and
+        counted. By
         default, the rows that were fitted.
     y : array-like, optional
         The response, where `newdata` holds only the inputs.
@@ -90,7 +91,7 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
 def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, Any, Floats, str]:
     """Return the predictions, response, weights and description of new or fitted rows."""
     if newdata is not None:
-        inputs, where = fit.design.inputs(newdata), ""
+        inputs, where = fit.design.inputs(newdata, strict=False), ""
         observed, case_weights = observed_in(fit, newdata, len(inputs), y, weights)
     elif y is None and weights is None:
         inputs, where = fit.sample.inputs, ", in sample"
@@ -105,4 +106,8 @@ def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, A
 def scored_text(kept: Any, weights: Floats) -> str:
     """Say how many rows were scored and left out."""
     text = counted(int(kept.sum()), "row" if (weights == 1).all() else "weighted row")
-    return text if kept.all() else f"{text} ({(~kept).sum():,} left out for missing values)"
+    return (
+        text
+        if kept.all()
+        else f"{text} ({(~kept).sum():,} left out for missing values or unseen levels)"
+    )

@@ -11,7 +11,7 @@ from pynnet.arguments import share, whole_number
 from pynnet.arrays import Ints
 from pynnet.data.holdout import hold_out_groups, hold_out_rows
 from pynnet.data.rows import read_labels
-from pynnet.display import Part, Printable, counted
+from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError
 from pynnet.rng import RRandom, generator, resolve_seed
 from pynnet.tables.reading import has_rows, read_table
@@ -20,7 +20,7 @@ _MOST_NUMERIC_CLASSES, _QUANTILES = 20, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Split(Printable):
+class Split(Result):
     """What `split` returns. It unpacks, as in ``train, test = split(data)``.
 
     Attributes

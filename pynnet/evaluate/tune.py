@@ -10,11 +10,11 @@ import pandas as pd
 from pynnet.arguments import choice, number, whole_number
 from pynnet.arrays import Ints, moments
 from pynnet.data.choosing import family_reading
-from pynnet.data.folds import make_folds
+from pynnet.data.folds import Splits, make_folds
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.data.targets import is_binary, offsets_of, scorer_for, split_counts
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.errors import PynnetError
 from pynnet.evaluate.grid_search import CRITERIA, TUNING_FOLDS, GridSearch
 from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
@@ -31,7 +31,7 @@ _AVERAGE = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning(Printable):
+class Tuning(Result):
     """What `tune` returns.
 
     Attributes
@@ -62,6 +62,10 @@ class Tuning(Printable):
         """Draw the metric against decay, with a line for each size, and return the Axes."""
         chosen = int(self.table["chosen"].argmax())
         return draw_grid(self.table, self.metric, _metric_text(self.metric), chosen, ax)
+
+    def predict(self, newdata: Any = None, *arguments: Any, **options: Any) -> Any:
+        """Predict as the winner, `best`, does."""
+        return self.best.predict(newdata, *arguments, **options)
 
     def _subject(self) -> tuple[Fit, None]:
         return self.best, None
@@ -202,12 +206,14 @@ def _cells(size: Any, decay: Any, grid: Any, usual: list[float]) -> tuple[tuple[
     return tuple(checked)
 
 
-def _folds(folds: Any, repeats: int, sample: Sample, source: Source, family: Family) -> int | Ints:
-    """Return a number of folds, or a code for each row of the data."""
+def _folds(
+    folds: Any, repeats: int, sample: Sample, source: Source, family: Family
+) -> int | Ints | Splits:
+    """Return a number of folds, a code for each row of the data, or a splitter's splits."""
     plan, (cases, rows) = source.folds(folds, sample, ...), split_counts(sample, family)
     # Dealing them once refuses folds that the rows cannot fill.
-    make_folds(cases, plan if isinstance(plan, int) else plan[rows], 0, repeats)
-    if isinstance(plan, int):
+    make_folds(cases, plan[rows] if isinstance(plan, np.ndarray) else plan, 0, repeats)
+    if not isinstance(plan, np.ndarray):
         return plan
     codes = np.zeros(sample.n_source, np.int64)
     codes[sample.rows] = plan

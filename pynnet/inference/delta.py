@@ -8,7 +8,7 @@ from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
 from pynnet.families.binomial import BINOMIAL
-from pynnet.inference.uncertainty import Uncertainty, t_quantile
+from pynnet.inference.uncertainty import Uncertainty, summed, t_quantile
 from pynnet.predictors.predictor import Parametric
 
 
@@ -50,11 +50,18 @@ class Delta(Uncertainty):
         predictor, outputs = self.predictor, self.predictor.outputs(inputs)
         jacobian = predictor.jacobian(inputs)
         by_link = predictor.family.moved(np.eye(jacobian.shape[1])[:, None], outputs)
-        weighted = (by_link * coefficients[:, None]).T.reshape(outputs.shape[1], -1)
+        columns, means = coefficients.reshape(len(inputs), -1), outputs.shape[1]
+        weighted = np.einsum("lrk,rc->ckrl", by_link, columns).reshape(columns.shape[1] * means, -1)
         with single_blas_thread:
-            moves = weighted @ jacobian.reshape(-1, len(self.root)) @ self.root
-        minima = np.einsum("drk,r->dk", self._at_minima(inputs, False), coefficients)
-        return self._stacked(np.einsum("rk,r->k", outputs, coefficients), moves.T, minima)
+            moves = (weighted @ jacobian.reshape(-1, len(self.root)) @ self.root).T
+        moves = moves.reshape(len(moves), *coefficients.shape[1:], means)
+        minima = summed(self._at_minima(inputs, False), coefficients)
+        return self._stacked(summed(outputs, coefficients), moves, minima)
+
+    @property
+    def error_df(self) -> float:
+        """The degrees of freedom that the limits allow for."""
+        return self.df
 
     def limits(self, stack: Floats, level: float) -> Floats:
         """Replace the first axis of a stack by the estimate and its lower and upper limits."""

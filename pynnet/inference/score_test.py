@@ -37,9 +37,10 @@ class Hypothesis(NamedTuple):
     weights: Bools  # zero in the fit
     lines: Bools  # the inputs whose straight effects are in question
     curves: bool  # and whether their curved effects are too
+    grades: Ints | None = None  # for each of `weights`, from 0 for the simplest effects to 2
 
 
-class Result(NamedTuple):
+class ScoreTest(NamedTuple):
     """An F statistic; with infinite `residual_df`, a chi-square over its `df`."""
 
     statistic: float
@@ -56,7 +57,7 @@ def score_test(
     prior: Floats,
     hypothesis: Hypothesis,
     cases: Cases,
-) -> Result:
+) -> ScoreTest:
     """Test a hypothesis. The `free` weights may move, each against the curvature `prior`."""
     directions = _Directions.of(network, wts, data, free, hypothesis, cases)
     kinds, width = directions.kinds, len(directions.kinds)
@@ -76,7 +77,7 @@ def score_test(
         new, shares = _new_directions(gram, old, kinds)
         spent = float(np.sum(old * (gram @ old))) / network.outputs
         if not len(shares) or cases.n - spent < 2:
-            return Result(np.nan, len(shares), max(cases.n - spent - len(shares), 0), np.nan)
+            return ScoreTest(np.nan, len(shares), max(cases.n - spent - len(shares), 0), np.nan)
         step, scores = old @ (old.T @ gradient), np.empty((data.n, len(shares)), order="F")
         squares = np.zeros(network.outputs + network.extras)
         for block, columns in directions.blocks():
@@ -86,7 +87,7 @@ def score_test(
         family = network.family
         likelihood = not family.least_squares and not family.is_scattered(data.targets)
         variance = _variance(network, cases, scores, squares, likelihood)
-        if not network.hidden:
+        if not network.hidden and hypothesis.grades is None:
             return _plain_test(new.T @ gradient, variance, cases, spent, likelihood)
         return _weighted_test(new.T @ gradient, variance, shares, cases, spent, likelihood)
 
@@ -128,28 +129,28 @@ def _variance(
 
 def _plain_test(
     total: Floats, variance: Floats, cases: Cases, spent: float, likelihood: bool
-) -> Result:
+) -> ScoreTest:
     """Weigh all directions alike, as a regression's own tests do."""
     from scipy.special import chdtrc, fdtrc
 
     df, units = len(total), min(cases.n - spent, _groups(cases))
     if units - df < 1:
-        return Result(np.nan, df, max(units - df, 0), np.nan)
+        return ScoreTest(np.nan, df, max(units - df, 0), np.nan)
     chi_square = float(np.sum((inverse_root(variance).T @ total) ** 2))
     if likelihood:
-        return Result(chi_square / df, df, np.inf, float(chdtrc(df, chi_square)))
+        return ScoreTest(chi_square / df, df, np.inf, float(chdtrc(df, chi_square)))
     # The scores are not centred, so this is an R², whose F is the usual one.
     if cases.groups is None:
         explained = chi_square / cases.n
     else:
         explained = chi_square / (cases.n_groups - 1) * (1 - spent / cases.n)
     statistic = explained / max(1 - explained, 1e-12) * (units - df) / df
-    return Result(statistic, df, units - df, float(fdtrc(df, units - df, statistic)))
+    return ScoreTest(statistic, df, units - df, float(fdtrc(df, units - df, statistic)))
 
 
 def _weighted_test(
     total: Floats, variance: Floats, shares: Floats, cases: Cases, spent: float, likelihood: bool
-) -> Result:
+) -> ScoreTest:
     """Refer a weighted sum of squared scores to the F with its first two moments."""
     from scipy.special import chdtrc, fdtrc
 
@@ -158,15 +159,15 @@ def _weighted_test(
     df = float(shares.sum() ** 2 / np.square(weighted).sum())
     mean_square = float(np.square(scale * total).sum() / shares.sum())
     if likelihood:
-        return Result(mean_square, df, np.inf, float(chdtrc(df, mean_square * df)))
+        return ScoreTest(mean_square, df, np.inf, float(chdtrc(df, mean_square * df)))
     units = min(cases.n - spent, _groups(cases))
     if units < 2 * df + 2:
-        return Result(np.nan, df, max(units - df, 0), np.nan)
+        return ScoreTest(np.nan, df, max(units - df, 0), np.nan)
     mean_square *= 1 - spent / cases.n
     if cases.groups is not None:
         mean_square *= cases.n_groups / (cases.n_groups - 1)
     statistic = mean_square * (units - 1) / max(units - mean_square, 1e-12 * units)
-    return Result(statistic, df, units - 1, float(fdtrc(df, units - 1, statistic)))
+    return ScoreTest(statistic, df, units - 1, float(fdtrc(df, units - 1, statistic)))
 
 
 def _groups(cases: Cases) -> float:
@@ -209,7 +210,8 @@ class _Directions:
             for kind, which in ((_LINE, straight), (_SQUARE, curved), (_CUBE, curved))
         ]
         moving = free | hypothesis.weights
-        by_weight = np.where(hypothesis.weights, _JOINT, _UNTESTED)[moving]
+        graded = _JOINT if hypothesis.grades is None else hypothesis.grades
+        by_weight = np.where(hypothesis.weights, graded, _UNTESTED)[moving]
         kinds = np.concatenate([by_weight, np.tile(np.concatenate(by_input), network.outputs)])
         return cls(network, wts, data, moving, mean, spread, straight, curved, kinds)
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
 from pynnet.parallel import check_interrupt
 from pynnet.predictors.predictor import Parametric, Predictor
@@ -43,6 +44,11 @@ class Uncertainty:
         """Say what the limits are, and what they take for granted."""
         return ""
 
+    @property
+    def error_df(self) -> float:
+        """The degrees of freedom that the limits allow for."""
+        return np.inf
+
     def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
         """Return `limits` for each of a few rows."""
         return self.limits(self.stack(inputs, link), level)
@@ -57,13 +63,16 @@ class Uncertainty:
         return result if link else self.predictor.family.clip(result)
 
     def total(self, inputs: Inputs, coefficients: Floats) -> Floats:
-        """Return the stack's sum over rows, each times its coefficient: variants by outputs."""
+        """Return the stack's sum over rows, each times its coefficient: variants by outputs.
+
+        Several columns of coefficients give variants by columns by outputs.
+        """
         blocks = self.blocks(inputs)
         return np.sum([self.block_total(b, coefficients[rows]) for rows, b in blocks], axis=0)
 
     def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Return `total` for a few rows."""
-        return np.einsum("drk,r->dk", self.stack(inputs), coefficients)
+        return summed(self.stack(inputs), coefficients)
 
     def blocks(self, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
         """Cut the rows so that no stack is large."""
@@ -96,6 +105,11 @@ class Resampled(Uncertainty):
     def numbers_per_row(self) -> int:
         """How many numbers `stack` holds at once for each row and output."""
         return 2 * len(self.wts)
+
+    @property
+    def error_df(self) -> float:
+        """The degrees of freedom that the limits allow for."""
+        return self.units - 1
 
     @cached_property
     def _all_wts(self) -> Floats:
@@ -135,6 +149,12 @@ class Resampled(Uncertainty):
         estimate = stack[0]  # the refits of an overfitted network may all lie to one side of it
         lower, upper = np.minimum(ends[..., 0], estimate), np.maximum(ends[..., 1], estimate)
         return np.stack([estimate, lower, upper])
+
+
+def summed(values: Floats, coefficients: Floats) -> Floats:
+    """Sum rows by outputs, or a stack of them, with one or several columns of coefficients."""
+    with single_blas_thread:
+        return np.asarray(coefficients.T @ values)
 
 
 def t_quantile(level: float, freedom: float) -> float:

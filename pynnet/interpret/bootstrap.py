@@ -12,7 +12,7 @@ from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.labels import LIMITS
 from pynnet.data.resampling import Resampler
 from pynnet.data.targets import as_cases, split_counts
-from pynnet.display import Part, Printable, counted
+from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError, warn
 from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import Resampled, Uncertainty, t_quantile
@@ -29,7 +29,7 @@ _TOO_MANY_FAILURES = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(Printable):
+class Bootstrap(Result):
     """What `bootstrap` returns. Pass it to `effects` or `slopes` in place of the fit.
 
     Attributes

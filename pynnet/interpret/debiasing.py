@@ -5,7 +5,7 @@ ways in which the fit could still move, and that regression's own average change
 correction is a weighted sum of the residuals, whose sandwich error is that of the result.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -18,8 +18,7 @@ from pynnet.data.cases import Cases
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.families.scorer import targets_of
-from pynnet.inference.uncertainty import Uncertainty, t_quantile
-from pynnet.interpret.curves import Change
+from pynnet.inference.uncertainty import Uncertainty, summed, t_quantile
 from pynnet.models.fit import Fit
 from pynnet.network.evaluate import hidden_outputs
 from pynnet.parallel import check_interrupt
@@ -39,29 +38,41 @@ class Debiaser:
     fit: Fit
     sample: Sample
 
-    def limits(self, uncertainty: Uncertainty, change: Change, level: float) -> Floats:
-        """Return the corrected estimate, lower and upper limit, each by outputs."""
+    def corrected(
+        self, uncertainty: Uncertainty, stack: Floats, moved: Floats
+    ) -> Callable[[float], Floats]:
+        """Return what gives, for a level, the estimates and limits: each changes by outputs.
+
+        `stack` is variants by changes by outputs, and `moved` has each change's `total`.
+        """
         sample, cases = self.sample, self._cases
         with single_blas_thread:
-            moved = self._total(change.after, change.shares) - self._total(
-                change.before, change.shares
-            )
-            direction = self._root @ (self._root.T @ moved)
-            pull = self._values(sample.inputs, direction) * self._working / cases.unit
+            directions = self._root @ (self._root.T @ moved.T)
+            pulls = np.vstack([block @ directions for _, block in self._blocks()])
+        pulls *= (self._working / cases.unit)[:, None]
         # Variants of the fit differ only in what the regression cannot undo.
-        stack = change.stack(uncertainty) - uncertainty.total(sample.inputs, cases.weights * pull)
-        estimate, *ends = uncertainty.limits(stack, level) + np.einsum(
-            "r,rk->k", cases.weights * pull, self._targets
+        weighted = cases.weights[:, None] * pulls
+        stack, shift = (
+            stack - uncertainty.total(sample.inputs, weighted),
+            summed(self._targets, weighted),
         )
-        if np.isnan(ends).all():
-            return np.stack([estimate, *ends])
-        # The residuals' own scatter is too small where few cases bear on the estimate.
-        observed = cases.meat(pull[:, None] * self._inflated_residuals).diagonal()
-        modelled = replace(cases, groups=None).meat(pull[:, None] * self._noise).diagonal()
-        df = self.fit._error_df if np.isfinite(self.fit.edf) else np.inf
-        reach = t_quantile(level, df) * np.sqrt(np.maximum(observed, modelled))
-        below, above = np.hypot(np.array(ends) - estimate, reach)
-        return np.stack([estimate, estimate - below, estimate + above])
+
+        def limits(level: float) -> Floats:
+            estimate, *ends = uncertainty.limits(stack, level) + shift
+            if np.isnan(ends).all():
+                return np.stack([estimate, *ends])
+            # The residuals' own scatter is too small where few cases bear on the estimate.
+            observed = [cases.meat(pull[:, None] * self._inflated_residuals) for pull in pulls.T]
+            alone = replace(cases, groups=None)
+            modelled = [alone.meat(pull[:, None] * self._noise) for pull in pulls.T]
+            variances = np.maximum(observed, modelled).diagonal(axis1=1, axis2=2)
+            df = self.fit._error_df if np.isfinite(self.fit.edf) else np.inf
+            below, above = np.hypot(
+                np.array(ends) - estimate, t_quantile(level, df) * variances**0.5
+            )
+            return np.stack([estimate, estimate - below, estimate + above])
+
+        return limits
 
     @property
     def _predictor(self) -> NetworkPredictor:
@@ -188,19 +199,11 @@ class Debiaser:
             products = (slopes[:, :, None] * lines[:, None]).reshape(len(plain), -1)
             yield rows, np.hstack([plain, products])
 
-    def _total(self, inputs: Inputs, shares: Floats) -> Floats:
+    def total(self, inputs: Inputs, shares: Floats) -> Floats:
         """Return the regressors' weighted sum over the rows."""
-        sums = [
-            np.append(shares[rows] @ plain, (slopes.T * shares[rows]) @ lines)
-            for rows, (plain, slopes, lines) in self._cut(inputs)
-        ]
+        with single_blas_thread:
+            sums = [
+                np.append(shares[rows] @ plain, (slopes.T * shares[rows]) @ lines)
+                for rows, (plain, slopes, lines) in self._cut(inputs)
+            ]
         return np.sum(sums, axis=0)
-
-    def _values(self, inputs: Inputs, coefficients: Floats) -> Floats:
-        """Return each row's weighted sum of the regressors."""
-        values = np.empty(len(inputs))
-        for rows, (plain, slopes, lines) in self._cut(inputs):
-            own, rest = np.split(coefficients, [plain.shape[1]])
-            by_unit = lines @ rest.reshape(-1, lines.shape[1]).T
-            values[rows] = plain @ own + (slopes * by_unit).sum(axis=1)
-        return values

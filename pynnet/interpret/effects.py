@@ -11,13 +11,13 @@ import pandas as pd
 from pynnet.arguments import check_memory, choice, flag, share, whole_number
 from pynnet.arrays import Floats
 from pynnet.data.targets import as_cases
-from pynnet.display import LINE_WIDTH, Part, Printable
+from pynnet.display import LINE_WIDTH, Part, Result
 from pynnet.errors import PynnetError
 from pynnet.inference.uncertainty import Uncertainty
 from pynnet.interpret import curves
 from pynnet.interpret.variables import Rows, output_label, shown, shown_outputs, weighted_quantiles
 from pynnet.models.fit import subject_of
-from pynnet.plots.effects import Axis, Panel, draw_effects
+from pynnet.plots.effects import Axis, Panel, draw_by, draw_effects
 from pynnet.rng import generator
 from pynnet.tables.values import Value, as_factor, level_text
 
@@ -28,18 +28,19 @@ _TITLES = {
 }
 # Points along a variable, in a curve and in a surface.
 _POINTS = {"at_means": (50, 60), "partial": (30, 20), "ale": (21, 0)}
-_RUG, _PRINTED = 1000, 5
+_RUG, _PRINTED, _ENOUGH_TO_TRIM = 1000, 5, 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Effects(Printable):
+class Effects(Result):
     """What `effects` returns.
 
     Attributes
     ----------
     table : pandas.DataFrame
         ``variable``, ``value`` and ``fit``; ``lower`` and ``upper`` with intervals; ``output``
-        where there are several; and ``variable2`` and ``value2`` for a surface.
+        where there are several; ``variable2`` and ``value2`` for a surface; and a column for `by`.
+        Where numbers and factors are mixed, the factors' values are in ``level``.
     kind : str
     at : dict
         The values at which variables were held.
@@ -53,6 +54,7 @@ class Effects(Printable):
     outputs: tuple[Any, ...]
     classes: tuple[Any, ...] | None
     notes: tuple[str, ...]
+    by: str | None = None
 
     def plot(self, ax: Any = None) -> Any:
         """Draw a panel for each variable, with a rug, or the surface.
@@ -66,6 +68,8 @@ class Effects(Printable):
         -------
         Axes, or an array of them
         """
+        if self.by is not None:
+            return draw_by(self.panels, self.label, self.outputs, self.classes, ax)
         return draw_effects(self.panels, self.label, self.outputs, self.classes, ax)
 
     def _parts(self) -> list[Part]:
@@ -82,6 +86,7 @@ def effects(
     at: Mapping[str, Any] | None = None,
     grid: Mapping[str, Any] | int | None = None,
     *,
+    by: str | None = None,
     interval: bool = False,
     level: float = 0.95,
     max_rows: int = 2000,
@@ -103,6 +108,9 @@ def effects(
         A value at which to hold a variable.
     grid : dict or int, optional
         For a variable, its values or their number; or one number for all.
+    by : str, optional
+        A variable of the fit. Each panel gets a curve for each of its levels, or for its quartiles
+        or the values in `grid`.
     interval : bool
         Give a plain fit delta-method bands.
     level : float
@@ -131,9 +139,14 @@ def effects(
     rows = Rows.of(as_cases(fit.sample, fit.family))
     names = rows.choose(variables)
     surface = isinstance(variables, tuple) and len(names) == 2
-    if surface and kind == "ale":
+    within = [] if by is None else rows.choose([by])
+    names = [name for name in names if name != by] or names
+    if within and (surface or by in names):
+        raise PynnetError(f"by={by!r} needs one or more other variables to vary, given as a list.")
+    if (surface or within) and kind == "ale":
         raise PynnetError('kind="ale" takes one variable at a time. Use "partial" for a surface.')
     grids = _grids(rows, names, grid, kind, _POINTS[kind][surface])
+    grids |= {name: _groups(rows, name, grid) for name in within}
     held = _held(rows, at)
     if kind == "at_means":
         held = {name: rows.typical(name) for name in rows.values if not rows.is_text(name)} | held
@@ -145,7 +158,7 @@ def effects(
         notes.append(f"Averaged over {len(base):,} of the {len(rows):,} rows.")
 
     panels = []
-    for varied in [names] if surface else [[name] for name in names]:
+    for varied in [names] if surface else [[name, *within] for name in names]:
         shape = [len(grids[name]) for name in varied]
         check_memory("This grid", np.prod(shape, dtype=float) * 20, "Use fewer points.")
         places = np.indices(shape).reshape(len(shape), -1)
@@ -163,12 +176,12 @@ def effects(
         panels.append(Panel(axes, limits.reshape(len(limits), *shape, -1), _classes(fit)))
 
     fixed = {k: np.asarray(shown(v)).tolist()[0] for k, v in held.items() if rows.can_vary(k)}
-    if len(panels) == 1:
-        fixed = {name: value for name, value in fixed.items() if name not in names}
+    varied = names * (len(panels) == 1) + within
+    fixed = {name: value for name, value in fixed.items() if name not in varied}
     notes += [_held_text(fixed), uncertainty.describe(level)]
     outputs = tuple(fit.output_names[shown_outputs(fit)])
     return Effects(
-        _table(panels, outputs),
+        _table(panels, outputs, by),
         kind,
         fixed,
         tuple(panels),
@@ -176,6 +189,7 @@ def effects(
         outputs,
         tuple(fit.lev) if fit.lev else None,
         tuple(filter(None, notes)),
+        by,
     )
 
 
@@ -219,7 +233,27 @@ def _grid(rows: Rows, name: str, given: Any, kind: str) -> Value:
     if kind == "ale":
         return np.unique(weighted_quantiles(numbers, rows.weights, np.linspace(0, 1, count)))
     ends = np.unique([np.nanmin(numbers), np.nanmax(numbers)])
-    return ends if np.isin(numbers, ends).all() else np.linspace(ends[0], ends[-1], count)
+    return ends if np.isin(numbers, ends).all() else np.linspace(*_bulk(numbers), count)
+
+
+def _bulk(numbers: Floats) -> tuple[float, float]:
+    """Return the range of the data, less the few values that lie far outside the rest."""
+    ordered = np.sort(numbers[np.isfinite(numbers)])
+    few = -(-len(ordered) // 100) if len(ordered) >= _ENOUGH_TO_TRIM else 0
+    low, high = ordered[few], ordered[-1 - few]
+    kept = ordered[np.abs(ordered - (low + high) / 2) <= high - low] if high > low else ordered
+    return kept[0], kept[-1]
+
+
+def _groups(rows: Rows, name: str, grid: Any) -> Value:
+    """Return the values of `by` that each get a curve."""
+    given = grid.get(name) if isinstance(grid, Mapping) else None
+    if given is not None or rows.is_discrete(name):
+        return _grid(rows, name, 2 if given is None else given, "at_means")
+    numbers = rows.numbers(name)
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    quartiles = weighted_quantiles(numbers, rows.weights, np.array([0.25, 0.5, 0.75]))
+    return distinct if len(distinct) <= _PRINTED else np.unique(quartiles)
 
 
 def _axis(rows: Rows, name: str, grid: Value) -> Axis:
@@ -240,7 +274,7 @@ def _rug_step(rows: int) -> int:
     return -(-rows // _RUG)
 
 
-def _table(panels: list[Panel], outputs: tuple[Any, ...]) -> pd.DataFrame:
+def _table(panels: list[Panel], outputs: tuple[Any, ...], by: str | None) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {}
     for panel in panels:
         *places, output = np.indices(panel.limits.shape[1:]).reshape(len(panel.axes) + 1, -1)
@@ -255,7 +289,23 @@ def _table(panels: list[Panel], outputs: tuple[Any, ...]) -> pd.DataFrame:
             part | dict(zip(("fit", "lower", "upper"), flat, strict=False))
         ).items():
             columns.setdefault(key, []).append(values)
-    return pd.DataFrame({key: np.concatenate(parts) for key, parts in columns.items()})
+    table = pd.DataFrame({key: _joined(parts) for key, parts in columns.items()})
+    if any(factors := [panel.axes[0].rug is None for panel in panels]) and not all(factors):
+        # One column cannot hold both, in polars or in Parquet.
+        is_factor = np.repeat(factors, list(map(len, columns["value"])))
+        values = np.concatenate([np.asarray(part, object) for part in columns["value"]])
+        table["value"] = np.where(is_factor, np.nan, values).astype(np.float64)
+        table.insert(2, "level", pd.Series(values).map(level_text).where(is_factor))
+    if by is None:
+        return table
+    return table.drop(columns="variable2").rename(columns={"value2": by + "_" * (by in table)})
+
+
+def _joined(parts: list[Any]) -> Any:
+    """Join the panels' values; as text, if their labels are of different types."""
+    values = np.concatenate(parts)
+    mixed = values.dtype == object and len(set(map(type, values))) > 1
+    return list(map(level_text, values)) if mixed else pd.Series(values).infer_objects()
 
 
 def _some_points(panel: Panel) -> Any:

@@ -10,7 +10,7 @@ from pynnet.arguments import choice, whole_number
 from pynnet.arrays import Floats, moments
 from pynnet.data.observed import x_and_y
 from pynnet.data.targets import as_cases
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.errors import PynnetError
 from pynnet.families.scorer import loss_name, targets_of
 from pynnet.interpret.variables import Rows, shown_outputs
@@ -26,7 +26,7 @@ _BY_WEIGHTS = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Importance(Printable):
+class Importance(Result):
     """What `importance` returns.
 
     Attributes

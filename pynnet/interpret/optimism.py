@@ -29,7 +29,7 @@ def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
     model = fit._for_refit() if isinstance(fit.selection, Model) else fit._unselected()
     folds = make_folds(sample, min(_FOLDS, most_folds(sample)), seed)
     predicted = np.concatenate(held_out_predictions([(model, sample)], folds, None), axis=1)[0]
-    rows, weights = map(np.concatenate, zip(*folds.each, strict=True))
+    rows, weights = folds.held_out
     kept = ~np.isnan(predicted).any(axis=1)
     rows, weights, predicted = rows[kept], weights[kept], predicted[kept]
     targets, offsets = targets_of(sample.y, count), offsets_of(sample.inputs, fit.family, count)

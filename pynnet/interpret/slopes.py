@@ -1,38 +1,42 @@
 """Average marginal effects: a network's counterpart of regression coefficients."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import flag, share
-from pynnet.arrays import Floats, moments
-from pynnet.data.targets import as_cases
-from pynnet.display import LINE_WIDTH, Part, Printable
+from pynnet.arguments import choice, flag, share
+from pynnet.arrays import Floats, Ints
+from pynnet.data.targets import split_counts
+from pynnet.display import LINE_WIDTH, Part, Result
 from pynnet.errors import PynnetError
-from pynnet.inference.uncertainty import Uncertainty
-from pynnet.interpret.curves import Change
+from pynnet.inference.uncertainty import Uncertainty, t_quantile
+from pynnet.interpret.contrasts import CONTRASTS, Average, Averager
 from pynnet.interpret.debiasing import Debiaser
 from pynnet.interpret.variables import Rows, output_label, shown_outputs
-from pynnet.models.fit import subject_of
+from pynnet.models.fit import Fit, subject_of
 from pynnet.plots.estimates import draw_estimates
 from pynnet.tables.values import level_text
 
-_STEP = 1e-4  # standard deviations
+_ADJUSTMENTS = {"holm": "holm", "bonferroni": "bonferroni", "fdr": "fdr_bh", "tukey": ""}
+_COLUMNS = ["estimate", "lower", "upper", "std_error", "statistic", "p_value"]
+_MOST_GROUPS, _AT_ONCE = 100, 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Slopes(Printable):
+class Slopes(Result):
     """What `slopes` returns.
 
     Attributes
     ----------
     table : pandas.DataFrame
-        ``variable``, ``contrast``, ``estimate``, ``lower`` and ``upper``, and ``output`` where
-        there are several.
+        ``variable``, ``contrast``, ``estimate``, ``lower``, ``upper``, ``std_error``, ``statistic``
+        and ``p_value``; a column for each of `by` and `at`; and ``output`` where there are several.
     note : str
         How the intervals were made, or why there are none.
     """
@@ -40,6 +44,7 @@ class Slopes(Printable):
     table: pd.DataFrame
     label: str
     note: str
+    _within: tuple[str, ...] = ()
 
     def plot(self, ax: Any = None) -> Any:
         """Draw each estimate with its interval, on `ax` or a new figure, and return the Axes."""
@@ -47,6 +52,8 @@ class Slopes(Printable):
         names = table.variable.where(
             table.contrast == "slope", table.variable + ": " + table.contrast
         )
+        for name in self._within:
+            names = names + f", {name} = " + table[name].map(level_text).astype(str)
         label = f"Average change in {self.label}"
         return draw_estimates(names, table.estimate, table, label, ax)
 
@@ -55,21 +62,40 @@ class Slopes(Printable):
         return [f"Average marginal effects on {self.label}", self.table, note]
 
 
-def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool = True) -> Slopes:
+def slopes(
+    fit: Any,
+    variables: Any = None,
+    level: float = 0.95,
+    *,
+    by: Any = None,
+    at: Mapping[str, Any] | None = None,
+    contrast: str = "reference",
+    adjust: str | None = None,
+    debias: bool = True,
+) -> Slopes:
     """Average, over the fitted rows, the change in prediction per unit of each variable.
 
-    A factor's levels are each contrasted with its first, and a 0/1 variable's 1 with its 0.
-    Decay shrinks slopes, and so does an `mlp`'s short training. The estimates are corrected.
+    A factor's levels are contrasted, and a 0/1 variable's 1 with its 0. Decay shrinks slopes, and
+    so does an `mlp`'s short training. The estimates are corrected for that.
 
     Parameters
     ----------
     fit : Fit or Bootstrap
         A bootstrap gives its intervals. A fit gives the delta method's or, if it cannot support
         them, NaN and a note that says why.
-    variables : str or list, optional
-        The data's variables; by default, all of them.
+    variables : str, list or dict, optional
+        The data's variables; by default, all of them. ``{"age": (30, 40)}`` compares two values.
     level : float
         The intervals' coverage.
+    by : str or list of str, optional
+        Average within each subgroup of these columns, which need not be in the formula.
+    at : dict, optional
+        For a variable, one or more values to give every row. Each combination has its slopes.
+    contrast : {"reference", "pairwise", "sequential"}
+        Set each level of a factor against the first, against every earlier one, or against the
+        one before.
+    adjust : {"holm", "bonferroni", "tukey", "fdr"}, optional
+        Adjust the p-values of each variable's contrasts, within each subgroup and output.
     debias : bool
         False gives the slopes of the fitted curve itself, with limits that ignore their bias.
 
@@ -83,60 +109,106 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool
     >>> fit = pn.nnet("O3 ~ temp + ibh", pn.datasets.load("ozone"), 2, decay=0.001, seed=1)
     >>> bool(pn.slopes(fit).table.lower[0] > 0)
     True
+    >>> pn.slopes(fit, "temp", at={"temp": [50, 80]}).table["temp"].tolist()
+    [50, 80]
     """
     (fit, known), level = subject_of(fit), share("level", level)
-    cases = as_cases(fit.sample, fit.family)
+    choice("contrast", contrast, CONTRASTS)
+    method = adjust and choice("adjust", adjust, _ADJUSTMENTS)
+    if method == "tukey" and contrast != "pairwise":
+        raise PynnetError(
+            'adjust="tukey" is for all pairs. Add contrast="pairwise", or use "holm".'
+        )
+    cases, origin = split_counts(fit.sample, fit.family)
     rows, refusal = Rows.of(cases), ""
-    names, shown = rows.choose(variables), shown_outputs(fit)
-    outputs = fit.output_names[shown]
+    names, ends = rows.choose(variables), variables if isinstance(variables, Mapping) else {}
     try:
         uncertainty = known or fit._delta()
     except PynnetError as error:
         uncertainty, refusal = Uncertainty(fit.predictor), f"No intervals. {error}"
     # Censored rows have no residuals that could show what was shrunk away.
     corrected = flag("debias", debias) and fit._bias().shrunk and not fit.family.censored
-    debiaser = Debiaser(fit, cases) if corrected else None
-
-    def limits(change: Change) -> Floats:
-        if debiaser is None:
-            return uncertainty.limits(change.stack(uncertainty), level)
-        return debiaser.limits(uncertainty, change, level)
-
-    records = [
-        (name, contrast, output, *ends)
-        for name in names
-        for contrast, change in _changes(rows, name)
-        for output, ends in zip(outputs, limits(change).T[shown], strict=True)
-    ]
-    columns = ["variable", "contrast", "output", "estimate", "lower", "upper"]
-    table = pd.DataFrame(records, columns=columns).drop(columns=["output"] * (len(outputs) == 1))
+    averager = Averager(uncertainty, Debiaser(fit, cases) if corrected else None, rows)
+    parts = list(_subgroups(fit, rows, origin[cases.weights > 0], by, at))
+    labels, averages = [], []
+    for name, (k, (where, own)) in product(names, enumerate(parts)):
+        for label, average in averager.changes(own, name, ends.get(name), contrast).items():
+            labels.append({"variable": name, "contrast": label, **where, "": k})
+            averages.append(average)
+    table = _table(fit, pd.DataFrame(labels), _estimates(averager, averages, level))
+    if adjust is not None:
+        families = table.groupby([c for c in ("variable", "", "output") if c in table], sort=False)
+        for _, family in families:
+            table.loc[family.index, "p_value"] = _adjusted(family, adjust, uncertainty.error_df)
     notes = ["Corrected for shrinkage."] * corrected + [refusal or uncertainty.describe(level)]
-    return Slopes(table, output_label(fit), " ".join(notes))
+    notes += [f"The p-values, and not the limits, are adjusted ({adjust})."] * bool(adjust)
+    return Slopes(table.drop(columns=""), output_label(fit), " ".join(notes), tuple(parts[0][0]))
 
 
-def _changes(rows: Rows, name: str) -> Iterator[tuple[str, Change]]:
-    """Yield each of a variable's contrasts, with its name."""
-    if rows.is_discrete(name):
-        levels = rows.factor(name).levels
-        base, *others = (rows.value_of(name, [level]) for level in levels)
-        for level, value in zip(levels[1:], others, strict=True):
-            change = Change.between(rows.changed({name: base}), rows.changed({name: value}))
-            yield f"{level_text(level)} - {level_text(levels[0])}", change
-        return
-    x = rows.numbers(name)
-    known = np.isfinite(x)
-    deviation = moments(x[None, known], rows.weights[known])[1][0] or 1.0
-    if name in rows.stepped:
-        contrast, step = "slope over 1 sd", np.full(len(x), deviation / 2)
-    else:  # shorter steps near zero, where logs and roots bend sharply
-        scale = np.clip(x, 1e-4 * deviation, deviation) if x[known].min() > 0 else deviation
-        contrast, step = "slope", np.full(len(x), _STEP * scale)
-    low, high = (
-        np.where(rows.changed({name: end}).inputs().complete, end, x)
-        for end in (x - step, x + step)
-    )
-    distance = np.where(high > low, high - low, np.inf)
-    if np.isin(x, (0, 1)).all():
-        contrast, low, high, distance = "1 - 0", np.zeros(1), np.ones(1), np.ones(1)
-    ends = rows.changed({name: low}), rows.changed({name: high})
-    yield contrast, Change.between(*ends, distance)
+def _subgroups(
+    fit: Fit, rows: Rows, origin: Ints, by: Any, at: Any
+) -> Iterator[tuple[dict[str, Any], Rows]]:
+    """Yield the rows of each subgroup, at each combination of values, with their description."""
+    if not isinstance(at, Mapping | None):
+        raise PynnetError(f'at must be a dict, as in at={{"temp": [60, 80]}}, not {at!r}.')
+    groups = [] if by is None else [by] if isinstance(by, str) else list(by)
+    if not all(isinstance(name, str) for name in groups) or set(groups) & set(at or ()):
+        raise PynnetError("by takes the names of columns, and none that is in at.")
+    found = [fit.source.labels("by", name, fit.sample) for name in groups]
+    codes = np.array([own[origin] for own, _ in found], np.int64).reshape(len(found), len(rows))
+    cells, cell_of = np.unique(codes.T, axis=0, return_inverse=True)
+    if len(cells) > _MOST_GROUPS:
+        raise PynnetError(f"by makes {len(cells):,} subgroups. Use at=, or cut() it into a few.")
+    held = {name: [v] if np.ndim(v) == 0 else list(v) for name, v in (at or {}).items()}
+    if held:
+        rows.choose(held)
+    for (k, cell), values in product(enumerate(cells), product(*held.values())):
+        where = {name: own[code] for name, (_, own), code in zip(groups, found, cell, strict=True)}
+        given = dict(zip(held, values, strict=True))
+        own = rows.take(np.flatnonzero(cell_of.ravel() == k)) if groups else rows
+        own = own.changed({name: rows.value_of(name, value) for name, value in given.items()})
+        taken = ("variable", "contrast", "output", *_COLUMNS)
+        yield {name + "_" * (name in taken): v for name, v in (where | given).items()}, own
+
+
+def _estimates(averager: Averager, averages: list[Average], level: float) -> Floats:
+    """Return `_COLUMNS` by changes by outputs. A standard error is read from the 95% limits."""
+    from scipy.special import stdtr
+
+    uncertainty, debiaser, blocks = averager.uncertainty, averager.debiaser, []
+    for first in range(0, len(averages), _AT_ONCE):
+        stacks, moved = zip(*averages[first : first + _AT_ONCE], strict=True)
+        stack = np.stack(stacks, axis=1)
+        limits: Any = partial(uncertainty.limits, stack)
+        limits = debiaser.corrected(uncertainty, stack, np.array(moved)) if debiaser else limits
+        found = limits(level)
+        estimate, lower, upper = found if level == 0.95 else limits(0.95)
+        error = (upper - lower) / (2 * t_quantile(0.95, uncertainty.error_df))
+        statistic = estimate / np.where(error > 0, error, np.nan)
+        p_value = 2 * stdtr(min(uncertainty.error_df, 1e15), -np.abs(statistic))
+        blocks.append(np.stack([*found, error, statistic, p_value]))
+    return np.concatenate(blocks, axis=1)
+
+
+def _table(fit: Fit, labels: pd.DataFrame, estimates: Floats) -> pd.DataFrame:
+    shown = shown_outputs(fit)
+    outputs, estimates = fit.output_names[shown], estimates[..., shown]
+    table = labels.loc[labels.index.repeat(len(outputs))].reset_index(drop=True)
+    if len(outputs) > 1:
+        table["output"] = outputs * len(labels)
+    return table.assign(**dict(zip(_COLUMNS, estimates.reshape(len(_COLUMNS), -1), strict=True)))
+
+
+def _adjusted(family: pd.DataFrame, method: str, df: float) -> Floats:
+    from scipy.stats import studentized_range
+    from statsmodels.stats.multitest import multipletests
+
+    p_values = family["p_value"].to_numpy(copy=True)
+    known = np.isfinite(p_values)
+    if method == "tukey" and len(family) > 1:
+        levels = round((1 + np.sqrt(1 + 8 * len(family))) / 2)
+        ranges = np.sqrt(2) * family["statistic"].abs()[known]
+        p_values[known] = studentized_range.sf(ranges, levels, df)
+    elif method != "tukey" and known.any():
+        p_values[known] = multipletests(p_values[known], method=_ADJUSTMENTS[method])[1]
+    return np.asarray(p_values)

@@ -10,10 +10,10 @@ import pandas as pd
 from pynnet.arrays import Bools
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases
-from pynnet.display import LINE_WIDTH, Part, Printable
+from pynnet.display import LINE_WIDTH, Part, Result
 from pynnet.errors import PynnetError, suggestion
 from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
-from pynnet.inference.score_test import Hypothesis, Result, score_test
+from pynnet.inference.score_test import Hypothesis, ScoreTest, score_test
 from pynnet.interpret.questions import Question, single_terms, variables_and_products
 from pynnet.models.fit import Fit, as_fit
 from pynnet.models.nnet.fit import NnetModel
@@ -25,7 +25,7 @@ _UNITS_APART = 4  # for each variable of an interaction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TermTests(Printable):
+class TermTests(Result):
     """What `term_tests` returns.
 
     Attributes
@@ -101,7 +101,7 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
         as_cases(fit.sample, fit.family if model.family == fit.family else BINOMIAL),
     )
     results = run(_test, (model, penalty, sample), list(questions.values()), n_jobs, "term tests")
-    table = pd.DataFrame(results, pd.Index(list(questions), name="term"), Result._fields)
+    table = pd.DataFrame(results, pd.Index(list(questions), name="term"), ScoreTest._fields)
     notes = tuple(filter(None, map(_note, questions, questions.values())))
     return TermTests(table, sample.groups is not None, notes=notes)
 
@@ -130,7 +130,7 @@ def _note(label: str, question: Question) -> str:
     return f"{label} is tested together with {', '.join(others)}." if others else ""
 
 
-def _test(shared: tuple[NnetModel, Penalty | None, Sample], question: Question) -> Result:
+def _test(shared: tuple[NnetModel, Penalty | None, Sample], question: Question) -> ScoreTest:
     model, penalty, sample = shared
     if question.is_interaction:  # the fit's own size may be too small to share out
         size, seed = _UNITS_APART * len(question.blind), model.position.seed

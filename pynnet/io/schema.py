@@ -185,7 +185,7 @@ TUNING = record(
     average=WHOLE,
     metric=TEXT,
     rule=TEXT,
-    folds=plain_value(int, np.ndarray),
+    folds=plain_value(int, np.ndarray, tuple),
     repeats=WHOLE,
     walks=FLAG,
 )

@@ -13,13 +13,13 @@ from pynnet.arrays import Floats, Ints
 from pynnet.data.choosing import family_reading
 from pynnet.data.design import Design
 from pynnet.data.folds import Fold
-from pynnet.data.labels import labelled, labelled_classes, labelled_limits
+from pynnet.data.labels import labelled, labelled_classes, labelled_limits, like
 from pynnet.data.observed import precisions, read_observed
 from pynnet.data.sample import Sample
 from pynnet.data.source import ROW_ARGUMENTS, Source
 from pynnet.data.state import Stored
 from pynnet.data.targets import as_cases, offsets_of
-from pynnet.display import Printable, Summary
+from pynnet.display import Result, Summary
 from pynnet.errors import PynnetError, suggestion
 from pynnet.families.family import LEAST_PROBABILITY, Family, is_whole
 from pynnet.families.gaussian import GAUSSIAN
@@ -104,7 +104,7 @@ class Selection(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Printable, Stored):
+class Fit(Result, Stored):
     """A fitted model. Fits are immutable.
 
     Attributes
@@ -238,8 +238,8 @@ class Fit(Printable, Stored):
         -------
         Series, DataFrame or array
             A Series for one output and a DataFrame for several, on the index of `newdata`.
-            Arrays give arrays. With `interval`, the columns are ``fit``, ``lower`` and
-            ``upper``, each with a column per output if there are several.
+            Arrays give arrays, and polars gives polars. With `interval`, the columns are ``fit``,
+            ``lower`` and ``upper``, each with a column per output if there are several.
         """
         choice("type", type, ("raw", "class", "probs", "link", "response"))
         type = self._response_type if type == "response" else type
@@ -253,8 +253,8 @@ class Fit(Printable, Stored):
             values, names = predictor.probabilities(values), self.lev or []
         if type == "class":
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
-            return labelled_classes(self.training, inputs, codes, predictor.response)
-        return labelled(self.training, inputs, values, names)
+            return like(newdata, labelled_classes(self.training, inputs, codes, predictor.response))
+        return like(newdata, labelled(self.training, inputs, values, names))
 
     @property
     def _response_type(self) -> str:
@@ -283,7 +283,7 @@ class Fit(Printable, Stored):
             self.predictor.probabilities(limits[0])  # refuses a numeric response
             if len(names) == 1:
                 limits, names = np.dstack([1 - limits[[0, 2, 1]], limits]), self.lev or []
-        return labelled_limits(sample, inputs, limits, names)
+        return like(newdata, labelled_limits(sample, inputs, limits, names))
 
     @cached_property
     def fitted(self) -> Floats:
@@ -418,6 +418,12 @@ class Fit(Printable, Stored):
 
     # What an analysis may ask for. A fit that cannot give it says why.
 
+    def _table(self) -> pd.DataFrame:
+        if hasattr(self, "table") or not hasattr(self, "coef"):
+            return super()._table()
+        weights = cast(Any, self).coef()
+        return weights.to_frame("weight") if weights.ndim == 1 else weights.rename_axis(columns="")
+
     def _subject(self) -> tuple["Fit", Uncertainty | None]:
         """Return the fit that an analysis is about, and any resampled uncertainty."""
         return self, None
@@ -436,7 +442,7 @@ class Fit(Printable, Stored):
 
     def _scored(self, newdata: Any) -> Floats:
         """Return what is scored for new rows."""
-        return self.predictor.scored(self.design.inputs(newdata))
+        return self.predictor.scored(self.design.inputs(newdata, strict=False))
 
     def _delta(self) -> Uncertainty:
         """Return the uncertainty that is known without resampling."""

@@ -8,7 +8,7 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.plots.style import GREY, PALETTE, drawn_on, line_style, panels, plain
 
-_MOST_LINES, _MOST_TICKS = 7, 20
+_MOST_LINES, _MOST_TICKS = 7, 80
 _MARKERS = "os^Dv<>"
 
 
@@ -37,14 +37,12 @@ def draw_effects(
     if classes is None and len(outputs) > 1:  # several responses, each in its own units
         pairs = [(panel, k) for k in range(len(outputs)) for panel in drawn]
         rows: dict[str, Any] = {"columns": len(drawn), "sharey": "row"} if len(drawn) <= 5 else {}
-        axes = panels(ax, len(pairs), (3.4, 2.8), **rows)
+        axes = panels(ax, len(pairs), _size(drawn, len(pairs)), **rows)
         for axes_, (panel, k) in zip(axes, pairs, strict=True):
             _curves(axes_, panel.axes[0], panel.limits[..., k : k + 1], [outputs[k]])
             axes_.set_ylabel(plain(outputs[k], 24))
         return drawn_on(axes)
-    size = (5.5, 3.8) if len(drawn) == 1 else (3.1, 2.7)
-    upright = max(_upright_letters(p.axes[0].values) if p.axes[0].rug is None else 0 for p in drawn)
-    axes = panels(ax, len(drawn), (size[0], size[1] + 0.06 * upright), sharey=True)
+    axes = panels(ax, len(drawn), _size(drawn, len(drawn)), sharey=True)
     for axes_, panel in zip(axes, drawn, strict=True):
         _curves(axes_, panel.axes[0], panel.limits, outputs)
         if ax is not None or axes_.get_subplotspec().is_first_col():
@@ -52,6 +50,36 @@ def draw_effects(
     if len(outputs) > 1:
         _legend(axes[0], None, own_figure=ax is None)
     return drawn_on(axes)
+
+
+def draw_by(
+    drawn: Sequence[Panel], label: str, outputs: Sequence[Any], classes: Any, ax: Any
+) -> Any:
+    """Draw a panel for each variable and output, with a curve for each value of the second axis."""
+    pairs = [(panel, k) for k in range(len(outputs)) for panel in drawn]
+    several = len(outputs) > 1
+    columns = len(drawn) if several and 1 < len(drawn) <= 5 else None
+    same_units = not several or classes is not None
+    axes = panels(ax, len(pairs), _size(drawn, len(pairs)), columns, sharey=same_units)
+    for axes_, (panel, k) in zip(axes, pairs, strict=True):
+        names = [f"{v:.4g}" if isinstance(v, float) else v for v in panel.axes[1].values]
+        _curves(axes_, panel.axes[0], panel.limits[..., k], names)
+        name = (f"P({outputs[k]})" if classes else outputs[k]) if several else label
+        axes_.set_ylabel(plain(name, 26))
+    _legend(axes[0], plain(drawn[0].axes[1].name, 18), ax is None)
+    return drawn_on(axes)
+
+
+def _size(drawn: Sequence[Panel], count: int) -> tuple[float, float]:
+    return panel_size([panel.axes[0].values for panel in drawn if panel.axes[0].rug is None], count)
+
+
+def panel_size(factors: Sequence[Any], count: int) -> tuple[float, float]:
+    """Return the size of each of so many panels, with room to label these factors' levels."""
+    width, height = (5.5, 3.8) if count == 1 else (3.1, 2.7)
+    most = min(max(map(len, factors), default=0), _MOST_TICKS)
+    upright = max(map(_upright_letters, factors), default=0)
+    return max(width, 0.7 + 0.15 * most), height + 0.065 * upright
 
 
 def _curves(ax: Any, axis: Axis, limits: Floats, names: Sequence[Any]) -> None:
@@ -72,7 +100,7 @@ def _curves(ax: Any, axis: Axis, limits: Floats, names: Sequence[Any]) -> None:
                 ax.fill_between(x, band[0][order], band[1][order], color=colour, alpha=0.2, lw=0)
     ax.set_xlabel(plain(axis.name, 28))
     if axis.rug is None:
-        _level_ticks(ax, axis.values)
+        level_ticks(ax, axis.values)
         ax.set_xlim(-0.5, len(axis.values) - 0.5)
         return
     inside = axis.rug[(axis.rug >= axis.values.min()) & (axis.rug <= axis.values.max())]
@@ -84,10 +112,11 @@ def _curves(ax: Any, axis: Axis, limits: Floats, names: Sequence[Any]) -> None:
 def _upright_letters(levels: Any) -> int:
     """Return the length of the longest tick label if they are too crowded to lie flat, or 0."""
     longest = max(len(str(level)) for level in levels)
-    return min(longest, 24) if min(len(levels), _MOST_TICKS) * longest > 28 else 0
+    return min(longest, 24) if len(levels) * (longest + 1) > 30 else 0
 
 
-def _level_ticks(ax: Any, levels: Any) -> None:
+def level_ticks(ax: Any, levels: Any) -> None:
+    """Label a factor's levels along the x axis, upright if they are crowded."""
     places = np.arange(len(levels))[:: -(-len(levels) // _MOST_TICKS)]
     crowded = _upright_letters(levels) > 0
     texts = [str(level) for level in levels[places]]

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pynnet.plots.effects import level_ticks, panel_size
 from pynnet.plots.style import BLUE, GREY, VERMILION, drawn_on, line_style, panels, plain
+from pynnet.tables.values import objects
 
 
 def draw_folds(table: pd.DataFrame, column: str, pooled: float, label: str, ax: Any) -> Any:
@@ -52,22 +54,25 @@ def draw_ranking(scores: pd.Series, errors: pd.Series | None, label: str, ax: An
 
 
 def draw_curves(table: pd.DataFrame, label: str, ax: Any) -> Any:
-    """Draw a panel for each `variable`, with each `model`'s `fit` against its `value`."""
+    """Draw a panel for each `variable`, with each `model`'s `fit` by `value` or `level`."""
     variables, models = table["variable"].unique(), list(table["model"].unique())
-    axes = panels(ax, len(variables), size=(3.6, 3.0), sharey=True)
+    own = table.groupby("variable", sort=False)["level"]
+    factors = {name: levels.dropna().unique() for name, levels in own if levels.notna().any()}
+    axes = panels(
+        ax, len(variables), panel_size(list(factors.values()), len(variables)), sharey=True
+    )
     for panel, variable in zip(axes, variables, strict=True):
-        cells = table[table["variable"] == variable]
-        levels = list(cells["value"].unique()) if cells["is_factor"].any() else []
+        cells, levels = table[table["variable"] == variable], list(factors.get(variable, ()))
         for model, curve in cells.groupby("model", sort=False):
             k = models.index(model)
             if levels:
                 shift = 0.5 * (k - (len(models) - 1) / 2) / len(models)
-                at = [levels.index(value) + shift for value in curve["value"]]
+                at = [levels.index(value) + shift for value in curve["level"]]
                 panel.plot(at, curve["fit"], "o", color=line_style(k)["color"])
             else:
                 panel.plot(curve["value"].tolist(), curve["fit"], **line_style(k))
         if levels:
-            panel.set_xticks(range(len(levels)), [plain(level, 12) for level in levels])
+            level_ticks(panel, objects(levels))
             panel.set_xlim(-0.5, len(levels) - 0.5)
         panel.set_xlabel(plain(variable))
         if ax is not None or panel.get_subplotspec().is_first_col():

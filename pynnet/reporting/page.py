@@ -1,13 +1,13 @@
 """A fit's whole story on one self-contained HTML page."""
 
-import base64
-import io
 import platform
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from importlib import metadata, resources
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +15,32 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arguments import flag, whole_number
-from pynnet.arrays import moments
-from pynnet.display import as_html
-from pynnet.errors import PynnetError, PynnetWarning
-from pynnet.evaluate.compare import compare
+from pynnet.arrays import Floats, moments
+from pynnet.display import as_html, counted
+from pynnet.errors import PynnetError
+from pynnet.evaluate.compare import Comparison, compare
 from pynnet.evaluate.confusion import confusion
+from pynnet.families.ordinal import ORDINAL
 from pynnet.interpret.bootstrap import bootstrap
 from pynnet.interpret.effects import effects
 from pynnet.interpret.importance import Importance, importance
+from pynnet.interpret.interactions import Interactions, interactions
 from pynnet.interpret.slopes import slopes
-from pynnet.io.files import FilePath, as_path
+from pynnet.interpret.term_tests import TermTests, term_tests
+from pynnet.io.files import FilePath, as_path, replacing
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
 from pynnet.plots.residuals import plot_residuals
 from pynnet.plots.restarts import plot_restarts
+from pynnet.reporting.findings import (
+    baselines_text,
+    interactions_text,
+    prediction_text,
+    variables_text,
+)
+from pynnet.reporting.markup import figure, paragraph, section, table
 from pynnet.rng import RRandom, resolve_seed
 from pynnet.version import __version__
 
@@ -50,9 +60,9 @@ def report(
 ) -> Path:
     """Write one HTML page that describes a fit, and needs no other file.
 
-    It has the model and data, the search, the diagram, effects with bootstrap bands,
-    importance, residuals or the confusion matrix, the comparison with linear and additive
-    models, and the seeds and versions. A part that does not apply says why.
+    It opens with what was found. Then come effects, the comparison with linear and additive
+    models, tests and diagnostics, and last the weights, the search, the seeds and the versions. A
+    part that does not apply says why.
 
     Parameters
     ----------
@@ -78,97 +88,149 @@ def report(
     if not path.parent.is_dir():  # say so before the work, not after
         raise PynnetError(f"There is no folder {str(path.parent)!r} for the report.")
     count = _usual_resamples(fit) if resamples is None else whole_number("resamples", resamples)
-    page = _Page(fit, count, resolve_seed(seed))
+    page = _Page(fit, count, resolve_seed(seed), flag("comparison", comparison))
     sections = {
-        "Model": page.model,
-        "Data": page.data,
-        "Training" if hasattr(fit, "history") else "Restarts": page.search,
-        "Diagram": page.diagram,
+        "Findings": page.findings,
         "Effects": page.effects,
-        "Importance": page.importance,
-        "Confusion matrix" if fit.lev else "Residuals": page.errors,
-        **({"Comparison": page.comparison} if flag("comparison", comparison) else {}),
+        "Comparison": page.comparison,
+        "Importance and tests": page.tests,
+        "Interactions": page.interactions,
+        "Confusion matrix" if fit.lev and fit.family != ORDINAL else "Residuals": page.errors,
+        "Data": page.data,
+        "Model": page.model,
+        "Training" if hasattr(fit, "history") else "Restarts": page.search,
         "To repeat this": page.versions,
     }
     heading = escape(title or f"{fit.name} for {fit.design.response.name}")
     style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
-    body = "\n".join(_section(name, content) for name, content in sections.items())
-    path.write_text(
+    body = "\n".join(section(name, content) for name, content in sections.items())
+    text = (
         f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{heading}</title>\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<style>{style}</style></head>\n<body><h1>{heading}</h1>\n{body}</body></html>\n",
-        encoding="utf-8",
+        f"<style>{style}</style></head>\n<body><h1>{heading}</h1>\n{body}</body></html>\n"
     )
+    with replacing(path) as file:
+        file.write(text.encode("utf-8"))
     return path
 
 
+@dataclass(frozen=True)
 class _Page:
     """Each public method yields the HTML of one section; nothing, if it has none."""
 
-    def __init__(self, fit: Fit, resamples: int, seed: int) -> None:
-        self.fit, self.resamples, self.seed = fit, resamples, seed
+    fit: Fit
+    resamples: int
+    seed: int
+    compares: bool
 
-    def model(self) -> Iterator[str]:
+    def findings(self) -> Iterator[str]:
         if self.fit.design.formula is not None:
             yield f"<p><code>{escape(self.fit.design.formula)}</code></p>"
+        for sentence in (self._accuracy_text, self._variables_text, self._interactions_text):
+            with suppress(PynnetError):  # its own section says why
+                yield paragraph(sentence(), "finding")
+
+    def _accuracy_text(self) -> str:
+        if not self.compares:
+            explained = f"{self.fit.deviance_explained:.0%}"
+            return (
+                f"The model explains {explained} of the deviance of the rows that it was fitted to."
+            )
+        result = self._comparison
+        name = next(iter(result.models))
+        baselines = baselines_text(result, name, self._distinct)
+        return f"{prediction_text(self.fit, result, name)} {baselines}"
+
+    def _variables_text(self) -> str:
+        try:
+            return variables_text(self.fit, self._importance, self._tests)
+        except PynnetError:
+            return variables_text(self.fit, self._importance, None)
+
+    def _interactions_text(self) -> str:
+        return interactions_text(self._interactions)
+
+    def model(self) -> Iterator[str]:
         yield self.fit.summary()._repr_html_()
+        if members := getattr(self.fit, "members", ()):
+            caption = f"The first of the {len(members)} networks that are averaged."
+            yield figure(plot_network, members[0], caption=caption)
+        elif np.ndim(getattr(self.fit, "wts", 0)) == 1:
+            yield figure(plot_network, self.fit, caption="The network's weights.")
 
     def data(self) -> Iterator[str]:
         variables, weights = self.fit.sample.variables, self.fit.sample.weights
         shown = list(variables)[:_MOST_VARIABLES]
         more = f" These are {len(shown)} of {len(variables):,} variables."
-        yield _paragraph(rows_text(self.fit.sample) + "." + more * (len(shown) < len(variables)))
+        yield paragraph(rows_text(self.fit.sample) + "." + more * (len(shown) < len(variables)))
         repeated = self.fit.sample.weights_type == "frequency"
         rows = {name: _describe(variables[name], weights, repeated) for name in shown}
         yield pd.DataFrame.from_dict(rows, orient="index").to_html(na_rep="", border=0)
 
     def search(self) -> Iterator[str]:
         if hasattr(self.fit, "history"):
-            yield _figure(plot_history, self.fit, caption="The scores after each epoch.")
+            yield figure(plot_history, self.fit, caption="The scores after each epoch.")
         elif len(getattr(self.fit, "restarts", ())) > 1 and not hasattr(self.fit, "members"):
             caption = "The criterion at the end of each random start. The lowest is the fit."
-            yield _figure(plot_restarts, self.fit, caption=caption)
-
-    def diagram(self) -> Iterator[str]:
-        if members := getattr(self.fit, "members", ()):
-            caption = f"The first of the {len(members)} networks that are averaged."
-            yield _figure(plot_network, members[0], caption=caption)
-        elif hasattr(self.fit, "network"):
-            yield _figure(plot_network, self.fit, caption="The network's weights.")
+            yield figure(plot_restarts, self.fit, caption=caption)
 
     def effects(self) -> Iterator[str]:
         varied = list(effects(self.fit, grid=2).table["variable"].unique())
         if len(varied) > _MOST_PANELS:
             ranked = [name for name in self._importance.table["variable"] if name in varied]
-            yield _paragraph(f"The {_MOST_PANELS} most important of {len(varied)} variables.")
+            yield paragraph(f"The {_MOST_PANELS} most important of {len(varied)} variables.")
             varied = ranked[:_MOST_PANELS]
         source: Any = self.fit
         if self.resamples:
             try:
                 source = bootstrap(self.fit, self.resamples, self.seed)
             except PynnetError as reason:
-                yield _paragraph(f"There are no bands. {reason}", "note")
+                yield paragraph(f"There are no bands. {reason}", "note")
         curves = effects(source, varied)
-        yield _figure(curves.plot, caption=". ".join(n.rstrip(".") for n in curves.notes) + ".")
-        yield slopes(source, varied)._repr_html_()
-        if source is not self.fit:
-            yield source._repr_html_()
+        yield figure(curves.plot, caption=". ".join(n.rstrip(".") for n in curves.notes) + ".")
+        found = slopes(source, varied)
+        note = f"The average change in {found.label} for each unit of a variable. {found.note}"
+        yield table(found.table.drop(columns="statistic"), note)
 
-    def importance(self) -> Iterator[str]:
-        yield _figure(self._importance.plot, caption=f"{self._importance.label}, on these rows.")
+    def tests(self) -> Iterator[str]:
+        yield figure(self._importance.plot, caption=f"{self._importance.label}, on these rows.")
+        tests = self._tests
+        yield table(
+            tests.table.drop(columns="residual_df", errors="ignore"),
+            f"{tests.title}.",
+            *tests.notes,
+        )
+
+    def interactions(self) -> Iterator[str]:
+        if len(self.fit.design.variables) > 1:
+            found = self._interactions
+            notes = "Strength is the interaction's share of the fit's standard deviation."
+            yield table(
+                found.table[:_MOST_PANELS],
+                notes,
+                f"The strongest of {counted(len(found.table), 'pair')}; p is not adjusted.",
+            )
 
     def errors(self) -> Iterator[str]:
-        if self.fit.lev:
+        if self.fit.lev and self.fit.family != ORDINAL:
             matrix = confusion(self.fit)
-            yield _figure(matrix.plot, caption="The fitted rows, which flatter the model.")
-            yield matrix._repr_html_()
+            yield figure(matrix.plot, caption="The fitted rows, which flatter the model.")
+            yield table(matrix.classes)
         else:
-            yield _figure(plot_residuals, self.fit, caption="The residuals of the fitted rows.")
+            yield figure(plot_residuals, self.fit, caption="The residuals of the fitted rows.")
 
     def comparison(self) -> Iterator[str]:
-        result = compare(self.fit, seed=self.seed)
-        yield result._repr_html_()
-        yield _figure(result.plot, caption="Each model's error on rows that it has not seen.")
+        if not self.compares:
+            return
+        result = self._comparison
+        result = replace(result, table=result.table[result.table.index.isin(self._distinct)])
+        columns = result.table.filter(
+            regex=f"^(cv_{result.scorer.names[1]}|edf|aic)$|cv_{result.scorer.names[0]}"
+        )
+        same = [name for name in result.models if name not in self._distinct]
+        notes = [f"The {name} model is the same as one of these." for name in same]
+        yield table(columns, result.heading.splitlines()[-1] + ".", result.notes, *notes)
+        yield figure(result.plot, caption="Each model's error on rows that it has not seen.")
 
     def versions(self) -> Iterator[str]:
         seeds = {
@@ -193,48 +255,43 @@ class _Page:
     def _importance(self) -> Importance:
         return importance(self.fit, seed=self.seed)
 
+    @cached_property
+    def _tests(self) -> TermTests:
+        if len(self.fit.design.terms) > _MOST_VARIABLES:
+            raise PynnetError("There are too many terms to test here. Use term_tests(fit).")
+        return term_tests(self.fit)
+
+    @cached_property
+    def _interactions(self) -> Interactions:
+        held = self.fit.design.term_variables.values()
+        ranked = [n for n in self._importance.table["variable"] if any(n in own for own in held)]
+        many = len(ranked) > _MOST_PANELS
+        return interactions(
+            self.fit, list(combinations(ranked[:_MOST_PANELS], 2)) if many else None
+        )
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return compare(self.fit, seed=self.seed)
+
+    @cached_property
+    def _distinct(self) -> list[str]:
+        """The models of the comparison, less any that is the same as an earlier one."""
+        fitted: dict[str, Floats] = {}
+        for name, model in self._comparison.models.items():
+            own = model.predictor.scored(model.sample.inputs)
+            if name == "null" or not any(
+                np.allclose(own, seen, 1e-4, 1e-7 * np.abs(own).max()) for seen in fitted.values()
+            ):
+                fitted[name] = own
+        return list(fitted)
+
 
 def _usual_resamples(fit: Fit) -> int:
     if (wts := getattr(fit, "wts", None)) is None:
         return 0
     cheap = not hasattr(fit, "history") and fit.nobs * wts.size <= _CHEAP_REFIT
     return _RESAMPLES if cheap else _FEWER_RESAMPLES
-
-
-def _section(name: str, content: Callable[[], Iterator[str]]) -> str:
-    """Render a section. Its refusals and warnings are for the page's reader, so they go on it."""
-    parts = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", PynnetWarning)
-        try:
-            for part in content():
-                parts.append(part)
-        except PynnetError as reason:
-            parts.append(_paragraph(f"Left out: {reason}", "note"))
-    notes = dict.fromkeys(str(w.message) for w in caught if w.category is PynnetWarning)
-    parts += [_paragraph(note, "note") for note in notes]
-    return f"<section><h2>{name}</h2>\n" + "\n".join(parts) + "</section>" if parts else ""
-
-
-def _paragraph(text: str, kind: str = "text") -> str:
-    return f'<p class="{kind}">{escape(text)}</p>'
-
-
-def _figure(draw: Callable[..., Any], *arguments: Any, caption: str) -> str:
-    from matplotlib import pyplot
-
-    with pyplot.ioff():
-        figure = np.ravel(draw(*arguments))[0].figure
-    try:
-        figure.savefig(image := io.BytesIO(), format="png", dpi=130)
-    finally:
-        pyplot.close(figure)
-    source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
-    width = round(80 * figure.get_figwidth())
-    return (
-        f'<figure><img src="{source}" alt="{escape(caption)}" width="{width}">'
-        f"<figcaption>{escape(caption)}</figcaption></figure>"
-    )
 
 
 def _describe(values: Any, weights: Any, repeated: bool) -> dict[str, str]:
@@ -255,4 +312,4 @@ def _describe(values: Any, weights: Any, repeated: bool) -> dict[str, str]:
     cases = weights.sum() if repeated else len(values)
     spread *= np.sqrt(cases / max(cases - 1, 1))
     figures = {"mean": mean, "sd": spread, "least": values.min(), "greatest": values.max()}
-    return {name: f"{figure:.5g}" for name, figure in figures.items()}
+    return {name: f"{figure:.4g}" for name, figure in figures.items()}

@@ -1,6 +1,8 @@
+import re
 from html.parser import HTMLParser
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
@@ -24,11 +26,18 @@ class Page(HTMLParser):
 def test_the_page_is_complete_self_contained_and_repeatable(ozone, tmp_path):
     fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.001, seed=77)
     page = Page(pn.report(fit, tmp_path / "a.html", seed=5))
-    assert page.tags.count("h2") == 9
+    assert page.tags.count("h2") == 10
     assert [link[:22] for link in page.links] == ["data:image/png;base64,"] * 6
-    for expected in "b->h1", "21115.41", "additive", "seed=77", "1,000 resamples", np.__version__:
+    for expected in (
+        "b->h1",
+        "21115.41",
+        "additive",
+        "seed=77",
+        "bootstrap intervals",
+        np.__version__,
+    ):
         assert expected in page.text
-    assert f"{ozone.temp.std():.5g}" in page.text
+    assert f"{ozone.temp.std():.4g}" in page.text
     assert "Left out" not in page.text
     assert pyplot.get_fignums() == []
     assert Page(pn.report(fit, tmp_path / "b.html", seed=5)).text == page.text
@@ -67,3 +76,23 @@ def test_every_kind_of_fit(iris, tmp_path, kind):
 def test_a_missing_folder_is_named(ozone, tmp_path):
     with pytest.raises(pn.PynnetError, match="no folder"):
         pn.report(pn.nnet("O3 ~ temp", ozone, 0, skip=True), tmp_path / "nowhere" / "a.html")
+
+
+def test_the_page_opens_with_what_was_found(tmp_path):
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.uniform(-2, 2, (300, 3)), columns=["a", "b", "idle"])
+    data["y"] = 2 * data.a + data.a * data.b + random.normal(size=300)
+    fit = pn.nnet("y ~ .", data, 3, seed=1)
+    text = Page(pn.report(fit, tmp_path / "a.html", resamples=0, seed=1)).text
+    found = text[text.index("Findings") : text.index("Effects interact") + 30]
+    true_share = 1 - 1 / data.y.var()
+    assert int(re.search(r"explains (\d+)%", found)[1]) == pytest.approx(100 * true_share, abs=3)
+    for words in "better than the linear", "better than the additive", "a and b", "sign of idle":
+        assert words in found
+    assert found.endswith("a with b (p ") and text.index("Interactions") < text.index("b->h1")
+
+
+def test_a_multinom_is_listed_once(tmp_path):
+    fit = pn.multinom("race ~ lwt + age", pn.datasets.load("birthwt"))
+    page = pn.report(fit, tmp_path / "a.html", resamples=0, seed=1).read_text("utf-8")
+    assert ">multinom</td>" in page and ">linear</td>" not in page

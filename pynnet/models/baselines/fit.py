@@ -13,6 +13,8 @@ from pynnet.data.targets import count_outputs, offsets_of, usual_family
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.families.scorer import targets_of
 from pynnet.models.baselines.rescue import class_counts, rescue
 from pynnet.models.describe import quality_text, rows_text
@@ -129,3 +131,11 @@ class NullFit(BaselineFit):
             + self.family.extras.size
             - (self.family.joint and self.family.in_r)
         )
+
+
+def baseline_family(fit: Fit) -> Family:
+    """Return the family of an ordinary regression of a fit's response."""
+    if fit.design.response.levels is None or not fit.family.in_r:
+        return GAUSSIAN if fit.predictor.judge.least_squares else fit.predictor.judge
+    offset = fit.sample.inputs.offset
+    return MULTINOMIAL if offset is not None and offset.shape[1] > 1 else usual_family(fit.sample)

@@ -30,6 +30,7 @@ from pynnet.models.baselines.rescue import Rescue, class_counts, rescue
 from pynnet.models.fit import Fit, Refit
 from pynnet.models.multinom.fit import MultinomModel
 from pynnet.models.nnet.fit import NnetModel, nnet_like
+from pynnet.models.regression import RegressionFit
 from pynnet.optimize.search import Solutions
 from pynnet.predictors.additive import AdditivePredictor, Columns
 
@@ -119,8 +120,10 @@ def _refits(fit: "LinearFit", cases: Sample, weights: Floats, seed: int) -> Solu
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LinearFit(BaselineFit):
+class LinearFit(RegressionFit, BaselineFit):
     """What `linear` returns. It has all that a `Fit` has."""
+
+    predictor: AdditivePredictor
 
     @property
     def edf(self) -> float:
@@ -171,6 +174,10 @@ class LinearFit(BaselineFit):
     @property
     def _terms(self) -> list[str]:
         return ["(Intercept)", *self.coefnames]
+
+    @property
+    def _labels(self) -> list[str]:
+        return [":".join(map(str, np.atleast_1d(label))) for label in self._index]
 
     @property
     def _index(self) -> pd.Index:

@@ -16,7 +16,7 @@ from pynnet.data.source import Source
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError, warn
 from pynnet.formula.terms import formula_text
-from pynnet.inference.coefficients import TEST_COLUMNS
+from pynnet.inference.coefficients import TEST_COLUMNS, Coefficients
 from pynnet.inference.delta import Delta
 from pynnet.inference.uncertainty import Bias
 from pynnet.models.fit import Refit
@@ -36,6 +36,7 @@ from pynnet.models.multinom.summary import (
 )
 from pynnet.models.multinom.tests import nested_test, ratio_name, wald_test
 from pynnet.models.network_fit import NetworkFit
+from pynnet.models.regression import RegressionFit
 from pynnet.network.derivatives import hessian
 from pynnet.network.shape import Network
 from pynnet.optimize.whitening import Basis
@@ -85,7 +86,7 @@ class MultinomModel(MultinomArguments):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MultinomFit(NetworkFit):
+class MultinomFit(RegressionFit, NetworkFit):
     """What `multinom` returns. It has all that a `Fit` and a `NetworkFit` have.
 
     Attributes
@@ -102,6 +103,7 @@ class MultinomFit(NetworkFit):
         Whether the rows are separated, so that only Firth's penalty keeps the estimates finite.
     """
 
+    predictor: NetworkPredictor
     recipe: MultinomModel
     basis: Basis
     theta: Floats
@@ -287,10 +289,17 @@ class MultinomFit(NetworkFit):
 
     def _square(self, values: Floats) -> pd.DataFrame:
         """Label a value for each pair of coefficients."""
-        labels = self.vcoefnames
-        if len(self.compared) > 1:
-            labels = [f"{name}:{term}" for name in self.compared for term in labels]
-        return pd.DataFrame(values, labels, labels)
+        return pd.DataFrame(values, self._labels, self._labels)
+
+    @property
+    def _labels(self) -> list[str]:
+        if len(self.compared) == 1:
+            return self.vcoefnames
+        return [f"{name}:{term}" for name in self.compared for term in self.vcoefnames]
+
+    @property
+    def _coefficients(self) -> Coefficients:
+        return self._solution.coefficients
 
     def _with_terms(self, sample: Sample, terms: list[str]) -> "MultinomFit":
         """Fit these terms, with this intercept, offsets and penalty, to a sample that has them."""

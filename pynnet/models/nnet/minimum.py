@@ -31,8 +31,8 @@ from pynnet.predictors.network import training_data
 from pynnet.rng import generator
 
 _REFIT_ITERATIONS = 200
-# What divides a chosen decay to show its bias. Classes say less, so they are smoothed more.
-_LIGHTER, _LIGHTER_FOR_CLASSES = 3.0, 8.0
+# What divides a chosen decay to show its bias. Responses that say less are smoothed more.
+_LIGHTER, _LIGHTER_FOR_COUNTS, _LIGHTER_FOR_CLASSES = 3.0, 5.0, 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,8 @@ class Minimum(Stored):
     def lighter(self) -> "Minimum":
         """The minimum at a fraction of the decay, which shows what the decay has smoothed away."""
         fit, model = self.fit, self.model
-        divisor = _LIGHTER if fit._is_scattered else _LIGHTER_FOR_CLASSES
+        divisor = _LIGHTER_FOR_COUNTS if fit._is_scattered else _LIGHTER_FOR_CLASSES
+        divisor = _LIGHTER if fit.family.free_dispersion else divisor
         penalty = Penalty.given(self.penalty.decays / divisor, fit.network)
         random = generator(model.position.seed)
         starts = shaken(np.tile(fit.wts, (FOLDS, 1)), self.units, self.free, random)
