@@ -16,6 +16,7 @@ from pynnet.tables.values import (
     Matrix,
     Value,
     as_factor,
+    has_any_type,
     level_text,
     listing,
     logical,
@@ -79,6 +80,8 @@ def _conformed(name: str, column: Any, like: Value, strict: bool) -> Value:
     if isinstance(like, np.ndarray) and like.dtype == object:
         return read_documents(name, column)
     value = read_column(name, column)
+    if has_any_type(like) and not isinstance(value, Matrix):
+        return value
     if isinstance(like, np.ndarray) and isinstance(value, np.ndarray):
         return value
     if isinstance(like, Matrix):
@@ -94,6 +97,7 @@ def _conformed(name: str, column: Any, like: Value, strict: bool) -> Value:
             return replace(like, codes=nothing) if isinstance(like, Factor) else nothing * np.nan
         factor = as_factor(value)
         if isinstance(like, Factor) and like.kind == "r":  # R keeps every level as text
+            factor = factor.spelt_as(like.levels)
             factor = replace(factor, levels=tuple(map(level_text, factor.levels)))
         found = _type(factor)
         if isinstance(like, np.ndarray):

@@ -38,9 +38,10 @@ _LEARNERS: dict[str, tuple[str, Function]] = {
     **dict.fromkeys(
         ["ordered", "as.ordered"], ("factor", partial(factors.learn_factor, ordered=True))
     ),
+    "addNA": ("factor", factors.learn_add_na),
     "center": ("scale", partial(bases.learn_scale, scale=False)),
 }
-_NUMPY_NAMES = {"where": "ifelse", "round": "round", "abs": "abs"} | {
+_NUMPY_NAMES = {"where": "ifelse", "abs": "abs"} | {
     name: name for name in ("mean", "median", "sum", "min", "max", "quantile")
 }
 _NEED_FINITE = {"scale", "center", "poly", "bs", "ns", "mean", "sd", "var"}

@@ -14,37 +14,90 @@ import numpy as np
 from pynnet.arguments import check_memory, whole_number
 from pynnet.errors import PynnetError
 from pynnet.formula.contrasts import level_position
-from pynnet.tables.values import Factor, as_factor, level_text, listing, numbers, vector
+from pynnet.tables.values import NA_LEVEL, Factor, as_factor, level_text, listing, numbers, vector
 
 
 def learn_factor(
-    x: Any, levels: Any = None, labels: Any = None, ordered: Any = None, _strict: bool = False
+    x: Any,
+    levels: Any = None,
+    labels: Any = None,
+    exclude: Any = math.nan,
+    ordered: Any = None,
+    _strict: bool = False,
 ) -> dict[str, Any]:
     """Fix the levels. Where the user gave none, other values are errors, not missing."""
-    learnt = {"levels": as_factor(x).used() if levels is None else vector(levels)}
+    learnt = {"levels": factor(x, exclude=exclude).levels if levels is None else vector(levels)}
     given = {"labels": labels, "ordered": ordered, ".strict": _strict or levels is None or None}
+    learnt |= {} if exclude != exclude else {"exclude": exclude}
     return learnt | {name: value for name, value in given.items() if value is not None}
 
 
+def learn_add_na(x: Any, ifany: bool = False) -> dict[str, Any]:
+    """R's addNA(), as the arguments of factor()."""
+    source = _without(as_factor(x), None)
+    always = () if ifany or NA_LEVEL in source.levels else (NA_LEVEL,)
+    return learn_factor(x, source.levels + always, exclude=None, _strict=True)
+
+
 def factor(
-    x: Any, levels: Any = None, labels: Any = None, ordered: Any = None, _strict: bool = False
+    x: Any,
+    levels: Any = None,
+    labels: Any = None,
+    exclude: Any = math.nan,
+    ordered: Any = None,
+    _strict: bool = False,
 ) -> Factor:
-    """R's factor()."""
-    source = as_factor(x)
+    """R's factor(). As there, values are alike if they are written alike."""
+    source = _without(as_factor(x), exclude)
     if levels is None:
-        result = source.with_levels(source.used())
-    elif _strict:
-        result = source.within(vector(levels), "it")
-    else:  # As in R, the level "1" matches the number 1.
+        if labels is not None:
+            _check_order(source, vector(labels))
+        levels = {(isinstance(v, str), level_text(v)): v for v in source.used()}.values()
+    elif not _strict:  # The levels take the values' own type.
         own = {level_text(level): level for level in source.levels}
         own |= {level: level for level in source.levels}
-        levels = (own.get(level, own.get(level_text(level), level)) for level in vector(levels))
-        result = source.with_levels(tuple(dict.fromkeys(levels)))
+        given = _without(as_factor(levels), exclude).labels()
+        levels = (own.get(v, own.get(level_text(v), v)) for v in given if v is not None)
+    else:
+        levels = vector(levels)
+    levels = tuple(dict.fromkeys(levels))
+    source = source.spelt_as(levels)
+    result = source.within(levels, "it") if _strict else source.with_levels(levels)
     if labels is not None:
         result = _relabelled(result, vector(labels))
     ordered = source.ordered if ordered is None else bool(ordered)
     kind = "categorical" if source.kind == "categorical" else "plain"
     return Factor(result.codes, result.levels, kind, ordered)
+
+
+def _without(source: Factor, exclude: Any) -> Factor:
+    """Make the excluded values missing. Unless NA is one of them, it becomes a level."""
+    if exclude != exclude:
+        return source
+    excluded, gaps = vector(exclude), source.codes < 0
+    if gaps.any() and all(value == value for value in excluded):
+        if NA_LEVEL in source.levels:
+            raise PynnetError("it has both missing values and the text 'NA'. Rename that text.")
+        codes = np.where(gaps, len(source.levels), source.codes)
+        source = replace(source, codes=codes, levels=(*source.levels, NA_LEVEL))
+    excluded = tuple(value for value in excluded if value == value)
+    source = source.spelt_as(excluded)
+    return source.with_levels(tuple(level for level in source.levels if level not in excluded))
+
+
+def _check_order(source: Factor, labels: tuple[Any, ...]) -> None:
+    """In a fit from R, labels without levels go to the new data's own values, in their order."""
+    if source.kind == "text":
+        raise PynnetError(
+            "R did not keep which text has which label. Give the column as a pandas Categorical "
+            "with R's order of levels, or give factor() its levels in R and fit again."
+        )
+    if len(source.used()) != len(labels):
+        raise PynnetError(
+            f"R did not keep which value has which label, so the new data must hold all "
+            f"{len(labels)} of the values that were fitted, and it has {listing(source.used())}. "
+            "Or give factor() its levels in R and fit again."
+        )
 
 
 def _relabelled(source: Factor, labels: tuple[Any, ...]) -> Factor:

@@ -83,9 +83,11 @@ def _either(decisive: bool, left: Any, right: Any) -> Factor:
 
 def _among(x: Any, table: Any) -> Factor:
     if not _is_text(x) and not _is_text(table):
-        return logical(np.isin(numbers(x), numbers(table)))
+        x, table = numbers(x), numbers(table)
+        return logical(np.isin(x, table) | (np.isnan(x) & np.isnan(table).any()))
     factor, wanted = as_factor(x), set(_texts(table))
-    return logical(factor.per_row([level_text(level) in wanted for level in factor.levels], False))
+    found = [level_text(level) in wanted for level in factor.levels]
+    return logical(factor.per_row(found, None in wanted))
 
 
 def _ifelse(test: Any, yes: Any, no: Any) -> Any:
@@ -114,11 +116,23 @@ def _parallel(function: Function, skipping: Function, *args: Any, na_rm: bool = 
 def _log(x: Any, base: Any = None) -> Any:
     if base is None:
         return elementwise(np.log)(x)
+    if isinstance(base, float) and base in (2, 10):  # log(1000) / log(10) is just below 3
+        return elementwise(np.log2 if base == 2 else np.log10)(x)
     return elementwise(lambda a, b: np.log(a) / np.log(b))(x, base)
 
 
 def _round(x: Any, digits: float = 0) -> Any:
-    return elementwise(lambda a: np.round(a, int(digits)))(x)
+    """Take the nearer of the two neighbours, and on a tie the even one: 0.15 is nearer 0.1."""
+    power = 10.0 ** abs(int(digits))
+    shift, back = (np.multiply, np.divide) if digits >= 0 else (np.divide, np.multiply)
+
+    def nearer(a: Any) -> Any:
+        steps = np.floor(shift(a, power))
+        down, up = back(steps, power), back(np.ceil(shift(a, power)), power)
+        below, above = a - down, up - a
+        return np.where((below < above) | ((below == above) & (steps % 2 == 0)), down, up)
+
+    return elementwise(nearer)(x)
 
 
 def _sequence(start: float, to: float, by: float | None = None, length_out: Any = None) -> Any:
@@ -185,6 +199,7 @@ FUNCTIONS: dict[str, Function] = {
     "list": lambda *args, **named: named or args,
     "log": _log,
     "round": _round,
+    "np.round": lambda x, digits=0: elementwise(lambda a: np.round(a, int(digits)))(x),
     "pmin": partial(_parallel, np.minimum, np.fmin),
     "pmax": partial(_parallel, np.maximum, np.fmax),
     "ifelse": _ifelse,

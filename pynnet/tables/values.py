@@ -53,7 +53,7 @@ class Factor:
         return replace(self, codes=self.codes[rows])
 
     def per_row(self, per_level: Any, fill: Any) -> Any:
-        """Uncertainty one value per level over the rows, with `fill` where they are missing."""
+        """Spread one value per level over the rows, with `fill` where they are missing."""
         return np.append(per_level, [fill])[self.codes]
 
     def labels(self) -> Any:
@@ -72,6 +72,17 @@ class Factor:
         position = {level: i for i, level in enumerate(levels)}
         moved = np.array([position.get(level, -1) for level in self.levels], dtype=np.int64)
         return replace(self, codes=self.per_row(moved, -1), levels=levels, unseen=0)
+
+    def spelt_as(self, levels: tuple[Any, ...]) -> "Factor":
+        """Rename each level to the one of `levels` that R writes alike, if there is one."""
+        known, by_text = set(levels), {level_text(level): level for level in levels}
+
+        def renamed(level: Any) -> Any:
+            alike = () if level in known else _spellings(level)
+            return next((by_text[text] for text in alike if text in by_text), level)
+
+        names = tuple(map(renamed, self.levels))
+        return replace(self, levels=names).with_levels(tuple(dict.fromkeys(names)))
 
     def within(self, levels: tuple[Any, ...], name: str) -> "Factor":
         """Recode by label, and refuse a label that is not in `levels`."""
@@ -100,6 +111,17 @@ class Factor:
 
 Value = np.ndarray | Matrix | Factor
 
+NA_LEVEL = "NA"
+"""The level that addNA() gives to missing values."""
+
+ANY_TYPE = Factor(np.empty(0, dtype=np.int64), (), "r")
+"""The prototype of a variable whose type R did not record."""
+
+
+def has_any_type(prototype: Any) -> bool:
+    """Tell `ANY_TYPE`, or a copy of it."""
+    return isinstance(prototype, Factor) and prototype.kind == "r" and not prototype.levels
+
 
 def objects(items: Sequence[Any]) -> Any:
     """Return a one-dimensional object array, even of lists or tuples."""
@@ -117,6 +139,14 @@ def level_text(level: Any) -> str:
     if isinstance(level, bool):
         return str(level).upper()
     return number_text(level) if isinstance(level, float) else str(level)
+
+
+def _spellings(level: Any) -> list[str]:
+    """R writes 100000 as 1e+05 or in full, according to its type and the option scipen."""
+    if type(level) is not float and not (type(level) is int and abs(level) <= 10**15):
+        return [level_text(level)]
+    short = number_text(level)
+    return [level_text(level), short, np.format_float_positional(float(short), trim="-")]
 
 
 def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:

@@ -103,12 +103,8 @@ def test_new_data(case):
 def test_design_from_the_parts_of_an_r_model(formula):
     case = next(case for case in PREDICTED if case["formula"] == formula)
     predvars = dict(zip(expand(formula).expressions, map(parse, case["predvars"]), strict=True))
-    parts = formula, predvars, case.get("xlevels", {}), case.get("coding"), ["b"]
-    if "k/4" in formula:
-        with pytest.raises(PynnetError, match="R did not keep"):
-            design_from_parts(*parts)
-        return
-    design = design_from_parts(*parts)
+    parts = formula, predvars, case.get("xlevels", {}), case.get("coding")
+    design = design_from_parts(*parts, {"b": "logical"})
     assert list(design.columns) == less_intercept(case, "columns")
     assert_sums(design.inputs(NEW).x, less_intercept(case, "new_sums"))
 

@@ -1,8 +1,12 @@
-"""Fits to and from R. The modules that need the optional rdata package load on first use."""
+"""Fits to and from R."""
 
 from pynnet.errors import PynnetError
 from pynnet.io.files import FilePath
+from pynnet.io.r.caret import final_model
 from pynnet.io.r.fit import RFit
+from pynnet.io.r.rds import read_rds, write_rds
+from pynnet.io.r.reading import read_fit
+from pynnet.io.r.writing import r_object
 from pynnet.models.fit import Fit
 
 
@@ -23,9 +27,6 @@ def to_r(fit: Fit, path: FilePath) -> None:
     PynnetError
         If R could not predict from the fit: an `mlp`, say, or a formula with a Python function.
     """
-    from pynnet.io.r.rds import write_rds
-    from pynnet.io.r.writing import r_object
-
     try:
         write_rds(r_object(fit), path)
     except RecursionError:
@@ -40,19 +41,26 @@ def from_r(path: FilePath) -> RFit:
     Parameters
     ----------
     path : str or path
+        The file may also hold such a fit inside an object from caret's ``train``.
 
     Returns
     -------
     RFit
         It predicts and prints. R keeps no predictors, so whatever needs them is refused.
-    """
-    from pynnet.io.r.rds import read_rds
-    from pynnet.io.r.reading import read_fit
 
+    Raises
+    ------
+    PynnetError
+        If the file does not show what a term meant, as with ``I(x - mean(x))``.
+    """
     model = read_rds(path)
     try:
-        return read_fit(model)
+        return read_fit(
+            final_model(model) if "train" in model.attribute("class").texts() else model
+        )
     except PynnetError:
         raise
+    except RecursionError:
+        raise PynnetError(f"The formula in {path} is nested too deeply to read.") from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise PynnetError(f"{path} does not hold a whole nnet or multinom fit: {error}.") from error

@@ -1,10 +1,10 @@
-"""R's .rds files as plain Python values and syntax trees, through the rdata package.
-
-rdata's own converters lose the named arguments of calls, and cannot write a formula.
-"""
+"""R's .rds files as plain Python values and syntax trees."""
 
 import gzip
-import warnings
+import lzma
+import math
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,59 +13,58 @@ import numpy as np
 from pynnet.errors import PynnetError
 from pynnet.formula.syntax import Call, Const, Name, Node
 from pynnet.io.files import FilePath, as_path, replacing
+from pynnet.io.r.stream import NULL, Item, Kind, read_stream, stream_bytes
 from pynnet.tables.values import level_text, objects
 
-try:
-    from rdata.conversion import convert_python_to_r_data
-    from rdata.conversion.to_r import build_r_char, build_r_object
-    from rdata.parser import CharFlags, RData, RObject, RObjectType, parse_data
-    from rdata.unparser import unparse_fileobj
-except ImportError as error:
-    raise ImportError("Exchange with R needs rdata: pip install rdata.") from error
-
 _PACKAGES = ("base", "stats", "splines", "nnet")
-_NUMBERS = {"b": RObjectType.LGL, "i": RObjectType.INT, "f": RObjectType.REAL}
-_WIDE = "Fit to a matrix x, without column names, in place of a formula."
-_NULL = build_r_object(RObjectType.NILVALUE)
+_NUMBERS = {"b": Kind.LOGICAL, "i": Kind.INTEGER, "f": Kind.DOUBLE}
+_FUNCTIONS = (Kind.FUNCTION, Kind.BUILTIN, Kind.SPECIAL)
+_DAMAGE = (EOFError, LookupError, OSError, OverflowError, ValueError, lzma.LZMAError, zlib.error)
 
 
 class RValue:
-    """An object of R's, converted only where it is looked at, so environments never are."""
+    """An object of R's, converted only where it is looked at."""
 
-    def __init__(self, parsed: RObject) -> None:
-        self._parsed = parsed.referenced_object or parsed
-        self._type = self._parsed.info.type
+    def __init__(self, item: Item | None) -> None:
+        self._item = _expanded(item or NULL)
+        self._kind = self._item.kind
 
     def __bool__(self) -> bool:
-        return self._type != RObjectType.NILVALUE
+        return self._kind != Kind.NULL
 
     def __getitem__(self, name: str) -> "RValue":
-        return self.items().get(name, RValue(_NULL))
+        names = self.attribute("names").texts()
+        return RValue(self._item.value[names.index(name)] if name in names else NULL)
 
     @property
     def is_text(self) -> bool:
         """Whether it is a character vector."""
-        return self._type == RObjectType.STR
+        return self._kind == Kind.TEXT
 
     def attribute(self, name: str) -> "RValue":
         """Return an attribute, or NULL."""
-        return dict(RValue(self._parsed.attributes or _NULL)._pairs()).get(name, RValue(_NULL))
+        return RValue(dict((self._item.attributes or NULL).value or ()).get(name))
 
     def elements(self) -> list["RValue"]:
         """Return the elements of a list."""
-        return [RValue(item) for item in self._parsed.value] if self else []
+        return [RValue(item) for item in self._item.value] if self else []
 
     def items(self) -> dict[str, "RValue"]:
         """Return the elements of a list, by name."""
         return dict(zip(self.attribute("names").texts(), self.elements(), strict=False))
 
-    def texts(self) -> list[str]:
+    def with_items(self, **changes: Any) -> "RValue":
+        """Return a list with other elements under these names, and the same class."""
+        both = self.items() | changes
+        return RValue(_built(both, {"class": self.attribute("class")}))
+
+    def texts(self, missing: Any = "NA") -> list[Any]:
         """Return a character vector; NULL is empty."""
-        return [item._text() for item in self.elements()]
+        return [missing if text is None else _decoded(text) for text in self._item.value or ()]
 
     def numbers(self) -> Any:
         """Return a vector or matrix as floats."""
-        values = np.ma.filled(self._parsed.value.astype(np.float64), np.nan)
+        values = np.ma.filled(self._item.value.astype(np.float64), np.nan)
         shape = self.attribute("dim")
         return values.reshape(shape.numbers().astype(int), order="F") if shape else values
 
@@ -78,41 +77,70 @@ class RValue:
         both = self.attribute("dimnames").elements()
         return both[axis].texts() if both else []
 
+    def function_names(self) -> Iterator[str]:
+        """Name the functions that were saved with an environment and with its parents."""
+        environment, met = self._item, set()
+        while environment.kind == Kind.ENVIRONMENT and environment not in met:
+            met.add(environment)
+            environment, pairs, hashed = environment.value
+            for chain in (pairs, *(hashed.value or ())):
+                for name, item in chain.value or ():
+                    if (item.value[0][1] if item.kind == Kind.PROMISE else item).kind in _FUNCTIONS:
+                        yield name
+
+    def arguments(self) -> list["RValue"]:
+        """Return a call's function and then its arguments; nothing for anything else."""
+        return [RValue(item) for _, item in self._item.value] if self._kind == Kind.CALL else []
+
     def tree(self) -> Node:
         """Return an expression as a syntax tree."""
-        if self._type == RObjectType.SYM:
-            return Name(self._text())
-        if self._type != RObjectType.LANG:
+        if self._kind == Kind.SYMBOL:
+            return Name(_decoded(self._item.value))
+        if self._kind != Kind.CALL:
             return Const(self._constant())
-        (_, head), *arguments = self._pairs()
-        trees = tuple(value.tree() for _, value in arguments)
-        return Call(_function_name(head.tree()), trees, tuple(name for name, _ in arguments))
+        head, *trees = (value.tree() for value in self.arguments())
+        names = tuple(name for name, _ in self._item.value[1:])
+        return Call(_function_name(head), tuple(trees), names)
 
     def _constant(self) -> Any:
-        if not self:
+        if self._kind in (Kind.NULL, Kind.NO_ARGUMENT):
             return None
-        if self._type == RObjectType.VEC:
+        if self._kind == Kind.LIST:
             named = {name: item._constant() for name, item in self.items().items()}
             return named or tuple(item._constant() for item in self.elements())
-        values = self.texts() if self.is_text else self.numbers().ravel().tolist()
-        if self._type == RObjectType.LGL:
+        values = self.texts(math.nan) if self.is_text else self.numbers().ravel().tolist()
+        if self._kind == Kind.LOGICAL:
             values = [value if np.isnan(value) else bool(value) for value in values]
         return values[0] if len(values) == 1 else tuple(values)
 
-    def _text(self) -> str:
-        if self._type == RObjectType.SYM:
-            return RValue(self._parsed.value)._text()
-        latin = self._parsed.info.gp & CharFlags.LATIN1
-        content = self._parsed.value
-        return "NA" if content is None else str(content.decode("cp1252" if latin else "utf-8"))
 
-    def _pairs(self) -> list[tuple[str, "RValue"]]:
-        pairs, cell = [], self
-        while cell:
-            tag, (head, rest) = cell._parsed.tag, cell._parsed.value
-            pairs.append(("" if tag is None else RValue(tag)._text(), RValue(head)))
-            cell = RValue(rest)
-        return pairs
+def _expanded(item: Item) -> Item:
+    """Spell out what R keeps in short: a range, numbers that stand for text, or a wrapper."""
+    if item.kind != Kind.COMPACT:
+        return item
+    about, state = item.value
+    name = about.value[0][1].value
+    if name in ("compact_intseq", "compact_realseq"):
+        count, start, step = map(int, state.value)
+        return Item(Kind.DOUBLE, start + step * np.arange(count), item.attributes)
+    if name != "deferred_string" and not name.startswith("wrap_"):
+        return item
+    inner = _expanded(state.value[0] if state.kind == Kind.LIST else state.value[0][1])
+    if name != "deferred_string":
+        return Item(inner.kind, inner.value, item.attributes)
+    texts = [None if v is None else level_text(v) for v in inner.value.tolist()]
+    return Item(Kind.TEXT, texts, item.attributes)
+
+
+def _decoded(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise PynnetError(
+            f"The text {text.encode(errors='surrogateescape')!r} is not in the encoding that R "
+            'recorded. In R, read the data with its fileEncoding, such as "latin1", and fit again.'
+        ) from None
+    return text
 
 
 def _function_name(head: Node) -> str:
@@ -128,11 +156,10 @@ def read_rds(path: FilePath) -> RValue:
     """Parse a file. Nothing in it is run."""
     content = as_path(path).read_bytes()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return RValue(parse_data(content, extension=".rds").object)
-    except RecursionError:
-        raise PynnetError(f"{path} has a formula with too many terms to read. {_WIDE}") from None
-    except Exception as error:  # the parser lets through whatever its decoders raise
+        return RValue(read_stream(content))
+    except PynnetError as error:
+        raise PynnetError(f"Cannot read {path}: {error}") from None
+    except _DAMAGE as error:
         raise PynnetError(
             f"{path} is damaged, or was not written by R's saveRDS(): {error!r}."
         ) from error
@@ -159,14 +186,15 @@ def r_texts(labels: Any) -> Any:
 
 def write_rds(value: Any, path: FilePath) -> None:
     """Write dicts and lists as lists, arrays and scalars as vectors, and trees as calls."""
-    empty = convert_python_to_r_data(None)
-    content = RData(empty.versions, empty.extra, _built(value))
-    with replacing(path) as file, gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
-        unparse_fileobj(packed, content)
+    content = gzip.compress(stream_bytes(_built(value)), 1, mtime=0)
+    with replacing(path) as file:
+        file.write(content)
 
 
-def _built(value: Any, attributes: dict[str, Any] | None = None) -> RObject:
+def _built(value: Any, attributes: dict[str, Any] | None = None) -> Item:
     attributes = attributes or {}
+    if isinstance(value, RValue):
+        return value._item
     if isinstance(value, Attributed):
         return _built(value.value, value.attributes)
     if isinstance(value, dict):
@@ -174,33 +202,25 @@ def _built(value: Any, attributes: dict[str, Any] | None = None) -> RObject:
     if isinstance(value, Const):
         return _built(_constant(value.value))
     if isinstance(value, Name):
-        return build_r_object(RObjectType.SYM, value=build_r_char(value.name, encoding="utf-8"))
+        return Item(Kind.SYMBOL, value.name)
     if value is None:
-        return _NULL
+        return NULL
     content: Any
     if isinstance(value, Call):
         package, _, name = value.function.rpartition("::")
         head = (
             Call("::", (Name(package), Name(name)), ("", "")) if package else Name(value.function)
         )
-        arguments = _chain(list(zip(value.names, value.args, strict=True)))
-        kind, content = RObjectType.LANG, (_built(head), arguments)
+        arguments = zip(value.names, map(_built, value.args), strict=True)
+        kind, content = Kind.CALL, [("", _built(head)), *arguments]
     elif isinstance(value, list):
-        kind, content = RObjectType.VEC, [_built(item) for item in value]
+        kind, content = Kind.LIST, [_built(item) for item in value]
     elif (array := np.atleast_1d(value)).dtype.kind in _NUMBERS:
         kind, content = _NUMBERS[array.dtype.kind], array
     else:
-        kind, content = RObjectType.STR, [build_r_char(str(v), encoding="utf-8") for v in array]
-    chain = _chain(list(attributes.items())) if attributes else None
-    return build_r_object(kind, value=content, attributes=chain, is_object="class" in attributes)
-
-
-def _chain(pairs: list[tuple[str, Any]]) -> RObject:
-    rest = _NULL
-    for name, value in reversed(pairs):
-        tag = _built(Name(name)) if name else None
-        rest = build_r_object(RObjectType.LIST, value=(_built(value), rest), tag=tag)
-    return rest
+        kind, content = Kind.TEXT, [None if text is None else str(text) for text in array]
+    pairs = [(name, _built(attribute)) for name, attribute in attributes.items()]
+    return Item(kind, content, Item(Kind.PAIRS, pairs) if pairs else None)
 
 
 def _constant(value: Any) -> Any:
@@ -211,4 +231,4 @@ def _constant(value: Any) -> Any:
         return value and [_constant(item) for item in items]
     if all(isinstance(item, int | float) for item in items):
         return np.array(items, bool if {type(item) for item in items} == {bool} else np.float64)
-    return r_texts(items)
+    return objects([level_text(item) if item == item else None for item in items])

@@ -12,9 +12,9 @@ from pynnet.data.build import make_sample
 from pynnet.data.design import Design
 from pynnet.errors import PynnetError
 from pynnet.formula.parser import parse
-from pynnet.formula.syntax import Call, Name, Node, r_text
+from pynnet.formula.syntax import Call, Name, Node, is_call, r_text, walk
 from pynnet.io.agreement import check_agreement
-from pynnet.io.r.design import as_numbers, design_from_parts
+from pynnet.io.r.design import design_from_parts, in_own_type
 from pynnet.io.r.fit import NoRows, RFit, RModel
 from pynnet.io.r.rds import RValue
 from pynnet.network.shape import Network, Output
@@ -87,9 +87,12 @@ def _formula_design(
 ) -> tuple[Design, list[str]]:
     """Return the design, and R's inputs as the design spells them."""
     terms = model["terms"]
-    formula = cast(Call, terms.tree())
     predvars = cast(Call, terms.attribute("predvars").tree()).args
-    spelt = terms.attribute("factors").labels(0) or [r_text(formula.args[0])]
+    for name in set(terms.attribute(".Environment").function_names()):
+        if any(is_call(node, name) for tree in predvars[1:] for node in walk(tree)):
+            raise PynnetError(f"The formula calls a {name}() of your own, which only R can run.")
+    variables = cast(Call, terms.attribute("variables").tree()).args
+    spelt = terms.attribute("factors").labels(0) or [r_text(node) for node in variables]
     sources = [parse(_QUALIFIER.sub("", text).replace("polym(", "poly(")) for text in spelt]
     labels = [r_text(source) for source in sources]
     # R's model frame puts no backticks round a plain variable.
@@ -103,15 +106,21 @@ def _formula_design(
     held = terms.attribute("dataClasses")
     kinds = dict(zip(held.attribute("names").texts(), held.texts(), strict=True))
     plain = {s.name: kinds.get(s.name, "") for s in sources[1:] if isinstance(s, Name)}
-    levels = _in_own_type(tuple(classes), kinds.get(in_frame[0])) or None
+    levels = tuple(classes) or None
+    made = is_call(predvars[0], "factor", "as.factor", "ordered", "as.ordered")
+    if levels and (made or kinds.get(in_frame[0]) in ("logical", "numeric")):
+        levels = in_own_type(levels)
+    xlevels = {
+        label_of[k]: v.texts(None) for k, v in model["xlevels"].items().items() if k in label_of
+    }
 
     def design_with(response: Node) -> Design:
         return design_from_parts(
-            r_text(formula, exact=True),
+            _formula_text(terms),
             dict(zip(labels, (response, *predvars[1:]), strict=False)),
-            {label_of[k]: v.texts() for k, v in model["xlevels"].items().items() if k in label_of},
+            xlevels,
             {label_of[k]: _contrast(v) for k, v in model["contrasts"].items().items()},
-            [name for name, kind in plain.items() if kind == "logical"],
+            kinds,
             levels,
             {
                 name: _matrix_names(label_of[name], int(kind[8:]), columns)
@@ -140,16 +149,21 @@ def _with_response(design_with: Any, response: Node, name: str, classified: bool
     return cast(Design, design_with(Name(name)))
 
 
-def _in_own_type(classes: tuple[str, ...], kind: str | None) -> tuple[Any, ...]:
-    if kind == "logical":
-        return tuple(text == "TRUE" for text in classes)
-    return as_numbers(classes) if kind == "numeric" else classes
+def _formula_text(terms: RValue) -> str:
+    """Write the formula. A sum is walked in a loop, as a "." may stand for thousands of terms."""
+    _, response, right = terms.arguments()
+    summands = []
+    while len(parts := right.arguments()) == 3 and parts[0].tree() == Name("+"):
+        right = parts[1]
+        summands.append(parts[2])
+    texts = [r_text(part.tree(), exact=True) for part in (response, right, *summands[::-1])]
+    return f"{texts[0]} ~ {' + '.join(texts[1:])}"
 
 
 def _contrast(coding: RValue) -> Any:
     if coding.is_text:
         return coding.texts()[0]
-    return pd.DataFrame(coding.numbers(), coding.labels(0) or None, coding.labels(1) or None)
+    return pd.DataFrame(coding.numbers(), columns=coding.labels(1) or None)
 
 
 def _matrix_names(label: str, width: int, columns: list[str]) -> list[str]:

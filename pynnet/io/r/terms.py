@@ -1,5 +1,6 @@
 """A design as the terms, levels and contrasts from which R builds the same model matrix."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,16 +12,17 @@ from pynnet.formula.columns import Expression, lay_out
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import BINARY, UNARY, Call, Const, Name, Node, call, is_call, r_text
 from pynnet.formula.terms import formula_text
+from pynnet.io.r.predvars import RANKS
 from pynnet.io.r.rds import Attributed, r_matrix, r_texts
-from pynnet.tables.values import Factor
+from pynnet.tables.spelling import number_text
+from pynnet.tables.values import NA_LEVEL, Factor, has_any_type, level_text, vector
 
-_RANKS = ("as.numeric", "as.double", "as.integer")
 _MATHS = ("abs", "sqrt", "floor", "trunc", "sign", "exp", "expm1", "log", "log2", "log10", "log1p")
 _ANGLES = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _BASE = (
-    *(*BINARY, *UNARY, *_RANKS, *_MATHS, *_ANGLES, *(f"a{name}" for name in _ANGLES), "atan2"),
+    *(*BINARY, *UNARY, *RANKS, *_MATHS, *_ANGLES, *(f"a{name}" for name in _ANGLES), "atan2"),
     *("(", "I", "ceiling", "round", "pmin", "pmax", "ifelse", "is.na", "as.logical", "nchar"),
-    *("as.character", "rowSums", "rowMeans", "cbind", "scale", "factor", "cut"),
+    *("as.character", "rowSums", "rowMeans", "cbind", "scale", "factor", "cut", "interaction"),
 )
 # A fit in a file has no environment, so R finds only base functions without their package.
 _IN_R = {
@@ -95,6 +97,11 @@ def _terms(
     variables = [Name(_column(e)) for e in (response.expression, *expressions.values())]
     computed = [_predvar(expression, design) for expression in expressions.values()]
     classes = {_column(e): _class(e) for e in expressions.values() if _class(e)}
+    for name in design.variables:  # R passes over these, and from_r() learns their type
+        if isinstance(design.prototypes[name], np.ndarray):
+            classes.setdefault(name, "numeric")
+        elif getattr(design.prototypes[name], "kind", "") == "logical":
+            classes.setdefault(name, "logical")
     if response.levels:
         kinds = {type(level) for level in response.levels}
         kind = "logical" if kinds == {bool} else "numeric" if kinds <= {int, float} else "factor"
@@ -139,13 +146,16 @@ def _predvar(expression: Expression, design: Design) -> Node:
     tree = expression.tree
     while isinstance(tree, Call) and tree.function in ("C", "relevel"):
         tree = tree.args[0]
-    if isinstance(tree, Call) and tree.function == "interaction":
-        tree = replace(tree, args=tuple(_in_r(arg, design, "factor") for arg in tree.args))
-    else:
-        tree = _in_r(tree, design, "factor")
-    texts = all(isinstance(level, str) for level in expression.levels or ())
-    needs_factor = _class(expression) == "factor" and not texts and not is_call(tree, "factor")
-    return call("factor", tree) if needs_factor else tree
+    if _class(expression) == "factor":
+        tree = _as_factor(tree, expression.levels or ())
+    return _in_r(tree, design, "factor")
+
+
+def _as_factor(tree: Node, levels: tuple[Any, ...]) -> Node:
+    """Turn numbers into a factor, which R would not do by itself."""
+    if is_call(tree, "factor") or all(isinstance(level, str) for level in levels):
+        return tree
+    return call("factor", tree, levels=Const(levels))
 
 
 def _in_r(node: Node, design: Design, within: str) -> Node:
@@ -160,21 +170,56 @@ def _in_r(node: Node, design: Design, within: str) -> Node:
             "make it a column of the data, and fit again."
         )
     pairs = [pair for pair in zip(node.names, node.args, strict=True) if pair[0][:1] != "."]
-    inside = within if function == "(" else function
+    if function == "interaction":
+        pairs = [
+            (
+                key,
+                _as_factor(arg, design.levels.get(arg.name, ())) if isinstance(arg, Name) else arg,
+            )
+            for key, arg in pairs
+        ]
+    inside = {"(": within, "interaction": "factor"}.get(function, function)
     args = tuple(_in_r(arg, design, inside) for _, arg in pairs)
-    if function == "round" and len(args) == 2:  # R breaks decimal ties by another rule
+    if (
+        node.function.endswith(".round") and len(args) == 2
+    ):  # NumPy breaks decimal ties by another rule
         power = call("^", Const(10.0), args[1])
         return call("/", call("round", call("*", args[0], power)), power)
     if function == "stats::poly" and sum(not name for name, _ in pairs) > 1:
         function = "stats::polym"  # poly() takes one row of a second variable for the degree
-    return Call(function, args, tuple(name for name, _ in pairs))
+    result = Call(function, args, tuple(name for name, _ in pairs))
+    return _matched(result) if function == "factor" and "levels" in result.names else result
+
+
+def _matched(node: Call) -> Call:
+    """Make R's factor() find every level, and label it as xlevels does."""
+    given: dict[str, Any] = dict(zip(node.names[1:], node.args[1:], strict=True))
+    x, levels = node.args[0], vector(given["levels"].value)
+    own = tuple(map(level_text, levels))
+    spelt = tuple(number_text(v) if type(v) in (int, float) else level_text(v) for v in levels)
+    if any(type(v) in (int, float) and "e" in text for v, text in zip(levels, spelt, strict=True)):
+        x = call("as.numeric", call("as.character", x))  # R spells 1e5 and 100000L differently
+        own = tuple(
+            level_text(int(v) if type(v) is float and v.is_integer() else v) for v in levels
+        )
+    elif "exclude" not in given:
+        return node
+    if "exclude" in given:
+        excluded = {level_text(value) for value in vector(given["exclude"].value)}
+        if NA_LEVEL not in excluded:
+            given["levels"] = Const(tuple(math.nan if t == NA_LEVEL else t for t in spelt))
+        own = tuple(t for t, text in zip(own, spelt, strict=True) if text not in excluded)
+    given.setdefault("labels", Const(own))
+    return call("factor", x, **given)
 
 
 def _variable(node: Name, design: Design, within: str) -> Node:
     """Make a variable inside a call mean the same, whether R holds it as text or as a factor."""
     kind = design.prototypes.get(node.name)
-    if not isinstance(kind, Factor) or kind.kind == "logical":
+    if not isinstance(kind, Factor) or kind.kind == "logical" or has_any_type(kind):
         return node
-    if kind.kind != "text" and (within in _RANKS or (kind.ordered and within in BINARY)):
-        return call("factor", node, levels=Const(kind.levels), ordered=Const(kind.ordered))
+    if kind.kind != "text" and (within in RANKS or (kind.ordered and within in BINARY)):
+        return _matched(
+            call("factor", node, levels=Const(kind.levels), ordered=Const(kind.ordered))
+        )
     return call("as.character", node)
