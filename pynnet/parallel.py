@@ -56,7 +56,7 @@ def run(
     elif hasattr(backend, "client"):
         results = _on_dask(function, shared, tasks, backend)
     else:
-        results = _on_backend(function, shared, tasks, jobs)
+        results = _on_backend(function, shared, tasks, backend, jobs)
     with closing(results):
         return list(with_progress(results, len(tasks), label))
 
@@ -121,10 +121,14 @@ def _in_worker() -> bool:
 def _backend_and_jobs(n_jobs: int | None) -> tuple[Any, int]:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise PynnetError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
-    backend = get_active_backend(prefer="threads")[0]
+    backend, configured = get_active_backend()
+    with joblib.parallel_config() as settings:  # changes nothing, and shows the user's own
+        if settings["prefer"] != "processes":
+            backend = get_active_backend(prefer="threads")[0]
     if n_jobs == 1 or (n_jobs is None and getattr(_worker, "threads", None) == 1):
         return backend, 1  # Dask's backend would ignore it, and so would the calls inside a task
-    jobs = n_jobs or get_active_backend()[1] or -1  # with a preference, joblib would answer 1
+    # Inside a worker of the user's own joblib loop, the other cores are already taken.
+    jobs = n_jobs or configured or (1 if backend.nesting_level else -1)
     if isinstance(backend, ThreadingBackend):
         return backend, jobs if jobs > 0 else max(_cores() + 1 + jobs, 1)
     return backend, backend.effective_n_jobs(jobs)
@@ -170,12 +174,13 @@ def _on_threads(
 
 
 def _on_backend(
-    function: Callable[..., Result], shared: Any, tasks: Sequence[Any], jobs: int
+    function: Callable[..., Result], shared: Any, tasks: Sequence[Any], backend: Any, jobs: int
 ) -> Iterator[Result]:
     # joblib's processes share a large plain array through one file.
     parcel = _parcel(_packed(shared))
     calls = (joblib.delayed(_unpack_and_run)(task, function, parcel) for task in tasks)
-    yield from joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    yield from joblib.Parallel(n_jobs=jobs, return_as=return_as)(calls)
 
 
 def _on_dask(

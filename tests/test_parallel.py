@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_info
 import pynnet as pn
 from pynnet.arrays import frozen
 from pynnet.blas import single_blas_thread
-from pynnet.parallel import run
+from pynnet.parallel import job_count, run, spare_threads
 
 
 @pytest.fixture(scope="module")
@@ -41,13 +41,31 @@ def everything(ozone):
     ]
 
 
-@pytest.mark.parametrize("backend", ["dask", "loky"])
+@pytest.mark.parametrize("backend", ["dask", "loky", "multiprocessing"])
 def test_worker_processes_give_identical_results(backend, ozone, request):
     options = {"client": request.getfixturevalue("client")} if backend == "dask" else {}
     with joblib.parallel_config(backend=backend, **options):
         spread = everything(ozone)
     for theirs, ours in zip(spread, everything(ozone), strict=True):
         assert_array_equal(theirs, ours)
+
+
+def test_a_preference_for_processes_is_honoured():
+    def where(shared, k):
+        return os.getpid()
+
+    with joblib.parallel_config(prefer="processes", n_jobs=2):
+        assert os.getpid() not in run(where, None, range(4))
+    assert set(run(where, None, range(4), n_jobs=2)) == {os.getpid()}
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_a_call_inside_the_users_own_worker_takes_one_core(backend):
+    def counts():
+        return job_count(None), spare_threads(), job_count(2)
+
+    found = joblib.Parallel(2, backend=backend)(joblib.delayed(counts)() for _ in range(2))
+    assert found == [(1, 1, 2)] * 2
 
 
 def test_data_is_sent_once_and_stays_read_only(client, tmp_path):
@@ -123,6 +141,8 @@ def test_blas_is_held_from_any_thread_and_let_go_by_another():
         leave.set()
         thread.join()
         seen.append(counts())
+    if not before:
+        pytest.skip("This BLAS, such as Apple's Accelerate, has no thread limit to set")
     assert seen == [{1}, {1}] and counts() == before
 
 

@@ -17,7 +17,7 @@ from pynnet.formula.names import Names
 from pynnet.formula.syntax import Call, Name, Node, is_call, names_in, r_text, walk
 from pynnet.formula.terms import Formula
 from pynnet.formula.text import BAG_FUNCTIONS, BagTerm, Tokens, learn_bag, text_argument
-from pynnet.tables.checks import check_factor
+from pynnet.tables.checks import check_classes, check_factor
 from pynnet.tables.spelling import quoted
 from pynnet.tables.values import Factor, Matrix, Value, as_factor, listing, numbers
 
@@ -83,7 +83,9 @@ class ModelFrame:
         formula, values = self.formula, dict(self.values)
         length = self.names.table.length if isinstance(rows, slice) else len(rows)
         if classes and isinstance(values.get(self.response), np.ndarray):
-            values[self.response] = as_factor(values[self.response])
+            values[self.response] = factor = as_factor(values[self.response])
+            if not self.earlier:
+                check_classes(self.response, factor[rows])
         wanted = self._wanted_contrasts(contrasts)
         expressions, factors = {}, {}
         for label, value in values.items():
@@ -181,7 +183,7 @@ class ModelFrame:
         if self.earlier and isinstance(tree, Name):
             levels = self.earlier.levels.get(tree.name, levels)
         elif isinstance(tree, Name) and value.kind in ("text", "categorical"):
-            check_factor(tree.name, value)
+            check_factor(tree.name, value, self._counts and tree.name not in self.formula.dotted)
         if not is_predictor:
             return replace(expression, levels=levels)
         if len(levels) < 2:
@@ -194,6 +196,12 @@ class ModelFrame:
             levels=levels,
             contrast=make_contrast(label, value.with_levels(levels), wanted),
         )
+
+    @property
+    def _counts(self) -> bool:
+        """Whether the response is a table of counts."""
+        y = self.values.get(self.response)
+        return isinstance(y, Matrix) and not ((y.values < 0) | (y.values % 1 > 0)).any()
 
     def _bags(self, rows: Any) -> tuple[dict[str, BagTerm], dict[str, Tokens]]:
         bags, tokens = {}, {}

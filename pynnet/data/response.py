@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pynnet.formula.columns import Expression
 from pynnet.formula.syntax import Call, Name, Node, r_text
@@ -41,13 +42,15 @@ class Response:
         """Return the classes with these codes, where -1 means missing.
 
         A categorical response gives a Categorical that compares with the original, and any other
-        an array. With missing values that array holds objects, or floats for numeric classes.
+        an array. With missing values that array holds objects, floats, or nullable integers.
         """
         classes = Factor(np.asarray(codes), self.levels or (), ordered=self.ordered)
         if self.categories is not None:
             return classes.with_levels(self.categories).categorical()
         kinds = set(map(type, classes.levels))
         complete = classes.codes.min(initial=0) >= 0
+        if kinds == {int} and not complete:
+            return pd.array(classes.levels).take(classes.codes, allow_fill=True)
         if kinds <= {int, float} or (kinds == {bool} and complete):
             levels = np.array(classes.levels)
             return levels[classes.codes] if complete else classes.per_row(levels, np.nan)

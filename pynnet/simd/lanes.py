@@ -8,16 +8,20 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import extending, types
+from llvmlite import ir
+from numba import config, extending, types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes = Any  # the Python-side name, for annotations
 intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers omit the typing context
 
+# What numba compiles for and files its cache under: this processor, unless NUMBA_CPU_NAME is set.
+_CHOSEN = vars(config)["CPU_FEATURES"]
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 # Two registers' worth, which keeps both arithmetic pipes busy.
-WIDTH = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+WIDTH = 16 if "+avx512f" in _FEATURES.split(",") else 8
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)

@@ -2,26 +2,25 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
+from dateutil.parser import parse
 
 from pynnet.errors import PynnetError, suggestion
 from pynnet.tables.reading import date_error
 from pynnet.tables.spelling import quoted
 from pynnet.tables.values import Factor, Matrix, Value, listing
 
-_MANY_LEVELS = 10  # More numbers than this among the levels are measurements, not codes.
+_MANY_LEVELS = 10
 _IDENTIFIER_SHARE = 0.9
-_WHOLE = re.compile(r"\s*[-+]?\d+\s*")
-_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*")
-_WRITTEN_NUMBER = re.compile(r"\s*[-+−]?[.,]?\d+(?:[.,'’_\s]\d+)*([eE][-+]?\d+)?\s*")
-_DECORATED_NUMBER = re.compile(r"[^\w]{0,4}\d[\d.,'’\s]*(?:[^\W\d]{0,4}|[^\w]{0,3})\s*")
-_DATE = re.compile(
-    r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    r"|\d\d?[- ][A-Z][a-z]{2}[- ]\d{2,4})([ T]\d\d?:.*)?\s*"
-)
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
+# With any grouping or decimal sign, or a clock's colons. The digits of m2 or chr7 are no number.
+_GROUPS = r"(?:(?:[.'’\s]\d{3}|[,:]\d{2,3})(?!\d))*"
+_NUMBER = re.compile(rf"(?<!\w)[-+−]?(?:\d+{_GROUPS}(?:[.,]\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 _MISSING_MARK = re.compile(r"\W*|\W*(n\.?/?a|n\.?d|nan|null|missing)\W*|#.*[!?]", re.IGNORECASE)
 _SEPARATORS = {";": "semicolons", "\t": "tabs", "|": "bars", ",": "commas"}
 
@@ -86,12 +85,41 @@ def check_dotted(names: Sequence[str], columns: Sequence[str]) -> None:
 def check_text(name: str, factor: Factor) -> None:
     """Refuse text that is really numbers or dates."""
     texts = [str(level) for level in factor.used()]
-    marks = [text for text in texts if _MISSING_MARK.fullmatch(text)]
-    rest = [text for text in texts if not _MISSING_MARK.fullmatch(text)]
-    if rest and all(_DATE.fullmatch(text) for text in rest):
-        raise PynnetError(f"{date_error(name, rest[0])} {_if_meant(name)}")
-    if cause := _why_not_numbers(rest, marks, len(factor)):
-        raise PynnetError(f"{name} holds numbers, but is text {cause} {_if_meant(name)}")
+    rest = [text.strip() for text in texts if not _MISSING_MARK.fullmatch(text)]
+    some = rest[:: len(rest) // 50 + 1]  # dates are slow to parse
+    if 2 * len(dates := list(filter(_is_date, some))) > len(some):
+        raise PynnetError(f"{date_error(name, dates[0])} {_if_meant(name)}")
+    units = Counter(_NUMBER.sub("#", text) for text in rest if _is_amount(text))
+    many = max(units.values(), default=0) > max(_MANY_LEVELS, len(rest) / 2)
+    bare = units["#"] == len(rest) > 1 and ":" not in "".join(rest)
+    odd = [text for text in texts if not _PLAIN_NUMBER.fullmatch(text)]
+    if (many and not _are_codes(texts, len(factor))) or (bare and odd):
+        raise PynnetError(
+            f"{name} may hold labels or numbers: it is text {'because of' if odd else 'such as'} "
+            f"{listing(odd or texts, 3)}. {_if_meant(name)} If you mean numbers, remove units and "
+            "signs that are not ASCII and use pandas.to_numeric, or tell pandas.read_csv of "
+            "decimal commas, thousands separators or na_values."
+        )
+
+
+def _are_codes(levels: Sequence[Any], rows: int) -> bool:
+    """Tell whether many numbers may be labels: they are whole, and often repeated."""
+    return rows >= _MANY_LEVELS * len(levels) and all(str(v).lstrip("-").isdigit() for v in levels)
+
+
+def _is_amount(text: str) -> bool:
+    """Tell one number with any unit, such as "$4.50", from a numbered label, such as "site 4"."""
+    found = _NUMBER.findall(text)
+    return len(found) == 1 and not (found[0].isdigit() and text[0].isalpha())
+
+
+def _is_date(text: str) -> bool:
+    """Tell whether a text gives a day, a month and a year, so that no default shows through."""
+    try:
+        one, other = (parse(text, default=datetime(k, k, k), ignoretz=True) for k in (1, 3))
+    except (OverflowError, ValueError):
+        return False
+    return one == other and f"{one:%y}" in text and not _NUMBER.fullmatch(text.strip())
 
 
 def _check_spelling(name: str, factor: Factor) -> None:
@@ -124,44 +152,28 @@ def _spelling(text: str) -> str:
     return word.lower() if is_word else text
 
 
-def _why_not_numbers(texts: list[str], marks: list[str], rows: int) -> str:
-    written = [text for text in texts if _WRITTEN_NUMBER.fullmatch(text)]
-    if texts and len(written) == len(texts):
-        if odd := [text for text in texts if "−" in text or re.search(r"(?![0-9])\d", text)]:
-            return f"because {odd[0]!r} has a minus sign or digit that is not ASCII. Replace those."
-        if odd := [text for text in texts if not _NUMBER.fullmatch(text)]:
-            return (
-                f"because of decimal commas or thousands separators, as in {odd[0]!r}"
-                ". Read it with pandas.read_csv(..., decimal=',') or thousands=','."
-            )
-        if marks:
-            return (
-                f"because of {listing(marks)}. If that marks a missing value, read it with "
-                f"pandas.read_csv(..., na_values={marks[:8]!r})."
-            )
-        # Clean numbers are text because someone made them so, and a few, or repeated, are codes.
-        repeated = rows >= _MANY_LEVELS * len(texts) and all(map(_WHOLE.fullmatch, texts))
-        if len(texts) <= _MANY_LEVELS or repeated:
-            return ""
-        return f"such as {texts[0]!r}. Convert it with pandas.to_numeric."
-    if len(texts) > _MANY_LEVELS:
-        numeric = sum(bool(_DECORATED_NUMBER.fullmatch(text)) for text in texts)
-        if numeric > _MANY_LEVELS and max(numeric, len(written)) >= 0.8 * len(texts):
-            odd = [text for text in texts if not _NUMBER.fullmatch(text)]
-            return (
-                f"because of {listing(odd, 3)}. Remove units, notes and repeated headers, or "
-                "make such values missing with pandas.to_numeric(..., errors='coerce')."
-            )
-    return ""
+def check_factor(name: str, factor: Factor, grouped: bool = False) -> None:
+    """Refuse a column that would become a factor which its owner cannot have meant.
 
-
-def check_factor(name: str, factor: Factor) -> None:
-    """Refuse a column that would become a factor which its owner cannot have meant."""
+    Where each row is a group of cases, a level may well have only one row.
+    """
     if factor.kind == "text":
         check_text(name, factor)
-    _check_identifier(name, factor)
+    if not grouped:
+        _check_identifier(name, factor)
     if factor.kind == "text":
         _check_spelling(name, factor)
+
+
+def check_classes(name: str, factor: Factor) -> None:
+    """Refuse a quantity as the classes of a response."""
+    levels = factor.used()
+    if len(levels) > 2 * _MANY_LEVELS and not _are_codes(levels, len(factor)):
+        raise PynnetError(
+            f"The response {name} has {len(levels):,} different numbers in {len(factor):,} rows, "
+            "so it looks like a quantity, and this model takes each as a class. Fit it with "
+            f"nnet(), or group it with cut(). If they are classes, write factor({name})."
+        )
 
 
 def _check_identifier(name: str, factor: Factor) -> None:

@@ -54,6 +54,8 @@ def read_table(data: Any, what: str = "data") -> Table:
         return _pandas_table(pd.DataFrame(data))
     if isinstance(data, np.ndarray | list | tuple | range | pd.Categorical | pd.Index):
         return _array_table(data, what)
+    if _is_ordered_dictionary(data):
+        return _array_table(unwrapped(data), what)
     if is_sparse(data):
         raise PynnetError(f"{what} is a sparse matrix. Use mlp(x, y), or {what}.toarray().")
     import narwhals as nw
@@ -169,6 +171,9 @@ def unwrapped(column: Any) -> Any:
     import narwhals as nw
 
     series = nw.from_native(column, pass_through=True, allow_series=True)
+    native = series.to_native() if isinstance(series, nw.Series) else column
+    if _is_ordered_dictionary(native):
+        return native.to_pandas().array
     if not isinstance(series, nw.Series):
         return np.asarray(column)
     if series.dtype.is_numeric():
@@ -177,6 +182,11 @@ def unwrapped(column: Any) -> Any:
         return pd.Categorical(series.to_list(), series.dtype.categories)
     # Other categoricals list their levels as first met, which is no order of the user's.
     return objects(series.to_list())
+
+
+def _is_ordered_dictionary(column: Any) -> bool:
+    """Tell PyArrow's ordered factor, which narwhals shows as any other categorical."""
+    return getattr(getattr(column, "type", None), "ordered", False) is True
 
 
 def _array(data: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import pynnet as pn
 from pynnet import scale
 from pynnet.data.build import make_sample, model_matrix
 from pynnet.data.helpers import class_ind, which_is_max
@@ -75,6 +76,28 @@ def test_class_labels_come_back_in_their_own_type(y):
     pd.testing.assert_series_equal(pd.Series(response.labels(sample.y)), y)
     assert list(pd.isna(response.labels([0, -1]))) == [False, True]
     assert_array_equal(sample.design.observed(y)[0], sample.y)
+
+
+def test_whole_classes_stay_whole_beside_a_missing_one(data):
+    fit = pn.multinom("k ~ x", data)
+    classes = fit.predict(data.assign(x=data["x"].mask(data.index == 1)))
+    expected = fit.predict(data).astype("Int64").mask(data.index == 1)
+    pd.testing.assert_series_equal(classes, expected)
+
+
+def test_an_ordered_arrow_dictionary_keeps_its_order():
+    ordered = pd.Categorical(["lo", "hi", "mid", "lo"], ["lo", "mid", "hi"], ordered=True)
+    columns = {"y": [1, 2, 3, 5], "g": pa.array(ordered)}
+    for table in (
+        columns,
+        pa.table(columns),
+        pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype),
+    ):
+        design = make_sample("y ~ g", table).design
+        assert (design.levels, design.columns) == ({"g": ("lo", "mid", "hi")}, ("g.L", "g.Q"))
+    for y in columns["g"], pa.table(columns)["g"]:
+        response = make_sample(columns["y"], y).design.response
+        assert (response.levels, response.ordered) == (("lo", "mid", "hi"), True)
 
 
 def test_missing_weights_and_groups_omit_rows_and_exclude_pads_them(data):

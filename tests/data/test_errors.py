@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import pynnet as pn
 from pynnet.data.build import make_sample
 from pynnet.errors import PynnetError
 
@@ -90,7 +91,11 @@ NUMBERS = [f"{value}.5" for value in range(29)]
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ([*NUMBERS, "?"], r"because of '\?'.*na_values.*factor\(v\)"),
+        ([*NUMBERS, "?"], r"because of '\?'.*factor\(v\).*na_values"),
+        (
+            [*map(str, range(1, 14)), "X", "Y"] * 2,
+            r"labels or numbers.*'X', 'Y'. If you mean a factor",
+        ),
         (["1", "2", "."] * 10, r"because of '\.'"),
         ([1, 2, "?"] * 10, r"because of '\?'"),
         (["1,5", "2,5", "3"] * 10, "decimal commas"),
@@ -130,11 +135,90 @@ def test_columns(data, formula, column, message):
         ("v", ["18-24", "25-34", "?"] * 10, 2),
         ("v", ["AA", "Aa", "aa", "hid", "hId"] * 6, 4),
         ("v", ["+", "-"] * 15, 1),
+        ("v", ["+", "-", "0"] * 10, 2),
+        ("v", ["08:00", "12:00", "16:00"] * 10, 2),
         ("v", [3.0] * 30, 1),
     ],
 )
 def test_what_is_meant_is_accepted(data, term, column, width):
     assert make_sample(f"y ~ {term}", data.assign(v=column)).inputs.x.shape == (30, width)
+
+
+def with_column(values):
+    column = np.random.default_rng(0).permutation(np.repeat(list(values), 3))
+    return {"y": np.arange(len(column)), "v": column}
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{} km/h",
+        "{} \u00b0F",
+        "{}%",
+        "{} m2",
+        "{}kg",
+        "${},000",
+        "USD {}.50",
+        "-{},5",
+        "<{}",
+        " {}",
+        "{}:30",
+    ],
+)
+@pytest.mark.parametrize("stray", [[], ["unknown"]], ids=["clean", "stray"])
+def test_numbers_with_any_unit_are_refused(pattern, stray):
+    with pytest.raises(PynnetError, match="labels or numbers"):
+        make_sample("y ~ v", with_column([*map(pattern.format, range(40, 100)), *stray]))
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *("%d %B %Y", "%d%b%Y", "%B %d, %Y", "%d-%b-%y", "%a %d %b %Y", "%m/%d/%y", "%d.%m.%Y"),
+        *("%Y/%m/%d %H:%M", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p EST"),
+    ],
+)
+@pytest.mark.parametrize("days", [2, 60])
+def test_dates_in_any_layout_are_refused(layout, days):
+    with pytest.raises(PynnetError, match="holds dates"):
+        make_sample(
+            "y ~ v", with_column(pd.date_range("2020-03-05", periods=days).strftime(layout))
+        )
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{}{letter}",
+        "{}_{}",
+        "{}-{}",
+        "{}.{}.1",
+        "{}:{}",
+        "site {}{}",
+        "P{}{}",
+        "{} to {}",
+        "202{} Q{}",
+    ],
+)
+def test_labels_with_digits_are_factors(pattern):
+    labels = [pattern.format(a, b, letter="ABCD"[b - 1]) for a in range(1, 9) for b in range(1, 5)]
+    assert make_sample("y ~ v", with_column(labels)).inputs.x.shape == (96, 31)
+
+
+def test_a_group_of_cases_may_have_a_level_to_itself():
+    table = {"a": range(1, 13), "b": range(20, 8, -1), "state": list("abcdefghijkl")}
+    assert make_sample("cbind(a, b) ~ state", table).inputs.x.shape == (12, 11)
+    for formula in "a ~ state", "cbind(a / 7, b) ~ state", "cbind(a, b) ~ .":
+        with pytest.raises(PynnetError, match="identifier"):
+            make_sample(formula, table)
+
+
+def test_a_quantity_is_not_taken_as_classes():
+    boston, codes = pn.datasets.load("boston"), np.arange(260) % 26
+    with pytest.raises(PynnetError, match=r"229 different numbers.*factor\(medv\)"):
+        pn.multinom("medv ~ .", boston)
+    assert len(make_sample("factor(medv) ~ rm", boston, classes=True).design.response.levels) == 229
+    assert len(make_sample(np.arange(260), codes, classes=True).design.response.levels) == 26
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pickle
@@ -20,6 +21,7 @@ DATA = pd.DataFrame(R["data"])
 DATA["o"] = pd.Categorical(DATA["o"], ["lo", "mid", "hi"], ordered=True)
 DATA["number"] = pd.Categorical(DATA["k"], [10, 2, 4])
 DATA["level"] = DATA["k"]  # a factor in R
+DATA["kept"] = DATA["gaps"]  # in R, a factor with NA as a level
 X = DATA[["x", "z"]].to_numpy()
 
 
@@ -85,7 +87,14 @@ def test_a_fit_from_r_is_scored_on_new_rows():
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("own_function", "pnorm"), ("unkept", "R did not keep"), ("lm", "class lm")],
+    [
+        ("own_function", "pnorm"),
+        ("unkept", "R did not keep"),
+        ("share", "R did not keep"),
+        ("codes", r"as.numeric\(level\) means one thing if level was a factor"),
+        ("shadowed", r"log\(\) of your own"),
+        ("lm", "class lm"),
+    ],
 )
 def test_what_cannot_be_read_is_named(name, message):
     with pytest.raises(PynnetError, match=message):
@@ -99,6 +108,55 @@ def test_a_damaged_file(content, tmp_path):
     (tmp_path / "fit.rds").write_bytes(content)
     with pytest.raises(PynnetError, match="damaged"):
         pn.from_r(tmp_path / "fit.rds")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"\x28\xb5\x2f\xfd\0", "zstd"), (gzip.compress(b"RDX3\n"), "workspace")],
+    ids=["zstd", "save"],
+)
+def test_other_kinds_of_file_are_named(content, message, tmp_path):
+    (tmp_path / "fit.rds").write_bytes(content)
+    with pytest.raises(PynnetError, match=message):
+        pn.from_r(tmp_path / "fit.rds")
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # a changed number may overflow
+@pytest.mark.parametrize("name", ["in_function", "made_factors", "multinom"])
+def test_a_changed_byte_gives_a_fit_or_a_message(name, tmp_path):
+    content, refused = gzip.decompress((FILES / f"{name}.rds").read_bytes()), 0
+    random = np.random.default_rng(0)
+    for _ in range(150):
+        changed = bytearray(content)
+        changed[random.integers(len(content))] = random.integers(256)
+        (tmp_path / "fit.rds").write_bytes(changed)
+        try:
+            pn.from_r(tmp_path / "fit.rds")
+        except PynnetError:
+            refused += 1
+    assert 0 < refused < 150
+
+
+def test_text_from_a_latin_1_locale():
+    fit = pn.from_r(FILES / "latin1.rds")  # least squares, so it predicts each city's mean
+    assert_allclose(fit.predict({"g": ["Bern", "Z\u00fcrich"]}), [2, 3.5], atol=1e-3)
+
+
+def test_labels_without_levels_need_every_value_and_an_order():
+    fit = pn.from_r(FILES / "labelled.rds")
+    with pytest.raises(PynnetError, match="must hold all 3 of the values"):
+        fit.predict(DATA[DATA["k"] > 2])
+    with pytest.raises(PynnetError, match="which text has which label"):
+        fit.predict(DATA.assign(k=DATA["k"].astype(str)))
+
+
+def test_a_number_finds_its_level_however_r_spelt_it():
+    fit, expected = pn.from_r(FILES / "made_factors.rds"), R["fits"]["made_factors"]["raw"]
+    assert "factor(large)1e+05" in fit.coefnames
+    for kind in int, float, "category":
+        assert_allclose(raw(fit, DATA.astype({"large": kind})), expected, rtol=0, atol=1e-10)
+    with pytest.raises(PynnetError, match="new level 7"):
+        fit.predict(DATA.assign(large=7))
 
 
 def net(formula, size=2, **options):
@@ -118,6 +176,7 @@ OURS = {
     "cut": lambda: net("y ~ cut(z, 3) + interaction(h, b) + I(x - mean(x))"),
     "text": lambda: net("y ~ I(g == 'a') + ifelse(h %in% c('u'), x, 0)"),
     "ranks": lambda: net("y ~ as.numeric(o) + I(o > 'lo') + as.numeric(number) + x"),
+    "rounded": lambda: net("y ~ np.round(z, 1) + as.numeric(k) + as.integer(b)"),
     "numpy": lambda: net("y ~ np.log(z) + np.maximum(x, 0) + round(z, 1) + plogis(x)"),
     "offset": lambda: net("y ~ x * h + offset(log(z)) + offset(k)", standardize=True),
     "two_responses": lambda: net("cbind(y, z) ~ x + offset(k)", skip=True),
@@ -188,7 +247,7 @@ def live(written):
         pytest.skip("R is not installed")
     folder = written[0]
     DATA.assign(b=DATA["b"].map({True: "TRUE", False: "FALSE"})).to_csv(folder / "rows.csv")
-    (folder / "predict.R").write_text(SCRIPT)
+    (folder / "predict.R").write_text(SCRIPT, encoding="utf-8")
     options = {"cwd": folder, "env": os.environ | {"LC_ALL": "C.UTF-8"}, "text": True}
     return subprocess.run(
         ["Rscript", "predict.R"], capture_output=True, check=True, **options

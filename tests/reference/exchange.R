@@ -13,13 +13,18 @@ d <- data.frame(
 d$y <- round(d$x + sin(d$z) + rnorm(n), 2)
 d$`odd name` <- d$z^2
 d$spare <- factor(d$cls, c("p", "none", "q", "r"))
+d$large <- d$k * 1e4
+d$gaps <- replace(d$h, seq(1, n, 5), NA)
 x <- as.matrix(d[c("x", "z")])
 wide <- d
 wide$M <- x
 wide$level <- factor(d$k)
+wide$kept <- addNA(d$gaps)
+degree <- 2
 net <- function(formula, ...) nnet(formula, d, size = 2, decay = 0.1, trace = FALSE, ...)
-inside <- function(rows) {
-  helper <- function(v) v + 1
+inside <- function(rows, unused = 1 + 1) {
+  helper <- compiler::cmpfun(function(v) if (v > 1) v + 1 else c(v + 1, 2))
+  bytes <- as.raw(1:3)
   nnet(y ~ x + g, rows, size = 1, linout = TRUE, trace = FALSE)
 }
 fits <- list(
@@ -46,7 +51,11 @@ fits <- list(
   multinom_numbers = multinom(k ~ x - 1, d, trace = FALSE),
   multinom_counts = multinom(cbind(k, rest = 12 - k) ~ x, d, trace = FALSE),
   multinom_offset = multinom(h ~ x + offset(z), d, trace = FALSE),
-  multinom_offsets = multinom(cls ~ x + offset(cbind(0, z, x)), d, trace = FALSE)
+  multinom_offsets = multinom(cls ~ x + offset(cbind(0, z, x)), d, trace = FALSE),
+  made_factors = net(y ~ factor(z > 3) + as.factor(round(z/2)) + factor(k %% 4) + factor(large), linout = TRUE),
+  labelled = net(y ~ factor(k, labels = c("p", "q", "r")) + poly(x, degree), linout = TRUE),
+  missing_level = nnet(y ~ kept + addNA(gaps):x + factor(gaps, exclude = NULL):z, wide, size = 1, linout = TRUE, trace = FALSE),
+  factor_codes = nnet(y ~ level + as.numeric(level), wide, size = 1, linout = TRUE, trace = FALSE)
 )
 answers <- lapply(fits, function(fit) {
   multi <- inherits(fit, "multinom")
@@ -56,10 +65,19 @@ answers <- lapply(fits, function(fit) {
   list(raw = unname(raw), coef = unname(coef(fit)), printed = capture.output(print(fit)))
 })
 refused <- list(own_function = net(y ~ pnorm(x)), unkept = net(y ~ I(x - mean(x))), lm = lm(y ~ x, d))
+refused$codes <- nnet(y ~ as.numeric(level), wide, size = 1, trace = FALSE)
+refused$share <- net(y ~ I(x - mean(h == "u")))
+refused$shadowed <- (function(log) nnet(y ~ log(z), d, size = 1, trace = FALSE))(function(v) v)
 for (name in names(c(fits, refused))) {
   saveRDS(c(fits, refused)[[name]], file.path("tests/export/from_r", paste0(name, ".rds")))
 }
+# Text with no mark, in a file whose header names Latin-1, is what R writes in such a locale.
+city <- data.frame(y = c(1, 2, 3, 5), g = c("Bern", "Z?rich"))
+bytes <- serialize(nnet(y ~ g, city, size = 0, skip = TRUE, linout = TRUE, trace = FALSE), NULL)
+for (at in grepRaw("Z?rich", bytes, fixed = TRUE, all = TRUE)) bytes[at + 1] <- as.raw(0xfc)
+header <- 18 + as.integer(bytes[18])
+writeBin(c(bytes[1:17], as.raw(10), charToRaw("ISO-8859-1"), bytes[-(1:header)]), "tests/export/from_r/latin1.rds")
 jsonlite::write_json(
   list(version = R.version.string, data = d, fits = answers), "tests/reference/exchange.json",
-  digits = I(17), dataframe = "columns", auto_unbox = TRUE
+  digits = I(17), dataframe = "columns", na = "null", auto_unbox = TRUE
 )

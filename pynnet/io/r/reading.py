@@ -93,26 +93,26 @@ def _formula_design(
             raise PynnetError(f"The formula calls a {name}() of your own, which only R can run.")
     variables = cast(Call, terms.attribute("variables").tree()).args
     spelt = terms.attribute("factors").labels(0) or [r_text(node) for node in variables]
-    sources = [parse(_QUALIFIER.sub("", text).replace("polym(", "poly(")) for text in spelt]
+    sources = list(map(_parsed, spelt))
     labels = [r_text(source) for source in sources]
-    # R's model frame puts no backticks round a plain variable.
+    held = terms.attribute("dataClasses")
+    kinds = dict(zip(held.attribute("names").texts(), held.texts(), strict=True))
+    # R's model frame puts no backticks round a plain variable, and keeps the L of 2L.
     in_frame = [s.name if isinstance(s, Name) else t for s, t in zip(sources, spelt, strict=True)]
     label_of = dict(zip(in_frame, labels, strict=True))
+    keys = {*model["xlevels"].items(), *model["contrasts"].items()} - label_of.keys()
+    label_of |= (unmatched := {key: r_text(_parsed(key)) for key in keys})
     columns = (model["vcoefnames"] or model["coefnames"]).texts()
-    for theirs, ours in zip(spelt, labels, strict=True):
+    for theirs, ours in (*zip(spelt, labels, strict=True), *unmatched.items()):
         columns = (
             [column.replace(theirs, ours) for column in columns] if theirs != ours else columns
         )
-    held = terms.attribute("dataClasses")
-    kinds = dict(zip(held.attribute("names").texts(), held.texts(), strict=True))
     plain = {s.name: kinds.get(s.name, "") for s in sources[1:] if isinstance(s, Name)}
     levels = tuple(classes) or None
     made = is_call(predvars[0], "factor", "as.factor", "ordered", "as.ordered")
     if levels and (made or kinds.get(in_frame[0]) in ("logical", "numeric")):
         levels = in_own_type(levels)
-    xlevels = {
-        label_of[k]: v.texts(None) for k, v in model["xlevels"].items().items() if k in label_of
-    }
+    xlevels = {label_of[k]: v.texts(None) for k, v in model["xlevels"].items().items()}
 
     def design_with(response: Node) -> Design:
         return design_from_parts(
@@ -147,6 +147,10 @@ def _with_response(design_with: Any, response: Node, name: str, classified: bool
     except PynnetError:
         pass  # if a predictor is at fault, it fails again below
     return cast(Design, design_with(Name(name)))
+
+
+def _parsed(text: str) -> Node:
+    return parse(_QUALIFIER.sub("", text).replace("polym(", "poly("))
 
 
 def _formula_text(terms: RValue) -> str:

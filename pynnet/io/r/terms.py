@@ -152,8 +152,14 @@ def _predvar(expression: Expression, design: Design) -> Node:
 
 
 def _as_factor(tree: Node, levels: tuple[Any, ...]) -> Node:
-    """Turn numbers into a factor, which R would not do by itself."""
-    if is_call(tree, "factor") or all(isinstance(level, str) for level in levels):
+    """Turn numbers into a factor, with levels of the type that xlevels spells."""
+    if isinstance(tree, Call) and tree.function == "factor":
+        given: dict[str, Any] = dict(zip(tree.names[1:], tree.args[1:], strict=True))
+        if "labels" not in given:
+            own = {level: level for level in levels}
+            given["levels"] = Const(tuple(own.get(v, v) for v in vector(given["levels"].value)))
+        return call("factor", tree.args[0], **given)
+    if all(isinstance(level, str) for level in levels):
         return tree
     return call("factor", tree, levels=Const(levels))
 
@@ -199,9 +205,6 @@ def _matched(node: Call) -> Call:
     spelt = tuple(number_text(v) if type(v) in (int, float) else level_text(v) for v in levels)
     if any(type(v) in (int, float) and "e" in text for v, text in zip(levels, spelt, strict=True)):
         x = call("as.numeric", call("as.character", x))  # R spells 1e5 and 100000L differently
-        own = tuple(
-            level_text(int(v) if type(v) is float and v.is_integer() else v) for v in levels
-        )
     elif "exclude" not in given:
         return node
     if "exclude" in given:
