@@ -6,7 +6,10 @@ from typing import Any
 
 
 class _SingleBlasThread:
-    """Holds BLAS at one thread, since its thread count changes the last digits."""
+    """Holds BLAS at one thread, since its thread count changes the last digits.
+
+    Apple's Accelerate is left as it is: threadpoolctl has no way to limit it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -92,8 +92,9 @@ def check_text(name: str, factor: Factor) -> None:
     units = Counter(_NUMBER.sub("#", text) for text in rest if _is_amount(text))
     many = max(units.values(), default=0) > max(_MANY_LEVELS, len(rest) / 2)
     bare = units["#"] == len(rest) > 1 and ":" not in "".join(rest)
-    odd = [text for text in texts if not _PLAIN_NUMBER.fullmatch(text)]
-    if (many and not _are_codes(texts, len(factor))) or (bare and odd):
+    bare = bare and not all(map(_PLAIN_NUMBER.fullmatch, texts))  # else made text on purpose
+    if bare or (many and not _are_codes(factor)):
+        odd = [level for level in factor.levels if not _PLAIN_NUMBER.fullmatch(str(level))]
         raise PynnetError(
             f"{name} may hold labels or numbers: it is text {'because of' if odd else 'such as'} "
             f"{listing(odd or texts, 3)}. {_if_meant(name)} If you mean numbers, remove units and "
@@ -102,9 +103,10 @@ def check_text(name: str, factor: Factor) -> None:
         )
 
 
-def _are_codes(levels: Sequence[Any], rows: int) -> bool:
+def _are_codes(factor: Factor) -> bool:
     """Tell whether many numbers may be labels: they are whole, and often repeated."""
-    return rows >= _MANY_LEVELS * len(levels) and all(str(v).lstrip("-").isdigit() for v in levels)
+    whole = all(str(level).lstrip("-").isdecimal() for level in factor.levels)
+    return whole and len(factor) >= _MANY_LEVELS * len(factor.used())
 
 
 def _is_amount(text: str) -> bool:
@@ -168,7 +170,7 @@ def check_factor(name: str, factor: Factor, grouped: bool = False) -> None:
 def check_classes(name: str, factor: Factor) -> None:
     """Refuse a quantity as the classes of a response."""
     levels = factor.used()
-    if len(levels) > 2 * _MANY_LEVELS and not _are_codes(levels, len(factor)):
+    if len(levels) > 2 * _MANY_LEVELS and not _are_codes(factor):
         raise PynnetError(
             f"The response {name} has {len(levels):,} different numbers in {len(factor):,} rows, "
             "so it looks like a quantity, and this model takes each as a class. Fit it with "

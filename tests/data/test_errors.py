@@ -205,6 +205,12 @@ def test_labels_with_digits_are_factors(pattern):
     assert make_sample("y ~ v", with_column(labels)).inputs.x.shape == (96, 31)
 
 
+def test_a_row_of_units_is_named_even_if_it_is_left_out():
+    table = {"y": [None, *range(200)], "v": ["kg", *map(str, np.arange(200) % 20)]}
+    with pytest.raises(PynnetError, match="because of 'kg'"):
+        make_sample("y ~ v", table)
+
+
 def test_a_group_of_cases_may_have_a_level_to_itself():
     table = {"a": range(1, 13), "b": range(20, 8, -1), "state": list("abcdefghijkl")}
     assert make_sample("cbind(a, b) ~ state", table).inputs.x.shape == (12, 11)
