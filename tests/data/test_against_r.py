@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pynnet.data.build import make_sample, model_matrix
-from pynnet.errors import PynnetError
+from pynnet.errors import PynnetError, PynnetWarning
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import r_text
 from pynnet.formula.terms import expand, update_formula
@@ -113,6 +113,14 @@ def test_design_from_the_parts_of_an_r_model(formula):
 def test_parts_that_lack_their_constants_are_refused(term):
     with pytest.raises(PynnetError, match="R did not keep"):
         design_from_parts(f"y ~ {term}", {}, {})
+
+
+def test_a_variable_that_may_have_been_a_factor_is_named():
+    for term in "ifelse(b, k, 0)", "cbind(k, log(x))":
+        with pytest.warns(PynnetWarning, match="whether k was a factor"):
+            design_from_parts(f"y ~ {term}", {}, {})
+    design = design_from_parts("y ~ ifelse(k > 2, k, 0)", {}, {})
+    assert design.inputs({"k": [1, 3]}).x.tolist() == [[0], [3]]
 
 
 @pytest.mark.parametrize("term", ["poly(x, 3)", "ns(x, 3)", "bs(x)", "I((z - mean(z))^2)"])

@@ -36,6 +36,7 @@ def raw(fit, rows):
     return values.reshape(len(values), -1)
 
 
+@pytest.mark.filterwarnings("ignore:R did not keep whether k")
 @pytest.mark.parametrize("name", R["fits"])
 def test_a_fit_from_r_predicts_as_in_r(name, tmp_path):
     fit, expected = pn.from_r(FILES / f"{name}.rds"), R["fits"][name]
@@ -143,7 +144,8 @@ def test_text_from_a_latin_1_locale():
 
 
 def test_labels_without_levels_need_every_value_and_an_order():
-    fit = pn.from_r(FILES / "labelled.rds")
+    with pytest.warns(pn.PynnetWarning, match="whether k was a factor"):
+        fit = pn.from_r(FILES / "labelled.rds")
     with pytest.raises(PynnetError, match="must hold all 3 of the values"):
         fit.predict(DATA[DATA["k"] > 2])
     with pytest.raises(PynnetError, match="which text has which label"):

@@ -46,7 +46,7 @@ TERMS = """
 x; log(z); g; b; factor(k); factor(z > 200); as.factor(round(z/100)); factor(day %% 7)
 factor(k, labels = c("p", "q", "r")); factor(k, c(10, 2, 4), c("p", "q", "p")); ordered(day %/% 10)
 factor(whole); factor(large); factor(small); factor(large, levels = c(1e5, 5L, 1000))
-interaction(whole, b); interaction(g, k); interaction(factor(k), z > 200, drop = TRUE)
+interaction(whole, b); interaction(g, k, sep = "_"); interaction(factor(k), z > 200, drop = TRUE)
 factor(h, exclude = NULL); addNA(h); addNA(gap); addNA(factor(gap)); addNA(z > 200 & gap > 1)
 factor(h, levels = c("v", NA, "u"), exclude = NULL); factor(cls, exclude = "p"); factor(h)
 factor(round(x, 1)); round(x, 1); round(z, -1); factor(floor(log(large, 10))); factor(k * 0.1 + 0.1)

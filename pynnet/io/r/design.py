@@ -14,7 +14,7 @@ from pynnet.formula.contrasts import make_contrast
 from pynnet.formula.names import CONSTANTS
 from pynnet.formula.syntax import Name, Node, names_in, r_text
 from pynnet.formula.terms import expand
-from pynnet.io.r.predvars import read_predvar
+from pynnet.io.r.predvars import read_predvar, warn_of_codes
 from pynnet.tables.values import (
     ANY_TYPE,
     Factor,
@@ -75,6 +75,8 @@ def design_from_parts(
             wanted = (contrasts or {}).get(label)
             contrast = None if label == response else make_contrast(label, value, wanted)
             expressions[label] = replace(expressions[label], levels=value.levels, contrast=contrast)
+    for label in expanded.expressions:
+        warn_of_codes(label, expressions[label].tree, prototypes)
     used = {name for expression in expressions.values() for name in names_in(expression.tree)}
     design = Design(
         formula=formula,

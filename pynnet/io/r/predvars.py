@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pynnet.errors import PynnetError
+from pynnet.errors import PynnetError, warn
 from pynnet.formula.evaluate import BUILT_IN_NAMES, Learnt, Scope
 from pynnet.formula.functions import SUMMARIES
 from pynnet.formula.names import CONSTANTS
@@ -23,6 +23,7 @@ _R_FUNCTIONS = {name for name in BUILT_IN_NAMES if not name.startswith("np.")}
 _R_FUNCTIONS -= {"center", "Treatment"}
 # These change no row's label. xlevels and contrasts hold the order and coding that they gave.
 _REORDERING = ("(", "I", "as.factor", "as.ordered", "relevel", "droplevels", "C")
+_NEED_NUMBERS = ("+", "-", "*", "/", "^", "<", "<=", ">", ">=", "log", "sqrt")
 _FACTOR_ARGUMENTS = ("x", "levels", "labels", "exclude", "ordered")
 
 
@@ -53,6 +54,23 @@ def read_predvar(
     return tree, Factor(np.empty(0, dtype=np.int64), named)
 
 
+def warn_of_codes(label: str, tree: Node, prototypes: Mapping[str, Value]) -> None:
+    """Warn where a variable is most likely numbers, but R would have used a factor's codes."""
+    calls = [node for node in walk(tree) if isinstance(node, Call)]
+    in_sums = {arg for node in calls if node.function in _NEED_NUMBERS for arg in node.args}
+    for node in calls:
+        by_order = (
+            node.function == "factor" and "levels" not in node.names and "labels" in node.names
+        )
+        args = node.args[node.function == "ifelse" :]
+        for arg in args if by_order or node.function in ("ifelse", "cbind") else ():
+            if isinstance(arg, Name) and has_any_type(prototypes[arg.name]) and arg not in in_sums:
+                warn(
+                    f"R did not keep whether {arg.name} was a factor, and {label} takes it as "
+                    f"numbers. If it was one, give its codes, as R's as.integer({arg.name}) does."
+                )
+
+
 class _Reader:
     """Tries an expression on two sets of made-up rows, which must teach it nothing."""
 
@@ -71,8 +89,9 @@ class _Reader:
             return call("factor", self.labels(node.args[0]), exclude=Const(None))
         if node.function == "interaction":
             pairs = zip(node.names, node.args, strict=True)
-            args = (self.constant(arg) if key else self.labels(arg) for key, arg in pairs)
-            return replace(node, args=tuple(args))
+            sep = {key: self.constant(arg) for key, arg in pairs if key == "sep"}
+            crossed = (arg for key, arg in zip(node.names, node.args, strict=True) if not key)
+            return call("interaction", *map(self.labels, crossed), **sep)
         if node.function not in ("factor", "ordered"):
             return self.fixed(node).tree
         given = {key: arg for key, arg in zip(node.names, node.args, strict=True) if key}
@@ -86,6 +105,8 @@ class _Reader:
             del given["levels"]  # as in levels = unique(g): xlevels has them
         constants = {key: self.constant(arg) for key, arg in given.items()}
         by_order = "labels" in given and "levels" not in given
+        if by_order and not isinstance(self.fixed(given["labels"]).value, tuple):
+            raise self.unknowable()  # R numbers a single label, once for each value
         inner = self.fixed(x).tree if by_order else self.labels(x)
         return call("factor", inner, **constants) if constants else inner
 
