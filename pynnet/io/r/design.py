@@ -75,7 +75,7 @@ def design_from_parts(
             wanted = (contrasts or {}).get(label)
             contrast = None if label == response else make_contrast(label, value, wanted)
             expressions[label] = replace(expressions[label], levels=value.levels, contrast=contrast)
-    for label in expanded.expressions:
+    for label in dict.fromkeys(label for term in expanded.terms for label in term):
         warn_of_codes(label, expressions[label].tree, prototypes)
     used = {name for expression in expressions.values() for name in names_in(expression.tree)}
     design = Design(
