@@ -52,6 +52,12 @@ def choice(name: str, value: Any, allowed: Collection[str]) -> str:
     return value
 
 
+def abbreviation(name: str, value: Any, allowed: Collection[str]) -> str:
+    """Return the one of `allowed` that starts with `value`, as R's match.arg does, or refuse it."""
+    found = [full for full in allowed if isinstance(value, str) and full.startswith(value)]
+    return found[0] if len(found) == 1 else choice(name, value, allowed)
+
+
 def check_memory(what: str, numbers: float, remedy: str) -> None:
     """Refuse, before it is allocated, an array of more than `MEMORY_LIMIT` bytes."""
     if 8 * numbers > MEMORY_LIMIT:

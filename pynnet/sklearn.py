@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -58,6 +58,7 @@ class _NNet(BaseEstimator):
 
     def _fit(self, x: Any, y: Any, weights: Any, **output: bool) -> Self:
         if weights is not None:
+            weights = np.full(len(x), weights) if isinstance(weights, Real) else weights
             weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
             if not weights.any():
                 raise PynnetError("sample_weight is zero for every row.")

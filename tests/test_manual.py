@@ -31,9 +31,13 @@ def test_the_readme_shows_real_output(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(blocks(PAGES[0], "python")[0], {})
     printed = [line.rstrip() for line in capsys.readouterr().out.splitlines()]
-    # These lines vary with the processor's rounding.
+    # These lines vary with the processor's rounding, and so does any number's last digit.
     steady = lambda lines: [x for x in lines if not x.startswith(("Cross-v", "Value", "Start"))]  # noqa: E731
-    assert steady(printed) == steady(blocks(PAGES[0], "text")[0].splitlines())
+    ours, shown = (" ".join(steady(x)) for x in (printed, blocks(PAGES[0], "text")[0].splitlines()))
+    number = re.compile(r" *(-?\d+\.(\d+))")
+    assert number.sub("#", ours) == number.sub("#", shown)
+    for (found, _), (expected, decimals) in zip(*map(number.findall, (ours, shown)), strict=True):
+        assert float(found) == pytest.approx(float(expected), abs=1.5 * 10 ** -len(decimals))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

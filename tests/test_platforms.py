@@ -71,3 +71,15 @@ def test_joblib_still_shows_its_settings():
         assert settings["prefer"] == "processes"
         backend = joblib.parallel.get_active_backend()[0]
     assert (backend.nesting_level, backend.supports_return_generator) == (0, True)
+
+
+def test_printed_text_is_ascii():
+    # Pictures are drawn, and these two files only read such signs.
+    exempt = ("pynnet/plots/", "pynnet/formula/text.py", "pynnet/tables/checks.py")
+    found = []
+    for name, tree in TREES.items():
+        docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        texts = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and n not in docstrings]
+        if not name.startswith(exempt):
+            found += [(name, n.value) for n in texts if not str(n.value).isascii()]
+    assert found == []

@@ -65,7 +65,7 @@ pn.effects(decayed).plot()
 
 # %%
 large = pn.nnet("O3 ~ .", ozone, size=4, standardize=True, restarts=100, **as_in_r)
-print(f"value {large.value:.5f}, R² {large.r_squared:.5f}")
+print(f"value {large.value:.5f}, R-squared {large.r_squared:.5f}")
 print(pn.cross_validate(large.update(restarts=10), seed=1))
 
 # %% [markdown]

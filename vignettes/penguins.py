@@ -22,7 +22,7 @@ formula = "body_mass_g ~ bill_length_mm + bill_depth_mm + flipper_length_mm"
 # %%
 line = pn.nnet(formula, penguins, size=0, skip=True, seed=1)
 print(line.coef().round(5))
-print(f"R² {line.r_squared:.3f} on {line.nobs} penguins")
+print(f"R-squared {line.r_squared:.3f} on {line.nobs} penguins")
 pn.plot_residuals(line)
 
 # %% [markdown]

@@ -22,7 +22,7 @@ from pynnet.formula.terms import formula_text
 from pynnet.formula.text import BagTerm, Tokens, sparse_tokens
 from pynnet.tables.checks import check_finite
 from pynnet.tables.reading import is_sparse, read_table
-from pynnet.tables.values import Value, as_factor, is_clean, missing
+from pynnet.tables.values import Matrix, Value, as_factor, is_clean, missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,6 +219,14 @@ class Design(Stored):
         """Compute an expression, with a factor in its training levels."""
         value = column_value(expression.label, scope.evaluate(expression.tree), length)
         if expression.levels is None:
+            width, fitted = (
+                len(value.names) if isinstance(value, Matrix) else 1,
+                expression.suffixes,
+            )
+            if width != len(fitted):
+                raise PynnetError(
+                    f"{expression.label} gives {width} column(s), but the fit needs {len(fitted)}."
+                )
             return value
         if strict:
             return as_factor(value).within(expression.levels, expression.label)

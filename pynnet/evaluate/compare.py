@@ -145,7 +145,7 @@ class Comparison(Printable):
 def _heading_of(column: str) -> tuple[str, str]:
     source, _, name = column.partition("_")
     if source not in ("cv", "test"):
-        return "in-sample", {"r_squared": "R²", "aic": "AIC"}.get(column, column)
+        return "in-sample", {"r_squared": "R-squared", "aic": "AIC"}.get(column, column)
     label = LABELS.get(name) or {"diff": "diff", "se": "SE"}[name.rpartition("_")[2]]
     return "cross-validated" if source == "cv" else "new data", label
 

@@ -1,10 +1,12 @@
 """The user's own models in a comparison: scikit-learn estimators and statsmodels formula fits."""
 
+import copy
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,7 @@ from pynnet.data.folds import Fold
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.data.targets import count_outputs, is_binary
+from pynnet.display import Summary
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Family
@@ -24,6 +27,10 @@ from pynnet.models.fit import Fit, Model
 from pynnet.predictors.predictor import Predictor
 
 _WEIGHTS, _OFFSETS = ("weights", "freq_weights", "var_weights"), ("offset", "exposure")
+_ONLY_COMPARED = (
+    "A statsmodels model is only scored here. For anything else use its own results, as in "
+    "fit.results.predict(newdata)."
+)
 
 
 def external_fit(model: Any, name: str | None, sample: Sample, family: Family, seed: int) -> Fit:
@@ -53,9 +60,9 @@ class EstimatorModel(Model):
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
         y = y.astype(np.int64) if is_binary(sample.y, self.family) else y
         options = {}
-        if sample.weighted and _takes_weights(self.estimator):
+        if sample.weighted and (keyword := _weight_keyword(self.estimator, _repeatable(sample))):
             scale = 1.0 if sample.cases.repeats_rows else sample.weights.mean()
-            options["sample_weight"] = sample.weights / scale
+            options[keyword] = sample.weights / scale
         elif sample.weighted:
             rows = np.repeat(np.arange(len(y)), sample.weights.round().astype(np.int64))
             x, y = x.iloc[rows], y[rows]
@@ -66,28 +73,45 @@ class EstimatorModel(Model):
 
 
 def _frame(inputs: Inputs, design: Design) -> pd.DataFrame:
-    return pd.DataFrame(inputs.x, columns=list(design.columns))
+    """Name the columns as R does, less the signs that LightGBM or XGBoost refuse."""
+    names: dict[str, None] = {}
+    for column in design.columns:
+        name = re.sub(r'[][{}<",:]', "_", column)
+        while name in names:
+            name += "_"
+        names[name] = None
+    return pd.DataFrame(inputs.x, columns=list(names))
 
 
-def _takes_weights(estimator: Any) -> bool:
-    return "sample_weight" in inspect.signature(estimator.fit).parameters
+def _repeatable(sample: Sample) -> bool:
+    return sample.weights_type == "frequency" and bool((sample.weights % 1 == 0).all())
+
+
+def _weight_keyword(estimator: Any, repeatable: bool = False) -> str | None:
+    """Name the argument of `fit` that takes case weights, through searches and pipelines."""
+    if "sample_weight" in inspect.signature(estimator.fit).parameters:
+        return "sample_weight"
+    if hasattr(estimator, "refit") and hasattr(estimator, "estimator"):
+        # A search's own folds would split a row's copies, so it gets the weights.
+        return _weight_keyword(estimator.estimator)
+    if hasattr(estimator, "steps") and not repeatable:  # copies would weight the earlier steps too
+        name, last = estimator.steps[-1]
+        return (keyword := _weight_keyword(last)) and f"{name}__{keyword}"
+    return None
 
 
 def _estimator_model(model: Any, sample: Sample, family: Family, seed: int) -> EstimatorModel:
     from sklearn.base import clone, is_classifier
 
-    classes, whole = (
-        sample.y.ndim == 1 or is_binary(sample.y, family),
-        (sample.weights % 1 == 0).all(),
-    )
-    repeatable = whole and sample.weights_type == "frequency"
+    classes = sample.y.ndim == 1 or is_binary(sample.y, family)
     faults = {
         "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,
         "needs a factor, not counts or shares": not classes and not family.identity,
         "has no predict_proba, which log loss needs": classes
         and not hasattr(model, "predict_proba"),
         "is a classifier, but the response is numeric": not classes and is_classifier(model),
-        "takes no sample_weight": sample.weighted and not (repeatable or _takes_weights(model)),
+        "takes no sample_weight": sample.weighted
+        and not (_repeatable(sample) or _weight_keyword(model)),
     }
     for fault, found in faults.items():
         if found:
@@ -141,12 +165,29 @@ class EstimatorFit(Fit):
     def _parts(self) -> list[str]:
         return [repr(self.estimator)]
 
+    def summary(self) -> Summary:
+        """Show the estimator and its parameters."""
+        return Summary(self._parts())
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FormulaModel(Model):
     """A statsmodels formula. It sees the caller's variables, so it stays in this process."""
 
     function, portable = "formula", False
+
+    def fit(self, sample: Sample) -> NoReturn:
+        """Refuse: only a fold's rows can be found in the model's own data."""
+        raise PynnetError(_ONLY_COMPARED)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FormulaPredictor(Predictor):
+    """Names the response. The formula has its own columns, so the inputs are of no use to it."""
+
+    def outputs(self, inputs: Inputs, link: bool = False) -> NoReturn:
+        """Refuse, and say what does predict."""
+        raise PynnetError(_ONLY_COMPARED)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -196,16 +237,25 @@ class FormulaFit(Fit):
         """Fit the formula again, from the start, to the rows that have any of these weights."""
         rows, model = np.flatnonzero(weights), self.results.model
         settings = {
-            k: v[rows] if np.shape(v) == (self.nobs,) else v for k, v in self._settings.items()
+            # A copy, as fitting changes some settings, such as a GEE's correlation structure.
+            k: np.asarray(v)[rows] if np.shape(v)[:1] == (self.nobs,) else copy.copy(v)
+            for k, v in self._settings.items()
         }
         for name in _WEIGHTS:
             if np.ndim(settings.get(name, 0)) and (self._settings[name] != 1).any():
                 settings[name] = settings[name] * weights[rows] / self.sample.weights[rows]
                 break
-        again = model.from_formula(
-            model.formula, self.frame.iloc[rows], eval_env=self.names, **settings
-        )
-        return again.fit(**{"disp": 0} if "disp" in inspect.signature(again.fit).parameters else {})
+        quiet = {"disp": 0} if "disp" in inspect.signature(model.fit).parameters else {}
+        try:
+            again = model.from_formula(
+                model.formula, data=self.frame.iloc[rows], eval_env=self.names, **settings
+            )
+            return again.fit(**quiet)
+        except Exception as error:  # each model and each formula engine has its own
+            raise PynnetError(
+                f"The {self.name} model cannot be fitted again to part of its rows: {error}. "
+                "Give a scikit-learn estimator in its place."
+            ) from error
 
     def _held_out(self, fold: Fold) -> Floats:
         """Predict a fold's rows from the others."""
@@ -225,11 +275,9 @@ class FormulaFit(Fit):
 
     def predictions(self, results: Any, frame: pd.DataFrame, offsets: dict[str, Floats]) -> Floats:
         """Return what is scored; NaN where the formula refuses a row, such as beyond its knots."""
-        from patsy import PatsyError
-
         try:
             values = results.predict(frame.reset_index(drop=True), **offsets)
-        except PatsyError:
+        except Exception:  # each formula engine has its own
             if len(frame) == 1:
                 return np.full((1, len(self.design.response.levels or [0])), np.nan)
             halves = slice(len(frame) // 2), slice(len(frame) // 2, None)
@@ -245,6 +293,10 @@ class FormulaFit(Fit):
 
     def _parts(self) -> list[str]:
         return [str(self.results.summary())]
+
+    def summary(self) -> Summary:
+        """Return statsmodels' own summary."""
+        return Summary(self._parts())
 
 
 def _formula_fit(results: Any, sample: Sample, family: Family) -> FormulaFit:
@@ -271,7 +323,7 @@ def _formula_fit(results: Any, sample: Sample, family: Family) -> FormulaFit:
     if not np.allclose(weights, sample.weights):
         raise PynnetError(f"The {name} model's weights are not the first fit's. Use the same.")
     fit = FormulaFit(
-        predictor=Predictor.of(sample, family),
+        predictor=FormulaPredictor.of(sample, family),
         recipe=FormulaModel(family=family),
         training=sample,
         results=results,

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import check_memory, choice, share, whole_number
+from pynnet.arguments import abbreviation, check_memory, share, whole_number
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.labels import LIMITS
 from pynnet.data.resampling import Resampler
@@ -91,7 +91,7 @@ class Bootstrap(Printable):
             Columns ``fit``, ``lower`` and ``upper``, each with a column per output if there are
             several.
         """
-        choice("type", type, ("raw", "probs", "link"))
+        type = abbreviation("type", type, ("raw", "probs", "link"))
         return self.fit._limits(self._uncertainty, self._noise, newdata, type, interval, level)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
@@ -129,7 +129,7 @@ class Bootstrap(Printable):
         units = max(self._resampler.cases.sum(), 2)
         reach = np.exp(t_quantile(share("level", level), units - 1) * error)
         values = [apparent, apparent - 1 + left, 1 - left, 1 - left * reach, 1 - left / reach]
-        name = "R²" if fit.predictor.judge.least_squares else "deviance explained"
+        name = "R-squared" if fit.predictor.judge.least_squares else "deviance explained"
         return pd.Series(values, ["apparent", "optimism", "corrected", *LIMITS[1:]], name=name)
 
     def _parts(self) -> list[Part]:

@@ -1,7 +1,7 @@
 """Average marginal effects: a network's counterpart of regression coefficients."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,6 +85,11 @@ def slopes(fit: Any, variables: Any = None, level: float = 0.95, *, debias: bool
     True
     """
     (fit, known), level = subject_of(fit), share("level", level)
+    if isinstance(variables, Mapping):
+        raise PynnetError(
+            f"slopes() averages over the fitted rows, so it takes only names: {list(variables)}. "
+            "For predictions at chosen values, use effects(fit, grid=...)."
+        )
     cases = as_cases(fit.sample, fit.family)
     rows, refusal = Rows.of(cases), ""
     names, shown = rows.choose(variables), shown_outputs(fit)

@@ -96,7 +96,8 @@ def write_tree(tree: Node) -> dict[str, Any]:
 def _read_tree(stored: dict[str, Any]) -> Node:
     def restored(node: Any) -> Node:
         if is_call(node, _CONSTANT):
-            return Const(*decode(stored["constants"][int(node.args[0].value)]))
+            value, text = decode(stored["constants"][int(node.args[0].value)])
+            return Const(value, maybe(TEXT).read(text))
         if not isinstance(node, Call):
             return cast(Node, node)
         names = (n.removeprefix(_OWN) if n.startswith(_OWN + ".") else n for n in node.names)

@@ -76,7 +76,9 @@ def _unwrapped(value: Any) -> Any:
 def _tree(stored: Document) -> Node:
     parts = stored["fields"]
     if stored["type"] == "FormulaCall":
-        return Call(parts["function"], tuple(map(_tree, parts["args"])), tuple(parts["names"]))
+        # Its round() broke decimal ties as NumPy does.
+        function = "np.round" if parts["function"] == "round" else parts["function"]
+        return Call(function, tuple(map(_tree, parts["args"])), tuple(parts["names"]))
     if stored["type"] == "Name":
         return Name(parts["name"])
     return Const(decode(parts["value"]), parts["text"])

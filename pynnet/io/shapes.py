@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
+from pynnet.data.sample import Sample
+from pynnet.formula.syntax import names_in
 from pynnet.io.codecs import require
 from pynnet.models.avnnet.fit import AvnnetFit
 from pynnet.models.fit import Fit
@@ -16,10 +19,12 @@ from pynnet.models.nnet.fit import NnetFit
 from pynnet.predictors.additive import AdditivePredictor
 from pynnet.predictors.network import AveragePredictor, NetworkPredictor
 from pynnet.predictors.predictor import Predictor
+from pynnet.tables.values import Factor
 
 
 def check_shapes(fit: Fit) -> None:
     """Raise a ValueError that names the first part of `fit` that disagrees with the rest."""
+    _design(fit.design)
     _predictor(fit.predictor)
     if (sample := fit.training) is None:
         return
@@ -30,10 +35,15 @@ def check_shapes(fit: Fit) -> None:
     if sample.groups is not None:
         _codes("the groups", sample.groups, n, n)
     require(all(counts.counts.shape[0] == n for counts in sample.tokens.values()), "the tokens")
-    require(all(len(value) == n for value in sample.other_variables.values()), "the variables")
+    _variables(sample)
+    if sample.padding is not None:
+        source, labels = sample.padding
+        require(isinstance(labels, pd.Index), "the excluded rows")
+        _codes("the excluded rows", source + 1, len(labels), n + 1)
     if isinstance(fit, NnetFit | AvnnetFit):
         model, found = fit.recipe if isinstance(fit, NnetFit) else fit.recipe.member, fit.solutions
         require(model.network(sample) == fit.network, "the network")
+        require(np.shape(fit.penalty.decay) in ((), (fit.network.size,)), "the decay")
         _shaped("the decay", (fit.network.size,), fit.penalty.decays)
         _shaped("the starts", (len(found.value), fit.network.size), found.wts)
         _shaped("the starts", found.value.shape, found.convergence, found.iterations)
@@ -60,6 +70,30 @@ def _shaped(part: str, shape: tuple[int, ...], *arrays: Any) -> None:
 def _codes(part: str, codes: Any, length: int, count: int) -> None:
     require(codes.shape == (length,) and codes.dtype.kind == "i", part)
     require(((codes >= 0) & (codes < count)).all(), part)
+
+
+def _design(design: Design) -> None:
+    response, expressions = design.response, design.expressions
+    in_terms = {label for term in design.term_factors.values() for label in term}
+    require({*in_terms, *design.offsets} - design.bags.keys() == expressions.keys(), "the terms")
+    require(all(":".join(term) == k for k, term in design.term_factors.items()), "the terms")
+    require(all(part.label == label for label, part in expressions.items()), "the terms")
+    require(response.levels == response.expression.levels, "the classes")
+    require(len(design.indicator) == len(design.columns), "the columns")
+    trees = [part.tree for part in (response.expression, *expressions.values())]
+    names = {*design.variables, *(name for tree in trees for name in names_in(tree))}
+    require(names <= design.prototypes.keys(), "the variables")
+    for part in (response.expression, *expressions.values(), *design.prototypes.values()):
+        levels = getattr(part, "levels", None) or ()
+        require(len(set(levels)) == len(levels), "the levels")
+
+
+def _variables(sample: Sample) -> None:
+    for name, value in sample.raw.items():
+        require(len(value) == len(sample), "the variables")
+        require(type(value) is type(sample.design.prototypes[name]), "the variables")
+        if isinstance(value, Factor):
+            _codes("the levels", value.codes + 1, len(sample), len(set(value.levels)) + 1)
 
 
 def _predictor(predictor: Predictor) -> None:

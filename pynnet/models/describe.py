@@ -28,7 +28,7 @@ def quality_text(fit: Fit) -> str:
     explained = f"{1 - fit.deviance / fit.null_deviance:.4f}"
     text = f"{measure} {r_number(fit.deviance)} against {r_number(fit.null_deviance)} for the null "
     text += (
-        f"model; R² {explained}"
+        f"model; R-squared {explained}"
         if fit.predictor.judge.least_squares
         else f"model; {explained} explained"
     )
@@ -45,7 +45,7 @@ def held_out_text(fit: Fit, loss: float, folds: str) -> str:
     tallies = scorer.tally(both, fit.targets, fit.sample.weights)
     own, null = tallies[:, 1] / tallies[:, 0]
     if fit.predictor.judge.least_squares:
-        text = f"R² {1 - loss / null:.2f}, against {1 - own / null:.2f}"
+        text = f"R-squared {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     else:
         text = f"log loss {loss:.3f}, against {own:.3f}"
     verdict = "\nIt predicts new rows worse than the null model does." * bool(loss > 1.05 * null)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Protocol, Self, cast
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import choice, share
+from pynnet.arguments import abbreviation, choice, share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.design import Design
 from pynnet.data.folds import Fold
@@ -238,7 +238,7 @@ class Fit(Printable, Stored):
             Arrays give arrays. With `interval`, the columns are ``fit``, ``lower`` and
             ``upper``, each with a column per output if there are several.
         """
-        choice("type", type, ("raw", "class", "probs", "link"))
+        type = abbreviation("type", type, ("raw", "class", "probs", "link"))
         if interval is not None:
             return self._limits(self._delta(), self._noise, newdata, type, interval, level)
         predictor = self.predictor

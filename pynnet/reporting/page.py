@@ -24,7 +24,7 @@ from pynnet.interpret.bootstrap import bootstrap
 from pynnet.interpret.effects import effects
 from pynnet.interpret.importance import Importance, importance
 from pynnet.interpret.slopes import slopes
-from pynnet.io.files import FilePath, as_path
+from pynnet.io.files import FilePath, as_path, replacing
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.history import plot_history
@@ -93,12 +93,13 @@ def report(
     heading = escape(title or f"{fit.name} for {fit.design.response.name}")
     style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
     body = "\n".join(_section(name, content) for name, content in sections.items())
-    path.write_text(
+    text = (
         f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{heading}</title>\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f"<style>{style}</style></head>\n<body><h1>{heading}</h1>\n{body}</body></html>\n",
-        encoding="utf-8",
+        f"<style>{style}</style></head>\n<body><h1>{heading}</h1>\n{body}</body></html>\n"
     )
+    with replacing(path) as file:
+        file.write(text.encode())
     return path
 
 

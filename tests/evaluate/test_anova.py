@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "multinom.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "multinom.json").read_bytes())
 DEVIANCE = R["deviances"]
 BIRTHWT = pn.datasets.load("birthwt")
 FULL = "low ~ age + lwt + factor(race) + smoke + ptl + ht + ui + ftv"

@@ -2,11 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import ExtraTreeRegressor
 
@@ -157,3 +160,55 @@ def test_models_that_cannot_be_compared_are_refused(fit, ozone):
             pn.compare(fit, other)
     with pytest.raises(pn.PynnetError, match="needs a pynnet fit"):
         pn.compare(LinearRegression())
+
+
+def test_column_names_suit_lightgbm_and_xgboost(ozone):
+    formula = "O3 ~ temp * poly(ibh, 2) + cut(vis, 3) + I(wind < 5) + I(wind > 5)"
+    result = pn.compare(pn.linear(formula, ozone), own=LinearRegression(), folds=3, seed=1)
+    names = result.fits["own"].estimator.feature_names_in_
+    assert names[0] == "temp" and not set("".join(names)) & set('[]{}<",:')
+    assert_allclose(result.table.cv_rmse["own"], result.table.cv_rmse["linear"])
+
+
+@pytest.mark.parametrize("kind", ["frequency", "sampling"])
+def test_weights_reach_an_estimator_inside_a_search_or_pipeline(kind, ozone):
+    fit = pn.linear("O3 ~ temp", ozone, weights=1 + ozone.wind % 3, weights_type=kind)
+    pipeline = make_pipeline(StandardScaler(), LinearRegression())
+    rivals = {
+        "search": GridSearchCV(LinearRegression(), {"fit_intercept": [True]}, cv=2),
+        "pipeline": pipeline,
+        "both": GridSearchCV(pipeline, {"linearregression__fit_intercept": [True]}, cv=2),
+    }
+    table = pn.compare(fit, **rivals, folds=3, seed=1).table
+    assert_allclose(table.cv_rmse[list(rivals)], table.cv_rmse["linear"])
+
+
+def test_a_gee_with_independence_scores_as_least_squares(ozone):
+    data = ozone.assign(month=ozone.doy // 30)
+    fit = pn.linear("O3 ~ temp", data, groups="month")
+    alike = smf.gee("O3 ~ temp", "month", data, cov_struct=sm.cov_struct.Exchangeable()).fit()
+    before = alike.cov_struct.dep_params
+    rivals = {"gee": smf.gee("O3 ~ temp", "month", data).fit(), "alike": alike}
+    table = pn.compare(fit, **rivals, folds=3, seed=1).table
+    assert table.cv_rmse["gee"] == pytest.approx(table.cv_rmse["linear"])
+    assert np.isfinite(table.cv_rmse["alike"]) and alike.cov_struct.dep_params == before
+
+
+def test_either_formula_engine_gives_the_same_scores(fit, ozone, monkeypatch):
+    scores = []
+    for engine in "patsy", "formulaic":
+        monkeypatch.setattr(statsmodels.formula.options, "formula_engine", engine)
+        theirs = smf.ols("O3 ~ bs(ibt, df=5)", ozone).fit()
+        scores.append(pn.compare(fit, sm=theirs, folds=3, seed=1).table.cv_rmse["sm"])
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_an_outside_model_describes_itself_or_says_what_to_use(fit, ozone):
+    rivals = {"sm": smf.ols("O3 ~ temp", ozone).fit(), "sk": LinearRegression()}
+    fits = pn.compare(fit, **rivals, folds=3, seed=1).fits
+    assert "OLS Regression" in str(fits["sm"].summary())
+    assert str(fits["sk"].summary()) == "LinearRegression()"
+    assert_allclose(fits["sk"].predict(ozone), fits["linear"].predict(ozone))
+    for action in lambda f: f.predict(ozone), pn.effects, pn.slopes, lambda f: f.update():
+        with pytest.raises(pn.PynnetError, match=r"results\.predict"):
+            action(fits["sm"])

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "separation.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "separation.json").read_bytes())
 TOY = pd.DataFrame(R["tables"]["toy"])
 OPTIONS = {"size": 1, "decay": 0.1, "standardize": True, "seed": 1, "restarts": 1}
 

@@ -36,7 +36,7 @@ def raw(fit, rows):
     return values.reshape(len(values), -1)
 
 
-@pytest.mark.filterwarnings("ignore:R did not keep whether k")
+@pytest.mark.filterwarnings("ignore:R did not keep whether")
 @pytest.mark.parametrize("name", R["fits"])
 def test_a_fit_from_r_predicts_as_in_r(name, tmp_path):
     fit, expected = pn.from_r(FILES / f"{name}.rds"), R["fits"][name]

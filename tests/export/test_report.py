@@ -67,3 +67,14 @@ def test_every_kind_of_fit(iris, tmp_path, kind):
 def test_a_missing_folder_is_named(ozone, tmp_path):
     with pytest.raises(pn.PynnetError, match="no folder"):
         pn.report(pn.nnet("O3 ~ temp", ozone, 0, skip=True), tmp_path / "nowhere" / "a.html")
+
+
+def test_a_failed_report_keeps_the_old_file(ozone, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("No space left")
+
+    (path := tmp_path / "a.html").write_bytes(b"the old report")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        pn.report(pn.linear("O3 ~ temp", ozone), path, resamples=0, comparison=False)
+    assert path.read_bytes() == b"the old report" and list(tmp_path.iterdir()) == [path]

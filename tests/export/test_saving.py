@@ -5,6 +5,8 @@ import pickle
 import re
 import zipfile
 from dataclasses import fields
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +73,7 @@ def test_every_kind_comes_back_the_same(kind, fits, path):
 
 @pytest.mark.parametrize("file", KEPT, ids=lambda file: f"{file.parent.name}-{file.stem}")
 def test_kept_files_still_load(file):
-    answers = json.loads((file.parent / "expected.json").read_text())
+    answers = json.loads((file.parent / "expected.json").read_bytes())
     predicted = pn.load(file).predict(pd.DataFrame(answers["rows"]), type="raw")
     assert_allclose(predicted, answers["predictions"][file.stem], rtol=1e-10)
 
@@ -82,8 +84,8 @@ def figures(text):
 
 @pytest.mark.parametrize("file", KEPT, ids=lambda file: f"{file.parent.name}-{file.stem}")
 def test_kept_files_answer_as_the_release_that_wrote_them_did(file, path):
-    new = pd.DataFrame(json.loads((file.parent / "expected.json").read_text())["rows"])
-    expected = json.loads((file.parent / "answers.json").read_text())[file.stem]
+    new = pd.DataFrame(json.loads((file.parent / "expected.json").read_bytes())["rows"])
+    expected = json.loads((file.parent / "answers.json").read_bytes())[file.stem]
     found = answers_of(reloaded(pn.load(file), path), new)
     # A summary may gain lines. That of this linear model now has R's small-sample factor.
     shown = np.array(figures(found["summary"]))
@@ -236,3 +238,31 @@ def test_a_loaded_fit_updates_with_its_subset_and_contrasts(penguins, tmp_path):
     again = pn.load(tmp_path / "fit.pynnet").update(data=penguins)
     assert again.fitted_values.equals(fit.fitted_values)
     assert again.coefnames == ["body_mass_g", "island1", "island2"]
+
+
+def places(stored, above=()):
+    keys = stored if isinstance(stored, dict) else range(len(stored[:2]))
+    for key in keys:
+        yield (*above, key)
+        if isinstance(stored[key], dict | list):
+            yield from places(stored[key], (*above, key))
+
+
+@pytest.mark.filterwarnings("ignore")  # an edited number may overflow
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_edited_field_gives_a_fit_that_works_or_a_message(kind, fits, path):
+    pn.save(fits[kind], path)
+    contents, random, refused = members(path), np.random.default_rng(0), 0
+    edits = [None, "x", -1, 0, 7, 1.5, True, [], {}, ["x"], {"array": "arrays/1.npy"}]
+    every = list(places(json.loads(contents["fit.json"])))
+    for k in random.permutation(len(every))[:60]:
+        document = json.loads(contents["fit.json"])
+        *above, key = every[k]
+        reduce(getitem, above, document)[key] = edits[random.integers(len(edits))]
+        rewrite(path, contents | {"fit.json": json.dumps(document)})
+        try:
+            fit = pn.load(path)
+            fit.predict(new_rows(ROWS)), fit.predict(), str(fit), str(fit.summary())
+        except PynnetError:
+            refused += 1
+    assert refused > 30

@@ -59,3 +59,10 @@ def test_a_short_search_warns_and_bad_settings_are_named(ozone):
         model.fit(ozone[["temp"]], ozone["O3"])
     with pytest.raises(pn.PynnetError, match="size"):
         clone(model).set_params(size=-1).fit(ozone[["temp"]], ozone["O3"])
+
+
+def test_one_weight_stands_for_every_row(ozone):
+    x, y = ozone[["temp", "ibh"]], ozone["O3"]
+    model = NNetRegressor(1, decay=0.1, random_state=1)
+    expected = clone(model).fit(x, y, np.full(len(x), 2.5)).predict(x)
+    assert_array_equal(model.fit(x, y, 2.5).predict(x), expected)

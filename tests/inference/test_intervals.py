@@ -10,7 +10,7 @@ from scipy.special import expit
 import pynnet as pn
 from pynnet.models.nnet.covariance import cautious_sandwich
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_bytes())
 LINEAR = {"size": 0, "skip": True, "reltol": 1e-15, "seed": 1}
 SMOOTH = {"size": 2, "decay": 0.05, "standardize": True, "seed": 1}
 LOW = "factor(low) ~ age + lwt + factor(race)"

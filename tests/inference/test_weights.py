@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "weights.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "weights.json").read_bytes())
 CARS = pd.DataFrame(R["data"])
 RATE = "I(Claims / Holders) ~ factor(District) + Group + Age"
 LINEAR = {"size": 0, "skip": True, "reltol": 1e-15, "abstol": 0}

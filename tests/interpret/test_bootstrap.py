@@ -13,7 +13,7 @@ from pynnet.data.resampling import Resampler
 from pynnet.models.nnet.minimum import Minimum
 from pynnet.network.alignment import aligned
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_bytes())
 LINEAR = {"size": 0, "skip": True, "seed": 1}
 SMOOTH = {"size": 2, "decay": 0.05, "standardize": True, "seed": 1}
 

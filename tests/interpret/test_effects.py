@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "inference.json").read_bytes())
 LINEAR = {"size": 0, "skip": True, "reltol": 1e-15, "abstol": 0, "seed": 1}
 SMOOTH = {"size": 2, "decay": 0.05, "standardize": True, "seed": 1}
 
@@ -160,3 +160,8 @@ def test_olden_and_garson_by_hand():
     assert values(fit, "garson") == pytest.approx({"a": 1.25 / 4, "b": 2.75 / 4})
     with pytest.raises(pn.PynnetError, match="skip connections"):
         pn.importance(skip, "garson")
+
+
+def test_slopes_refuse_values_that_they_would_not_use(ozone):
+    with pytest.raises(pn.PynnetError, match=r"only names: \['temp'\]"):
+        pn.slopes(pn.linear("O3 ~ temp", ozone), {"temp": 28})

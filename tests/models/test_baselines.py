@@ -12,7 +12,7 @@ from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.fit import NullModel
 from pynnet.models.baselines.linear import LinearModel
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "baselines.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "baselines.json").read_bytes())
 RECIPES = (NullModel, LinearModel, AdditiveModel)
 
 
@@ -80,7 +80,7 @@ def test_units_and_aliased_columns_change_nothing(recipe, ozone):
 def test_several_responses_are_fitted_one_by_one(recipe, ozone):
     both = fitted(recipe, "cbind(O3, vis) ~ temp + ibh", ozone)
     assert_allclose(both.predict()["vis"], fitted(recipe, "vis ~ temp + ibh", ozone).predict())
-    assert "R²" in str(both.summary())
+    assert "R-squared" in str(both.summary())
 
 
 def test_additive_classes_recover_curves_in_any_order():

@@ -11,7 +11,7 @@ from scipy.special import log_softmax
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "separation.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "separation.json").read_bytes())
 TABLES = {name: pd.DataFrame(columns) for name, columns in R["tables"].items()}
 TOY = TABLES["toy"]
 

@@ -10,7 +10,7 @@ from scipy.special import log_softmax, logsumexp
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "multinom.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "multinom.json").read_bytes())
 TOY = pd.DataFrame(R["toy"])
 HOUSING = "Sat ~ Infl + Type + Cont"
 
@@ -307,7 +307,8 @@ def test_stopping_early_warns_and_trace_reports(capsys):
         ("three ~ a + offset(b)", {}, "Give one for each"),
         ("two ~ a + offset(b)", {"reference": "yes"}, "either class"),
         ("cbind(a, n1) ~ b", {}, "counts of classes"),
-        ("a ~ b", {}, "too many to be classes"),
+        ("a ~ b", {}, "looks like a quantity"),
+        ("factor(a) ~ b", {}, "too many to be classes"),
     ],
 )
 def test_bad_input_names_its_cause(formula, options, words):
@@ -319,3 +320,26 @@ def test_a_decay_that_flattens_a_variable_warns(penguins):
     metres = penguins.assign(bill=penguins.bill_length_mm / 1000)
     with pytest.warns(pn.PynnetWarning, match="removes the effect of bill"):
         pn.multinom("species ~ bill", metres, decay=0.1)
+
+
+def test_starting_weights_are_laid_out_as_in_r(iris):
+    # R's multinom(Species ~ Petal.Width, iris, Wts = wts, maxit = 0) has the value 199.9271.
+    formula, wts = "Species ~ Petal.Width", [0, 0, 0, 0, 1, 0.1, 0, -1, 0.2]
+    with pytest.warns(pn.PynnetWarning, match="maxit"):
+        start = pn.multinom(formula, iris, Wts=wts, maxit=0)
+        again = pn.multinom(formula, iris, Wts=start.wts, maxit=0, reference="virginica")
+        two = pn.multinom("I(Sepal.Length > 6) ~ Petal.Width", iris, Wts=[0, 1, -0.5], maxit=0)
+    assert_allclose(start.coef(), [[1, 0.1], [-1, 0.2]])
+    assert_allclose([start.value, again.value], 199.9271, atol=5e-5)
+    assert_allclose(two.coef(), [1, -0.5])
+    best = pn.multinom("Species ~ Sepal.Width", iris)
+    assert_allclose(best.update(Wts=wts).coef(), best.coef(), rtol=1e-7)
+    with pytest.raises(pn.PynnetError, match="Wts has 2 values, but the model has 6"):
+        best.update(Wts=[1, 2])
+
+
+def test_a_type_may_be_shortened_as_in_r(iris):
+    fit = pn.multinom("Species ~ Sepal.Width", iris)
+    assert fit.predict(iris, type="prob").equals(fit.predict(iris, type="probs"))
+    with pytest.raises(pn.PynnetError, match="type must be one of"):
+        fit.predict(type="")

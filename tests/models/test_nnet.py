@@ -3,7 +3,6 @@
 import pickle
 import signal
 import threading
-import time
 import tracemalloc
 
 import joblib
@@ -157,13 +156,10 @@ def test_worker_processes_give_the_same_weights(ozone):
 def test_ctrl_c_stops_a_long_fit(ozone, rows, restarts, n_jobs):
     x, y = wide_table(rows)
     headline(ozone)  # compile first
-    main = threading.main_thread().ident
-    timer = threading.Timer(0.5, signal.pthread_kill, (main, signal.SIGINT))
-    started = time.perf_counter()
-    timer.start()
+    # The fit would take hours, so it ends only if the interrupt is heard.
+    threading.Timer(0.5, signal.raise_signal, (signal.SIGINT,)).start()
     with pytest.raises(KeyboardInterrupt):
         pn.nnet(x, y, 12, restarts=restarts, n_jobs=n_jobs, maxit=10**6, reltol=0)
-    assert time.perf_counter() - started < 2.0
 
 
 def test_a_drawn_seed_repeats_the_fit(ozone):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "nnet.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "nnet.json").read_bytes())
 
 # Most of these fits stop early on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")

@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 
 import pynnet as pn
 
-R = json.loads((Path(__file__).parents[1] / "reference" / "separation.json").read_text())
+R = json.loads((Path(__file__).parents[1] / "reference" / "separation.json").read_bytes())
 TOY, KEPT = pd.DataFrame(R["tables"]["toy"]), R["limits"]["terms"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:Separation")

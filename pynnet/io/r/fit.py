@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from pynnet.arguments import abbreviation
 from pynnet.arrays import Floats
 from pynnet.data.inputs import Inputs
 from pynnet.data.labels import labelled, labelled_classes
@@ -104,7 +105,8 @@ class RFit(NetworkFit):
     ) -> Any:
         """Predict as any fit does. As in R, `type` is "class" for multinom and else "raw"."""
         type = type or ("class" if self.recipe.multinom else "raw")
-        if newdata is not None or interval is not None or type not in ("raw", "class", "probs"):
+        type = abbreviation("type", type, ("raw", "class", "probs", "link"))
+        if newdata is not None or interval is not None or type == "link":
             return super().predict(newdata, type, interval, level)
         if type == "raw":
             return self.fitted_values

@@ -22,6 +22,7 @@ def multinom(
     decay: float = 0.0,
     firth: bool = False,
     robust: bool = False,
+    Wts: Any = None,
     maxit: int = CONTROL.maxit,
     abstol: float = CONTROL.abstol,
     reltol: float = CONTROL.reltol,
@@ -68,6 +69,9 @@ def multinom(
         and do not depend on the predictors' units. Not with `decay` or `censored`.
     robust : bool
         Use sandwich standard errors. `groups` and sampling weights always do.
+    Wts : array-like, optional
+        Starting weights: another fit's `wts`, or R's, in which each class has one more. The
+        maximum does not depend on them; ``maxit=0`` stays there.
     maxit : int
         The most iterations.
     abstol, reltol : float
@@ -100,6 +104,7 @@ def multinom(
         decay=decay,
         firth=firth,
         robust=robust,
+        Wts=Wts,
         maxit=maxit,
         abstol=abstol,
         reltol=reltol,

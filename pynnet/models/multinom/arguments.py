@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from pynnet.arguments import check_memory, flag, number, whole_number
+from pynnet.arrays import Floats
 from pynnet.data.design import Design
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError, suggestion
@@ -29,6 +30,7 @@ class MultinomArguments(Model):
     decay: float = 0.0
     firth: bool = False
     robust: bool = False
+    Wts: Any = None
     maxit: int = CONTROL.maxit
     abstol: float = CONTROL.abstol
     reltol: float = CONTROL.reltol
@@ -68,7 +70,9 @@ class MultinomArguments(Model):
                 f"a column for each of {listing(classes)}, as in offset(cbind(a, b))."
             )
         _check_size(sample, len(classes), own.MaxNWts)
-        return own
+        if own.Wts is None:
+            return own
+        return replace(own, Wts=_start(own.Wts, sample.design, len(classes)))
 
     @property
     def kind(self) -> Family:
@@ -111,6 +115,24 @@ def _classes(sample: Sample) -> tuple[Any, ...]:
             "many to be classes. For a quantity use nnet(), or make classes with cut()."
         )
     return classes
+
+
+def _start(given: Any, design: Design, classes: int) -> Floats:
+    """Read starting weights, laid out as a fit's `wts` or as R's."""
+    width, wts = 1 + len(design.columns), np.ravel(given)
+    in_r = width + design.intercept  # there the intercept is an input, beside a bias
+    if wts.dtype.kind not in "iuf" or not np.isfinite(wts).all():
+        raise PynnetError("Wts must hold finite numbers.")
+    if classes == 2 and wts.size == in_r:  # R has one output for two classes
+        wts = np.concatenate([np.zeros(in_r), wts])
+    if wts.size not in (classes * width, classes * in_r):
+        raise PynnetError(
+            f"Wts has {wts.size:,} values, but the model has {classes * width:,}: for each of "
+            f"{classes} classes, an intercept and {width - 1:,} more. R's have {classes * in_r:,}."
+        )
+    by_class = wts.reshape(classes, -1).astype(np.float64)
+    intercepts, slopes = np.split(by_class, [by_class.shape[1] - width + 1], axis=1)
+    return np.column_stack([intercepts.sum(axis=1), slopes]).ravel()
 
 
 def _position(reference: Any, classes: tuple[Any, ...]) -> int:

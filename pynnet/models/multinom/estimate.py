@@ -39,11 +39,19 @@ def maximum_likelihood(
     decay: float = 0.0,
     control: Control = CONTROL,
     report: Report = None,
+    wts: Floats | None = None,
 ) -> Estimate:
     """Find the maximum, or follow the likelihood until it is level and name what runs away."""
     basis = Basis.of(counts.x, counts.cases, counts.intercept, decay)
     criterion = Criterion.of(counts, basis, reference, decay)
-    found = criterion.minimum(criterion.null_theta(basis.means), control, report)
+    if wts is None:
+        start = criterion.null_theta(basis.means)
+    else:  # the coefficients that give the same log odds
+        by_class = wts.reshape(counts.targets.shape[1], -1)
+        odds = np.delete(by_class - by_class[reference], reference, axis=0)
+        links = odds[:, 0] + counts.x @ odds[:, 1:].T
+        start = np.linalg.lstsq(basis.columns(counts.x), links, rcond=None)[0].T.ravel()
+    found = criterion.minimum(start, control, report)
     doubtful = found.converged and not found.proven and not decay
     separation = find_separation(criterion, found.theta, basis) if doubtful else None
     if doubtful and not separation:

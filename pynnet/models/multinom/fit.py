@@ -46,14 +46,16 @@ from pynnet.predictors.network import NetworkPredictor, training_data
 class MultinomModel(MultinomArguments):
     """`multinom`'s model."""
 
-    def fit(self, sample: Sample, report: Report = None) -> "MultinomFit":
-        """Fit these rows, with no checks of the arguments and no warnings."""
+    def fit(self, sample: Sample, report: Report = None, wts: Any = None) -> "MultinomFit":
+        """Fit these rows, with no checks and no warnings. Only the user's call starts at `Wts`."""
         counts, baseline = Counts.of(sample, self.kind), self.baseline(sample.design)
         with single_blas_thread:
             if self.firth:  # the maximum is only the start, so it is not held to `maxit`
                 estimate = maximum_likelihood(counts, baseline)
             else:
-                estimate = maximum_likelihood(counts, baseline, self.decay, self.control, report)
+                estimate = maximum_likelihood(
+                    counts, baseline, self.decay, self.control, report, wts
+                )
             separated = estimate.separation is not None
             if firth := self.firth or (self.rescue and separated):
                 estimate = bias_reduced(counts, estimate, self.maxit, report)
@@ -75,7 +77,9 @@ class MultinomModel(MultinomArguments):
     def run(self, sample: Sample, source: Source) -> "MultinomFit":
         """Check the arguments, fit, and warn of whatever needs a second look."""
         model = self.checked(sample)
-        fit = replace(model.fit(sample, print_progress if model.trace else None), source=source)
+        fit = replace(
+            model.fit(sample, print_progress if model.trace else None, model.Wts), source=source
+        )
         if model.trace:
             end = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
             print(f"final  value {fit.value:f} \n{end}")

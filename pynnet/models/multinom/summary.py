@@ -170,7 +170,8 @@ def _quality(solution: Solution, null_test: Callable[[], pd.Series]) -> str:
     explained = 1 - solution.fit.deviance / solution.fit.null_deviance
     lines = [
         rows_text(solution.fit.sample),
-        f"Null deviance {r_number(solution.fit.null_deviance)}; McFadden's R² {explained:.4f}",
+        f"Null deviance {r_number(solution.fit.null_deviance)}; "
+        f"McFadden's R-squared {explained:.4f}",
     ]
     test = null_test()
     if np.isfinite(test["p_value"]):
