@@ -165,7 +165,7 @@ def test_models_that_cannot_be_compared_are_refused(fit, ozone):
 def test_column_names_suit_lightgbm_and_xgboost(ozone):
     formula = "O3 ~ temp * poly(ibh, 2) + cut(vis, 3) + I(wind < 5) + I(wind > 5)"
     result = pn.compare(pn.linear(formula, ozone), own=LinearRegression(), folds=3, seed=1)
-    names = result.fits["own"].estimator.feature_names_in_
+    names = result.models["own"].estimator.feature_names_in_
     assert names[0] == "temp" and not set("".join(names)) & set('[]{}<",:')
     assert_allclose(result.table.cv_rmse["own"], result.table.cv_rmse["linear"])
 
@@ -205,7 +205,7 @@ def test_either_formula_engine_gives_the_same_scores(fit, ozone, monkeypatch):
 
 def test_an_outside_model_describes_itself_or_says_what_to_use(fit, ozone):
     rivals = {"sm": smf.ols("O3 ~ temp", ozone).fit(), "sk": LinearRegression()}
-    fits = pn.compare(fit, **rivals, folds=3, seed=1).fits
+    fits = pn.compare(fit, **rivals, folds=3, seed=1).models
     assert "OLS Regression" in str(fits["sm"].summary())
     assert str(fits["sk"].summary()) == "LinearRegression()"
     assert_allclose(fits["sk"].predict(ozone), fits["linear"].predict(ozone))

@@ -3,6 +3,7 @@
 import pickle
 import signal
 import threading
+import time
 import tracemalloc
 
 import joblib
@@ -156,10 +157,11 @@ def test_worker_processes_give_the_same_weights(ozone):
 def test_ctrl_c_stops_a_long_fit(ozone, rows, restarts, n_jobs):
     x, y = wide_table(rows)
     headline(ozone)  # compile first
-    # The fit would take hours, so it ends only if the interrupt is heard.
+    started = time.process_time()  # which a busy machine does not lengthen
     threading.Timer(0.5, signal.raise_signal, (signal.SIGINT,)).start()
     with pytest.raises(KeyboardInterrupt):
         pn.nnet(x, y, 12, restarts=restarts, n_jobs=n_jobs, maxit=10**6, reltol=0)
+    assert time.process_time() - started < 2.0 * n_jobs
 
 
 def test_a_drawn_seed_repeats_the_fit(ozone):
