@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from pynnet.arguments import whole_number
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
 
@@ -52,7 +53,7 @@ class RRandom:
             "bit_generator": "MT19937",
             "state": {"key": key.tolist(), "pos": _STATE_SIZE},
         }
-        self.skip(drawn)
+        self.skip(whole_number("drawn", drawn))
 
     def __repr__(self) -> str:
         return f"RRandom({self.seed}) after {self.drawn} draws"

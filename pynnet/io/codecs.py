@@ -33,7 +33,10 @@ def plain_value(*types: type) -> Codec:
 
     def read(stored: Any) -> Any:
         value = decode(stored)
-        require(not types or isinstance(value, types), f"the type of {value!r:.40}")
+        is_flag = isinstance(value, bool) and bool not in types  # Python takes it for an int
+        require(
+            not types or (isinstance(value, types) and not is_flag), f"the type of {value!r:.40}"
+        )
         return value
 
     return Codec(encode, read)
@@ -97,6 +100,7 @@ def _read_tree(stored: dict[str, Any]) -> Node:
     def restored(node: Any) -> Node:
         if is_call(node, _CONSTANT):
             value, text = decode(stored["constants"][int(node.args[0].value)])
+            require(r_text(Const(value)), "a constant")
             return Const(value, maybe(TEXT).read(text))
         if not isinstance(node, Call):
             return cast(Node, node)

@@ -8,6 +8,8 @@ import pandas as pd
 from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
+from pynnet.data.targets import scorer_for
+from pynnet.evaluate.grid_search import CRITERIA, GridSearch
 from pynnet.formula.syntax import names_in
 from pynnet.io.codecs import require
 from pynnet.models.avnnet.fit import AvnnetFit
@@ -40,6 +42,12 @@ def check_shapes(fit: Fit) -> None:
         source, labels = sample.padding
         require(isinstance(labels, pd.Index), "the excluded rows")
         _codes("the excluded rows", source + 1, len(labels), n + 1)
+    if isinstance(search := fit.selection, GridSearch):
+        known = (*scorer_for(sample, search.family).names, *CRITERIA)
+        require(np.shape(search.grid)[1:] == (2,) and search.metric in known, "the tuning")
+        require(bool(search.average) == isinstance(fit, AvnnetFit), "the tuning")
+        if isinstance(search.folds, np.ndarray):
+            _shaped("the folds", (sample.n_source,), search.folds)
     if isinstance(fit, NnetFit | AvnnetFit):
         model, found = fit.recipe if isinstance(fit, NnetFit) else fit.recipe.member, fit.solutions
         require(model.network(sample) == fit.network, "the network")
@@ -56,6 +64,7 @@ def check_shapes(fit: Fit) -> None:
         _shaped("the coefficients", ((network.outputs - 1) * fit.rank,), fit.theta)
     elif isinstance(fit, MlpFit):
         require(fit.recipe.network(sample) == fit.network, "the network")
+        require(0 <= fit.epoch < len(fit.scores), "the epochs")
         _shaped("the validation rows", (n,), fit.held_out)
         if isinstance(fit.recipe.validation, Validation):
             _rows(sample.design, *fit.recipe.validation[:3])
@@ -83,8 +92,9 @@ def _design(design: Design) -> None:
     trees = [part.tree for part in (response.expression, *expressions.values())]
     names = {*design.variables, *(name for tree in trees for name in names_in(tree))}
     require(names <= design.prototypes.keys(), "the variables")
-    for part in (response.expression, *expressions.values(), *design.prototypes.values()):
-        levels = getattr(part, "levels", None) or ()
+    parts = response.expression, *expressions.values(), *design.prototypes.values()
+    tokens = [term.tokens for term in design.bags.values()]
+    for levels in [getattr(part, "levels", None) or () for part in parts] + tokens:
         require(len(set(levels)) == len(levels), "the levels")
 
 
@@ -97,11 +107,13 @@ def _variables(sample: Sample) -> None:
 
 
 def _predictor(predictor: Predictor) -> None:
+    extras = predictor.family.extra_labels(len(predictor.names))
+    _shaped("the family", (len(extras),), predictor.family.extras)
     if isinstance(predictor, AdditivePredictor):
         x = predictor.columns.matrix(
             np.zeros((1, len(predictor.design.columns))), predictor.splines
         )
-        _shaped("the weights", (x.size * len(predictor.names),), predictor.wts)
+        _shaped("the weights", (x.size * len(predictor.link_names),), predictor.wts)
     elif isinstance(predictor, NetworkPredictor):
         network, scaling = predictor.network, predictor.scaling
         sizes = (
