@@ -166,7 +166,7 @@ def test_functions_are_passed_and_never_stored(path):
         (b'"hidden": [2]', b'"hidden": [200]', "the weights"),
         (b'"size": 2', b'"size": 3', "the network"),
         (b'"size": 2', b'"size": "two"', "whole number"),
-        (b'"family": "gaussian"', b'"family": "multinomial"', "damaged"),
+        (b'"name": "gaussian"', b'"name": "multinomial"', "damaged"),
     ],
 )
 def test_an_edited_file_is_refused(old, new, message, fits, path):
