@@ -209,6 +209,8 @@ class ModelFrame:
             if not (self.earlier and label in self.earlier.bags):
                 tree, value = self.learnt[label].tree, self.values[label][rows]
                 bags[label], tokens[label] = learn_bag(node, tree, value, self.names)
+            elif tokenizer := self.earlier.bags[label].tokenizer:
+                self.names.functions[tokenizer] = self.earlier.functions[tokenizer]
         return bags, tokens
 
     def _variable_levels(
