@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NoReturn, Protocol, Self, cast
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import choice, share
+from pynnet.arguments import abbreviation, choice, share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.choosing import family_reading
 from pynnet.data.design import Design
@@ -241,8 +241,7 @@ class Fit(Result, Stored):
             Arrays give arrays, and polars gives polars. With `interval`, the columns are ``fit``,
             ``lower`` and ``upper``, each with a column per output if there are several.
         """
-        choice("type", type, ("raw", "class", "probs", "link", "response"))
-        type = self._response_type if type == "response" else type
+        type = self._type(type)
         if interval is not None:
             return self._limits(self._delta(), self._noise, newdata, type, interval, level)
         predictor = self.predictor
@@ -259,6 +258,11 @@ class Fit(Result, Stored):
     @property
     def _response_type(self) -> str:
         return "probs" if self.lev and len(self.output_names) > 1 else "raw"
+
+    def _type(self, type: str) -> str:
+        """Spell out a type of prediction, which may be shortened as in R."""
+        type = abbreviation("type", type, ("raw", "class", "probs", "link", "response"))
+        return self._response_type if type == "response" else type
 
     def _limits(
         self,

@@ -96,3 +96,14 @@ def test_a_multinom_is_listed_once(tmp_path):
     fit = pn.multinom("race ~ lwt + age", pn.datasets.load("birthwt"))
     page = pn.report(fit, tmp_path / "a.html", resamples=0, seed=1).read_text("utf-8")
     assert ">multinom</td>" in page and ">linear</td>" not in page
+
+
+def test_a_failed_report_keeps_the_old_file(ozone, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError("No space left")
+
+    (path := tmp_path / "a.html").write_bytes(b"the old report")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        pn.report(pn.linear("O3 ~ temp", ozone), path, resamples=0, comparison=False)
+    assert path.read_bytes() == b"the old report" and list(tmp_path.iterdir()) == [path]

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from pynnet.arguments import flag, number
 from pynnet.arrays import Floats
 from pynnet.data.inputs import Inputs
 from pynnet.data.labels import labelled, labelled_classes
@@ -23,6 +24,10 @@ class RModel(Model):
     function = "from_r"
     multinom: bool
     decay: float | Floats
+
+    def __post_init__(self) -> None:
+        flag("multinom", self.multinom)
+        number("decay", np.min(self.decay))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,9 +108,8 @@ class RFit(NetworkFit):
         level: float = 0.95,
     ) -> Any:
         """Predict as any fit does. As in R, `type` is "class" for multinom and else "raw"."""
-        type = type or ("class" if self.recipe.multinom else "raw")
-        type = self._response_type if type == "response" else type
-        if newdata is not None or interval is not None or type not in ("raw", "class", "probs"):
+        type = self._type(type or ("class" if self.recipe.multinom else "raw"))
+        if newdata is not None or interval is not None or type == "link":
             return super().predict(newdata, type, interval, level)
         if type == "raw":
             return self.fitted_values

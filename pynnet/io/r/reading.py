@@ -17,8 +17,8 @@ from pynnet.families.family import Family
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import CENSORED, MULTINOMIAL
 from pynnet.formula.parser import parse
-from pynnet.formula.syntax import Call, Name, Node, r_text
-from pynnet.io.r.design import as_numbers, design_from_parts
+from pynnet.formula.syntax import Call, Name, Node, is_call, r_text, walk
+from pynnet.io.r.design import design_from_parts, in_own_type
 from pynnet.io.r.fit import RFit, RModel
 from pynnet.io.r.rds import RValue
 from pynnet.network.shape import Network
@@ -101,31 +101,40 @@ def _formula_design(
 ) -> tuple[Design, list[str]]:
     """Return the design, and R's inputs as the design spells them."""
     terms = model["terms"]
-    formula = cast(Call, terms.tree())
     predvars = cast(Call, terms.attribute("predvars").tree()).args
-    spelt = terms.attribute("factors").labels(0) or [r_text(formula.args[0])]
-    sources = [parse(_QUALIFIER.sub("", text).replace("polym(", "poly(")) for text in spelt]
+    for name in set(terms.attribute(".Environment").function_names()):
+        if any(is_call(node, name) for tree in predvars[1:] for node in walk(tree)):
+            raise PynnetError(f"The formula calls a {name}() of your own, which only R can run.")
+    variables = cast(Call, terms.attribute("variables").tree()).args
+    spelt = terms.attribute("factors").labels(0) or [r_text(node) for node in variables]
+    sources = list(map(_parsed, spelt))
     labels = [r_text(source) for source in sources]
-    # R's model frame puts no backticks round a plain variable.
+    held = terms.attribute("dataClasses")
+    kinds = dict(zip(held.attribute("names").texts(), held.texts(), strict=True))
+    # R's model frame puts no backticks round a plain variable, and keeps the L of 2L.
     in_frame = [s.name if isinstance(s, Name) else t for s, t in zip(sources, spelt, strict=True)]
     label_of = dict(zip(in_frame, labels, strict=True))
+    keys = {*model["xlevels"].items(), *model["contrasts"].items()} - label_of.keys()
+    label_of |= (unmatched := {key: r_text(_parsed(key)) for key in keys})
     columns = (model["vcoefnames"] or model["coefnames"]).texts()
-    for theirs, ours in zip(spelt, labels, strict=True):
+    for theirs, ours in (*zip(spelt, labels, strict=True), *unmatched.items()):
         columns = (
             [column.replace(theirs, ours) for column in columns] if theirs != ours else columns
         )
-    held = terms.attribute("dataClasses")
-    kinds = dict(zip(held.attribute("names").texts(), held.texts(), strict=True))
     plain = {s.name: kinds.get(s.name, "") for s in sources[1:] if isinstance(s, Name)}
-    levels = _in_own_type(tuple(classes), kinds.get(in_frame[0])) or None
+    levels = tuple(classes) or None
+    made = is_call(predvars[0], "factor", "as.factor", "ordered", "as.ordered")
+    if levels and (made or kinds.get(in_frame[0]) in ("logical", "numeric")):
+        levels = in_own_type(levels)
+    xlevels = {label_of[k]: v.texts(None) for k, v in model["xlevels"].items().items()}
 
     def design_with(response: Node) -> Design:
         return design_from_parts(
-            r_text(formula, exact=True),
+            _formula_text(terms),
             dict(zip(labels, (response, *predvars[1:]), strict=False)),
-            {label_of[k]: v.texts() for k, v in model["xlevels"].items().items() if k in label_of},
+            xlevels,
             {label_of[k]: _contrast(v) for k, v in model["contrasts"].items().items()},
-            [name for name, kind in plain.items() if kind == "logical"],
+            kinds,
             levels,
             {
                 name: _matrix_names(label_of[name], int(kind[8:]), columns)
@@ -154,16 +163,25 @@ def _with_response(design_with: Any, response: Node, name: str, classified: bool
     return cast(Design, design_with(Name(name)))
 
 
-def _in_own_type(classes: tuple[str, ...], kind: str | None) -> tuple[Any, ...]:
-    if kind == "logical":
-        return tuple(text == "TRUE" for text in classes)
-    return as_numbers(classes) if kind == "numeric" else classes
+def _parsed(text: str) -> Node:
+    return parse(_QUALIFIER.sub("", text).replace("polym(", "poly("))
+
+
+def _formula_text(terms: RValue) -> str:
+    """Write the formula. A sum is walked in a loop, as a "." may stand for thousands of terms."""
+    _, response, right = terms.arguments()
+    summands = []
+    while len(parts := right.arguments()) == 3 and parts[0].tree() == Name("+"):
+        right = parts[1]
+        summands.append(parts[2])
+    texts = [r_text(part.tree(), exact=True) for part in (response, right, *summands[::-1])]
+    return f"{texts[0]} ~ {' + '.join(texts[1:])}"
 
 
 def _contrast(coding: RValue) -> Any:
     if coding.is_text:
         return coding.texts()[0]
-    return pd.DataFrame(coding.numbers(), coding.labels(0) or None, coding.labels(1) or None)
+    return pd.DataFrame(coding.numbers(), columns=coding.labels(1) or None)
 
 
 def _matrix_names(label: str, width: int, columns: list[str]) -> list[str]:
