@@ -1,4 +1,4 @@
-"""R's uniform random numbers, from R's seeds."""
+"""R's uniform random numbers and samples, from R's seeds."""
 
 import secrets
 from numbers import Real
@@ -6,11 +6,14 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arguments import check_memory, flag, whole_number
+from pynnet.arrays import Floats, Ints
 from pynnet.errors import PynnetError
 
 _LARGEST_SEED = 2**31 - 1
 _DISCARDED, _STATE_SIZE = 51, 624
+_MOST_ITEMS = 4_500_000_000_000_000  # R's limit
+_MANY_ITEMS = 10**7  # beyond which R draws a small sample in another way
 
 # k steps of s -> 69069 s + 1 are s -> a[k] s + c[k], so the whole state is one product.
 _MULTIPLIERS = np.cumprod(np.full(_DISCARDED + _STATE_SIZE, 69069, np.uint32), dtype=np.uint32)
@@ -78,6 +81,61 @@ class RRandom:
         """
         self.drawn += n
         return min + (max - min) * (np.asarray(self._bits.random_raw(n)) * 2.0**-32)
+
+    def sample(self, n: int, size: int | None = None, replace: bool = False) -> Ints:
+        """Draw positions at random, as ``sample(n, size, replace) - 1`` does in R 3.6 and later.
+
+        Parameters
+        ----------
+        n : int
+            How many items there are. For R's ``sample(x, size)``, index `x` by the result.
+        size : int, optional
+            How many to draw; by default `n`, which shuffles them.
+        replace : bool
+            Whether an item may be drawn again.
+
+        Returns
+        -------
+        numpy.ndarray
+            Positions from 0 to ``n - 1``.
+
+        Examples
+        --------
+        >>> RRandom(1).sample(10, 4)
+        array([8, 3, 6, 0])
+        """
+        n, replace = whole_number("n", n), flag("replace", replace)
+        size = n if size is None else whole_number("size", size)
+        if n > _MOST_ITEMS:
+            raise PynnetError(f"n must be at most {_MOST_ITEMS:.1e}, as in R, not {n}.")
+        if size > n and not (replace and n):
+            remedy = " Use replace=True to draw an item more than once." * (n > 0)
+            raise PynnetError(f"Cannot draw {size:,} of {n:,} items.{remedy}")
+        check_memory(f"A sample of {size:,}", size, "Draw fewer.")
+        if replace:
+            return np.fromiter((self._below(n) for _ in range(size)), np.int64, size)
+        if n > _MANY_ITEMS and size <= n / 2:
+            distinct: dict[int, None] = {}  # a set that keeps its order
+            while len(distinct) < size:
+                distinct[self._below(n)] = None
+            return np.fromiter(distinct, np.int64, size)
+        items, chosen = np.arange(n), np.empty(size, np.int64)
+        for k in range(size):
+            place = self._below(n - k)
+            chosen[k], items[place] = items[place], items[n - k - 1]  # the last fills the gap
+        return chosen
+
+    def _below(self, n: int) -> int:
+        """Draw a whole number below `n`, by rejecting those of as many bits that are too large."""
+        bits = (n - 1).bit_length()
+        draws = bits // 16 + 1  # each gives its top 16 bits; R takes a spare at multiples of 16
+        while True:
+            self.drawn += draws
+            value = 0
+            for _ in range(draws):
+                value = value << 16 | self._bits.random_raw() >> 16
+            if (value := value % 2**bits) < n:
+                return value
 
 
 class Position(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pynnet.arguments import whole_number
 from pynnet.arrays import Floats, Ints
+from pynnet.data.observed import scorable
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary
@@ -16,7 +17,7 @@ from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL
 from pynnet.inference.covariance import square_root
 from pynnet.inference.delta import Delta
 from pynnet.inference.uncertainty import Bias
-from pynnet.models.fit import Fit, Refit
+from pynnet.models.fit import Fit, Refit, observed_in
 from pynnet.models.held_out import cheap_held_out
 from pynnet.models.network_fit import NetworkFit, endings_table
 from pynnet.models.nnet import summary
@@ -28,6 +29,7 @@ from pynnet.models.nnet.minimum import Minimum, decay_bias
 from pynnet.models.nnet.search import search
 from pynnet.optimize.penalty import ChosenPenalty, Penalty
 from pynnet.optimize.search import Solutions
+from pynnet.predictors.network import kernel_data
 from pynnet.rng import RRandom
 
 
@@ -130,10 +132,36 @@ class NnetFit(NetworkFit):
     def _parts(self) -> list[Part]:
         return [summary.printed(self, self.decay)]
 
-    def hessian(self) -> pd.DataFrame:
-        """Return the exact Hessian of the criterion over all weights, decay included."""
+    def hessian(self, newdata: Any = None, y: Any = None, weights: Any = None) -> pd.DataFrame:
+        """Return the exact Hessian of the criterion at `wts`, decay included: R's ``nnetHess``.
+
+        Parameters
+        ----------
+        newdata : data frame, dict or array, optional
+            Rows with their response, in the data's own units. Those with a missing value are left
+            out. By default, the rows that were fitted.
+        y : array-like, optional
+            The response, where `newdata` holds only the inputs.
+        weights : str or array-like, optional
+            Case weights for `newdata`; by default the fit's weights column, if it is there.
+
+        Returns
+        -------
+        DataFrame
+            A row and a column for every weight, masked or not.
+        """
+        if newdata is None:
+            if y is not None or weights is not None:
+                raise PynnetError("y and weights belong to newdata. Give that too.")
+            values = self._minimum.hessian
+        else:
+            inputs = self.design.inputs(newdata)
+            y, weights = observed_in(self, newdata, len(inputs), y, weights)
+            kept = scorable(inputs.complete, weights)
+            data = kernel_data(self.network, inputs.take(kept), y[kept], self.scaling)
+            values = self._minimum.hessian_on(data, weights[kept])
         labels = self.network.labels()
-        return pd.DataFrame(self._minimum.hessian, labels, labels, copy=True)
+        return pd.DataFrame(values, labels, labels, copy=True)
 
     def vcov(self, groups: Any = None) -> pd.DataFrame:
         """Return the sandwich covariance of the weights, decay included.

@@ -73,8 +73,11 @@ class Minimum(Stored):
     @cached_property
     def hessian(self) -> Floats:
         """The exact Hessian of the criterion."""
-        fit = self.fit
-        loss = hessian(fit.network, fit.wts, self.data, fit.sample.weights)
+        return self.hessian_on(self.data, self.fit.sample.weights)
+
+    def hessian_on(self, data: Data, weights: Floats) -> Floats:
+        """Return the Hessian that the criterion would have here on any rows."""
+        loss = hessian(self.fit.network, self.fit.wts, data, weights)
         return loss + np.diag(2 * self.penalty.decays)
 
     @cached_property
