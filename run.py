@@ -10,6 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 TOOLS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+SITE = ["--doctree-dir", "build/doctrees", ".", "build/site"]
 
 # Each task's optional dependencies, and its commands.
 TASKS = {
@@ -19,7 +20,7 @@ TASKS = {
         "[test,lint]",
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     ),
-    "docs": ("[test]", [["python", "docs/build.py"]]),
+    "docs": ("[docs]", [["sphinx-build", "-EW", "-c", "docs/site", *SITE]]),
     "benchmark": ("[test]", [["python", "benchmarks/speed.py"]]),
 }
 

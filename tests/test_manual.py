@@ -1,10 +1,9 @@
-"""The manual's examples and the vignettes run, and the manual is up to date."""
+"""The manual's examples run and its links hold. Building the site runs the vignettes."""
 
 import doctest
 import importlib
 import pkgutil
 import re
-import runpy
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,6 @@ import pytest
 import pynnet
 
 ROOT = Path(__file__).parents[1]
-BUILD = runpy.run_path(str(ROOT / "docs" / "build.py"))
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -40,16 +38,6 @@ def test_the_readme_shows_real_output(capsys, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-@pytest.mark.parametrize("script", sorted((ROOT / "vignettes").glob("*.py")), ids=lambda p: p.name)
-def test_vignettes_run_and_draw(script, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert "<img" in BUILD["render"](script)
-
-
-def test_the_api_reference_is_current():
-    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == BUILD["api_reference"]()
 
 
 def test_docstring_examples():
