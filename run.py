@@ -21,6 +21,7 @@ KERNEL_TESTS = ["tests/network", "tests/models/test_nnet_parity.py"]
 PROCESSORS = [{"NUMBA_CPU_NAME": "generic"}]
 if platform.machine() in ("x86_64", "AMD64"):
     PROCESSORS.append({"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma"})
+SITE = ["--doctree-dir", "build/doctrees", ".", "build/site"]
 
 # Each task's optional dependencies, and its commands.
 TASKS = {
@@ -32,7 +33,7 @@ TASKS = {
         "[test,lint]",
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     ),
-    "docs": ("[test]", [["python", "docs/build.py"]]),
+    "docs": ("[docs]", [["sphinx-build", "-EW", "-c", "docs/site", *SITE]]),
     "benchmark": ("[test]", [["python", "benchmarks/speed.py"]]),
 }
 
