@@ -14,7 +14,7 @@ def draw(n=300, seed=0, interaction=0.0):
 
 
 def test_the_pair_that_interacts_comes_first():
-    found = pn.interactions(pn.nnet("y ~ .", draw(interaction=0.6), seed=1))
+    found = pn.interactions(pn.nnet("y ~ .", draw(600, interaction=0.6), seed=1))
     assert list(found.table) == ["strength", "statistic", "df", "p_value"]
     assert found.table.index[0] == "a:c" and found.table.p_value.iloc[0] < 1e-4
     assert found.table.p_value.iloc[1:].min() > 0.01 and found.overall["p_value"] < 0.01
