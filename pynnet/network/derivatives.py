@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pynnet.arguments import check_memory
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.network.evaluate import hidden_outputs, predict
@@ -70,8 +70,8 @@ def hessian(
     return np.triu(upper) + np.triu(upper, 1).T
 
 
-def slice_rows(data: Data, rows: slice) -> Data:
-    """Return a range of dense rows."""
+def slice_rows(data: Data, rows: slice | Ints) -> Data:
+    """Return some dense rows."""
     x = data.x[rows] if data.by_row else data.x[:, rows].T
     targets, offsets = (a[:, rows].T if a.size else None for a in (data.targets, data.offsets))
     return make_data(np.asfortranarray(x), targets, offsets)

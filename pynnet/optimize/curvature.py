@@ -6,7 +6,8 @@ from pynnet.optimize.state import Search, SolverOptions, copy, dot
 
 # BFGS is slow to learn that the criterion is flatter than it thought, as it is in most of a
 # network's directions. Letting the whole estimate grow a little saves a third of the iterations.
-_MOST_GROWTH = 1.1
+# It shrinks again when a step had to be cut, or every later step would be too long as well.
+_MOST_GROWTH, _MOST_SHRINKAGE = 1.1, 0.75
 
 
 @inner
@@ -15,6 +16,14 @@ def reset(search: Search) -> None:
     search.status[0].updates = 0
     for k in range(search.gradient.size):
         search.direction[k] = -search.gradient[k]
+
+
+@inner
+def resume(search: Search) -> None:
+    """Take the dense matrix as it was given, and aim by it."""
+    search.status[0].updates = 1
+    for k in range(search.gradient.size):
+        search.direction[k] = -dot(search.gradient, search.curvature[k])
 
 
 @inner
@@ -36,7 +45,8 @@ def update(options: SolverOptions, search: Search, step: float) -> None:
     else:
         if status.updates == 0:
             _set_identity(search.curvature)
-        grow = 1.0 if options.replay_r else min(max(expected / sc, 1.0), _MOST_GROWTH)
+        least = _MOST_SHRINKAGE if step < 1.0 else 1.0
+        grow = 1.0 if options.replay_r else min(max(expected / sc, least), _MOST_GROWTH)
         _update_matrix(search.curvature, grow, s, c, sc, search.gradient, search.new_gradient)
         copy(c, s)
     status.updates += 1

@@ -1,7 +1,7 @@
 """Set up a search, and run it from many starts in parallel."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,15 +11,14 @@ from pynnet.arrays import Bools, Floats, frozen
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
 from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.optimize.race import race
 from pynnet.optimize.search import Problem, Solutions, join, minimise
-from pynnet.optimize.state import SolverOptions, Status
+from pynnet.optimize.state import SolverOptions
 from pynnet.parallel import job_count, run
 
 _DENSE_WEIGHTS, _HISTORY = 1000, 20  # beyond the first, BFGS keeps only this many steps
 # Work in multiplications: to pay for a thread, and in a task between steps of a progress bar.
 PARALLEL_WORK, _TASK_WORK = 10_000_000, 1_000_000_000
-# Where an iteration costs this much, all starts run a heat and only the best run the final.
-_RACE_WORK, _HEAT_ITERATIONS, _FINALISTS = 4_000_000, 60, 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def make_problem(
     control: Control,
     units: Preconditioner | None,
 ) -> Problem:
-    """SolverOptions the default search in the data's `units`, or R's search if there are none."""
+    """Set up the default search in the data's `units`, or R's search if there are none."""
     if units is None:
         moving = frozen(np.flatnonzero(free), np.int64)
         coordinates = moving, frozen(np.ones(moving.size)), frozen(np.zeros(moving.size)), moving
@@ -69,36 +68,7 @@ def run_starts(
     problem: Problem, starts: Floats, weights: Floats, n_jobs: int | None = None
 ) -> Solutions:
     """Search from each start, in parallel."""
-    return race(problem, starts, lambda stage, batch: _in_parallel(stage, batch, weights, n_jobs))
-
-
-def race(
-    problem: Problem, starts: Floats, search: Callable[[Problem, Floats], Solutions]
-) -> Solutions:
-    """Apply `search` to the starts. On a large table, the default search gives up poor ones."""
-    options = problem.options
-    if (
-        options.replay_r
-        or problem.work < _RACE_WORK
-        or len(starts) <= _FINALISTS
-        or options.maxit <= _HEAT_ITERATIONS
-    ):
-        return search(problem, starts)
-    found = search(with_maxit(problem, _HEAT_ITERATIONS), starts)
-    found.convergence[found.convergence == Status.OUT_OF_ITERATIONS] = Status.GIVEN_UP
-    best = np.argsort(found.value, kind="stable")[:_FINALISTS]
-    best = best[found.convergence[best] == Status.GIVEN_UP]
-    if best.size:
-        rest = with_maxit(problem, options.maxit - _HEAT_ITERATIONS)
-        final = search(rest, found.wts[best])
-        found.wts[best], found.value[best], found.convergence[best] = final[:3]
-        found.iterations[best] += final.iterations
-    return found
-
-
-def with_maxit(problem: Problem, maxit: int) -> Problem:
-    """Return the same problem with another limit on iterations."""
-    return replace(problem, options=problem.options._replace(maxit=maxit))
+    return race(problem, starts, weights, partial(_in_parallel, n_jobs=n_jobs))
 
 
 def _in_parallel(

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats, Ints, frozen
+from pynnet.blas import single_blas_thread
 from pynnet.jit import as_int, inner, jit
+from pynnet.network.derivatives import hessian
 from pynnet.network.evaluate import check_sizes, chunks, evaluator, work_of
 from pynnet.network.kernels.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
 from pynnet.network.kernels.workspace import Data, Layout, block_size, layout_of, new_workspace
 from pynnet.network.shape import Network
-from pynnet.optimize.curvature import reset
+from pynnet.optimize.curvature import reset, resume
 from pynnet.optimize.nash import advance_nash
 from pynnet.optimize.state import (
     DONE,
@@ -34,6 +36,7 @@ from pynnet.parallel import check_interrupt
 
 _CONVERGED, _OUT_OF_ITERATIONS = int(Status.CONVERGED), int(Status.OUT_OF_ITERATIONS)
 _FAILED = int(Status.FAILED)
+_DAMPING = 1e-4  # in the search's coordinates, where curvatures are about 1
 SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
 
 
@@ -44,6 +47,7 @@ class Problem:
     network: Network
     data: Data
     options: SolverOptions
+    primer: tuple[Data, Floats] | None = None  # weighted rows that give a first curvature
 
     @property
     def work(self) -> int:
@@ -80,7 +84,7 @@ def minimise(
     network, data, found = problem.network, problem.data, _unsolved(starts)
     check_sizes(network, data, starts, weights)
     weights, search = frozen(np.atleast_2d(weights)), new_search(problem.options)
-    if report or len(chunks(data.n, work_of(network, data))) > 1:
+    if report or problem.primer or len(chunks(data.n, work_of(network, data))) > 1:
         for k in range(len(starts)):
             status, reported = search.status[0], 0
             for iteration in _steps(problem, weights[k % len(weights)], search, found, k):
@@ -116,11 +120,30 @@ def _steps(
     status = search.status[0]
     search.trial[:] = found.wts[k]
     status["start"], status["request"], request = k, DONE, NEEDS_BOTH
+    status["primed"] = _prime(problem, search)
     with evaluator(problem.network, problem.data, weights) as evaluate:
         while request != DONE:
             loss = evaluate(search.trial, None if request == NEEDS_VALUE else search.loss_gradient)
             request = _advance(problem.options, search, found, loss)
             yield int(status["iterations"])
+
+
+def _prime(problem: Problem, search: Search) -> bool:
+    """Start BFGS from the primer's Gauss-Newton matrix, which would take it long to learn."""
+    if problem.primer is None:
+        return False
+    options, own = problem.options, np.arange(problem.options.free.size)
+    axes = np.zeros((search.trial.size, own.size))
+    axes[options.free, own] = options.scale
+    axes[options.bias, own] -= options.scale * options.shift
+    information = hessian(problem.network, search.trial, *problem.primer, gauss_newton=True)
+    if not np.isfinite(information).all():
+        return False
+    with single_blas_thread:
+        matrix = axes.T @ (information + np.diag(2 * options.decay)) @ axes
+        ridge = _DAMPING + 1e-12 * matrix.trace()
+        search.curvature[:] = np.linalg.inv(matrix + ridge * np.eye(own.size))
+    return True
 
 
 @jit
@@ -194,7 +217,10 @@ def _advance(options: SolverOptions, search: Search, found: Solutions, loss: flo
         copy(search.trial, search.wts)
         read_gradient(options, search)
         copy(search.new_gradient, search.gradient)
-        reset(search)
+        if status.primed:
+            resume(search)
+        else:
+            reset(search)
     if not searching:
         status.request = DONE
     elif options.replay_r:

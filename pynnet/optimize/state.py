@@ -47,7 +47,7 @@ class SolverOptions(NamedTuple):
     history: int  # pairs that limited-memory BFGS keeps; 0 for a dense matrix
 
 
-_COUNTERS = "request iterations passes updates ending trials stalls start rows".split()  # noqa: SIM905
+_COUNTERS = "request iterations passes updates ending trials stalls start rows primed".split()  # noqa: SIM905
 _NUMBERS = "value tried step slope low low_value low_slope high gamma".split()  # noqa: SIM905
 _STATUS = np.dtype([(n, np.int64) for n in _COUNTERS] + [(n, np.float64) for n in _NUMBERS])
 

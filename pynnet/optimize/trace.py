@@ -1,7 +1,7 @@
 """Searches that print their progress, in R's words."""
 
 from pynnet.arrays import Floats
-from pynnet.optimize.restarts import race
+from pynnet.optimize.race import race
 from pynnet.optimize.search import Problem, Solutions, join, minimise
 from pynnet.optimize.state import Status
 
@@ -10,7 +10,7 @@ def traced_starts(problem: Problem, starts: Floats, weights: Floats, free: int) 
     """Search as `run_starts` does, but one start at a time and aloud."""
     size = problem.network.size
 
-    def one(stage: Problem, start: Floats) -> Solutions:
+    def one(stage: Problem, start: Floats, weights: Floats) -> Solutions:
         print(f"# weights:  {size}" + (f" ({free} variable)" if free < size else ""))
         begun = False
 
@@ -29,4 +29,6 @@ def traced_starts(problem: Problem, starts: Floats, weights: Floats, free: int) 
             print("converged" if converged else f"stopped after {found.iterations[0]} iterations")
         return found
 
-    return race(problem, starts, lambda stage, batch: join([one(stage, s) for s in batch]))
+    return race(
+        problem, starts, weights, lambda stage, own, w: join([one(stage, s, w) for s in own])
+    )

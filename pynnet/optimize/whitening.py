@@ -1,14 +1,18 @@
 """Uncorrelated columns of unit size that span a model matrix, less its aliased columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from pynnet.arrays import Bools, Floats
+from pynnet.blas import single_blas_thread
+from pynnet.parallel import run_local
 
 # A column is aliased if the earlier ones leave only this share of its spread, or of its size.
 _OF_SPREAD, _OF_SIZE = 1e-9, 1e-13
 _SAFE_PIVOT = 1e-3  # below this, cross-products have lost too many digits
+_BLOCK_NUMBERS = 200_000
 _TYPICAL_CURVATURE = 0.1  # of a row's loss, to weigh the data against the penalty
 
 
@@ -30,7 +34,7 @@ class Basis:
         """Find the basis. As in R, the later of two dependent columns is the aliased one."""
         shares, width = weights / weights.sum(), x.shape[1] + 1
         centre = shares @ x
-        root = _root(_centred(x, centre), shares)
+        root = _root(x, centre, shares)
         spread = np.sqrt(np.square(root[1:]).sum(axis=0))
         root[:, 1:] += root[:, :1] * centre
         used = np.arange(not intercept, width)
@@ -63,10 +67,15 @@ class Basis:
 
     def columns(self, x: Floats) -> Floats:
         """Return the working columns, column-major. Centring first keeps every digit of `x`."""
-        return (np.vstack([self.means, self.matrix[1:]]).T @ _centred(x, self.centre)).T
+        matrix = np.vstack([self.means, self.matrix[1:]]).T
+        lines = np.empty((len(matrix), len(x)))
+        _by_blocks(x, self.centre, lambda rows, own: np.matmul(matrix, own, out=lines[:, rows]))
+        return lines.T
 
 
 def _triangle(columns: Floats) -> Floats:
+    if len(columns) == len(columns.T) and not np.tril(columns, -1).any():
+        return columns
     return np.asarray(np.linalg.qr(columns, mode="r"))
 
 
@@ -77,19 +86,30 @@ def _centred(x: Floats, centre: Floats) -> Floats:
     return lines
 
 
-def _root(lines: Floats, shares: Floats) -> Floats:
-    """Return a triangular root of the weighted cross-products; `lines` may be overwritten."""
-    even = shares.min() == shares.max()
-    if not even:
-        lines *= np.sqrt(shares)
-    factor, products = np.sqrt(shares[0]) if even else 1.0, lines @ lines.T
+def _by_blocks(x: Floats, centre: Floats, use: Callable[[slice, Floats], Floats]) -> list[Floats]:
+    """Hand `use` the centred lines of each block of rows, on several threads."""
+    step = max(_BLOCK_NUMBERS // (x.shape[1] + 1), 4 * x.shape[1])
+    blocks = [slice(start, start + step) for start in range(0, len(x), step)]
+    with single_blas_thread:
+        return list(run_local(lambda rows: use(rows, _centred(x[rows], centre)), blocks))
+
+
+def _root(x: Floats, centre: Floats, shares: Floats) -> Floats:
+    """Return a triangular root of the centred columns' weighted cross-products."""
+    roots = np.sqrt(shares)
+
+    def cross(rows: slice, lines: Floats) -> Floats:
+        lines *= roots[rows]
+        return lines @ lines.T
+
+    products = np.sum(_by_blocks(x, centre, cross), axis=0)
     try:
         root = np.linalg.cholesky(products).T
         if (root.diagonal() > _SAFE_PIVOT * np.sqrt(products.diagonal())).all():
-            return factor * root
+            return root
     except np.linalg.LinAlgError:
         pass
-    return factor * _triangle(lines.T)
+    return _triangle((_centred(x, centre) * roots).T)
 
 
 def _independent(columns: Floats, floors: Floats) -> Bools:

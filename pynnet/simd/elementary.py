@@ -21,7 +21,8 @@ _LOG2_E = 1 / math.log(2)
 _SQRT2 = math.sqrt(2)
 # Adding this rounds to a whole number k, and leaves k's biased exponent in the low bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_PADE = [math.comb(6, power) / math.perm(12, power) for power in range(6, -1, -1)]
+_PADE_EVEN, _PADE_ODD = tuple(_PADE[::2]), tuple(_PADE[1::2])
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 
 
@@ -34,12 +35,21 @@ def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
 
 
 @inline
-def exp(x: Lanes) -> Lanes:
-    """Return e to the `x`, for `x` between `UNDERFLOW` and its negative."""
+def _exp_as_ratio(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Return a numerator and a denominator, by Padé's approximant of degree 6."""
     rounded = x * _LOG2_E + _ROUNDER
     twos = rounded - _ROUNDER
     rest = x - twos * _LN2_HIGH - twos * _LN2_LOW
-    return _polynomial(_EXP_SERIES, rest) * low_bits_to_exponent(rounded)
+    square = rest * rest
+    even, odd = _polynomial(_PADE_EVEN, square), _polynomial(_PADE_ODD, square)
+    return (even + odd * rest) * low_bits_to_exponent(rounded), even - odd * rest
+
+
+@inline
+def exp(x: Lanes) -> Lanes:
+    """Return e to the `x`, for `x` between `UNDERFLOW` and its negative."""
+    numerator, denominator = _exp_as_ratio(x)
+    return numerator / denominator
 
 
 @inline
@@ -54,12 +64,14 @@ def log(x: Lanes) -> Lanes:
 @inline
 def logistic(x: Lanes) -> Lanes:
     """Return R's clipped logistic function."""
-    smooth = 1.0 / (1.0 + exp(0.0 - x))
+    numerator, denominator = _exp_as_ratio(x)
+    smooth = numerator / (numerator + denominator)
     return if_less(x, -CLIP, 0.0, if_less(CLIP, x, 1.0, smooth))
 
 
 @inline
 def tanh(x: Lanes) -> Lanes:
     """Return the hyperbolic tangent, to an absolute error of about 2e-16."""
-    smooth = 1.0 - 2.0 / (1.0 + exp(x + x))
+    numerator, denominator = _exp_as_ratio(x + x)
+    smooth = (numerator - denominator) / (numerator + denominator)
     return if_less(x, -20.0, -1.0, if_less(20.0, x, 1.0, smooth))

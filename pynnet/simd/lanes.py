@@ -26,6 +26,7 @@ WIDTH = 16 if "+avx512f" in _FEATURES.split(",") else 8
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
 _FRACTION_BITS = 52
+_CACHE_LINE, _READ_INTO_L2 = 64, (0, 2, 1)
 
 
 class _LanesType(types.Type):
@@ -105,6 +106,22 @@ def store(typing: Any, array: Any, row: Any, column: Any, lanes: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp, types.intp, lanes), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, row: Any, column: Any) -> Any:
+    """Ask the cache for what `load` would read. Past the array's end, it does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [first.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for byte in range(0, 8 * WIDTH, _CACHE_LINE):
+            address = builder.gep(first, [cgutils.int32_t(byte)])
+            builder.call(function, [address, *map(cgutils.int32_t, _READ_INTO_L2)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, types.intp), generate
 
 
 @intrinsic

@@ -30,6 +30,8 @@ from pynnet.optimize.whitening import Basis
 
 _QUASI_NEWTON_ITERATIONS = 200
 _ROWS_PER_COEFFICIENT, _FEWEST_ROWS = 20, 2000  # in the share of a table that gives a rough Hessian
+_FEW_COEFFICIENTS, _LEVEL = 100, 1e-7  # beyond the first, a slope per case this small will do
+_CLEARLY_POSITIVE = 1e-5
 _LEAST_GAIN = 1e-11  # in units of the mean case weight
 
 
@@ -213,6 +215,8 @@ class Criterion:
             # The Hessian of a share of a long table costs less than the steps that it adds.
             every = self.data.n // max(_ROWS_PER_COEFFICIENT * start.size, _FEWEST_ROWS)
             point = evaluate(near.wts[0])
+            if not spent and start.size > _FEW_COEFFICIENTS and self._is_plainly_least(point):
+                return SearchEnd(point.theta, point.value, iterations, True, True)
             for stride in (every, 1) if every > 2 else (1,):
                 end = self._finish(evaluate, point, control.maxit - iterations, stride)
                 point, iterations = end.point, iterations + end.steps
@@ -229,6 +233,24 @@ class Criterion:
         least_gain = _LEAST_GAIN * self.class_totals.sum() / self.data.n
         floors = least_gain, self.rounding * self.class_totals.sum()
         return newton(evaluate, curvature, point, most_steps, *floors, rough=every > 1)
+
+    def _is_plainly_least(self, point: Point) -> bool:
+        """Tell, with no Hessian, that the slope is negligible and that nothing is separated.
+
+        No classes are separated if any positive probabilities give a slope of exactly zero. As the
+        columns are orthonormal, taking from some their residuals' projection gives such a slope.
+        """
+        total, x, targets = self.class_totals.sum(), self.data.x, self.data.targets
+        if self.network.family.censored or np.abs(point.gradient).max() > _LEVEL * total:
+            return False
+        if self.decay.any():
+            return True
+        shares = np.maximum(self.probabilities(point.theta), _CLEARLY_POSITIVE)
+        shares /= shares.sum(axis=0)
+        residuals = shares * targets.sum(axis=0) - targets
+        residuals *= self.weights / total
+        shares -= residuals @ x.T @ x
+        return bool(shares.min() > _CLEARLY_POSITIVE / 100 + self.rounding)
 
     def _is_finite(self, end: Finish, every: int) -> bool:
         """Tell whether the curvature is enough to turn the remaining slope, in any direction.

@@ -1,14 +1,14 @@
 """The two matrix products of a pass, on lines of a workspace.
 
-Both take four lines at a time, so that each number read serves four sums. A last group of
-fewer repeats its final line.
+Both take several lines at a time, as many as AVX2's registers hold, so that each number read
+serves several sums. A last group of fewer repeats its final line.
 """
 
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.jit import inner
-from pynnet.simd.lanes import WIDTH, element, filled, load, store, totals
+from pynnet.jit import inline, inner
+from pynnet.simd.lanes import WIDTH, Lanes, element, filled, load, store, totals
 
 
 @inner
@@ -70,20 +70,30 @@ def add_inner_products(
     target_step: int,
 ) -> None:
     """Add source line i times target line t to ``sums[start + t * target_step + i]``."""
-    for i0 in range(0, sources, 4):
-        i1, i2, i3 = min(i0 + 1, sources - 1), min(i0 + 2, sources - 1), min(i0 + 3, sources - 1)
-        for t in range(targets):
-            a = b = c = d = filled(0.0)
+    for i0 in range(0, sources, 3):
+        i1, i2 = min(i0 + 1, sources - 1), min(i0 + 2, sources - 1)
+        for t in range(0, targets, 2):
+            a = b = c = d = e = f = filled(0.0)
+            paired = t + 1 < targets
             for r in range(0, width, WIDTH):
-                x = load(workspace, target + t, r)
-                a += x * load(workspace, source + i0, r)
-                b += x * load(workspace, source + i1, r)
-                c += x * load(workspace, source + i2, r)
-                d += x * load(workspace, source + i3, r)
-            at, four = np.uint64(start + t * target_step + i0), totals(a, b, c, d)
-            if i0 + 4 <= sources:
-                for k in range(4):
-                    sums[at + np.uint64(k)] += four[k]
-            else:
-                for k in range(sources - i0):
-                    sums[at + np.uint64(k)] += four[k]
+                x, y = load(workspace, target + t, r), load(workspace, target + t + paired, r)
+                z = load(workspace, source + i0, r)
+                a, d = a + x * z, d + y * z
+                z = load(workspace, source + i1, r)
+                b, e = b + x * z, e + y * z
+                z = load(workspace, source + i2, r)
+                c, f = c + x * z, f + y * z
+            at = start + t * target_step + i0
+            _add_totals(sums, at, sources - i0, a, b, c)
+            if paired:
+                _add_totals(sums, at + target_step, sources - i0, d, e, f)
+
+
+@inline
+def _add_totals(sums: Floats, at: int, count: int, a: Lanes, b: Lanes, c: Lanes) -> None:
+    first, second, third, _ = totals(a, b, c, c)
+    sums[np.uint64(at)] += first
+    if count > 1:
+        sums[np.uint64(at + 1)] += second
+    if count > 2:
+        sums[np.uint64(at + 2)] += third

@@ -20,7 +20,7 @@ import numpy as np
 from pynnet.arrays import Floats, Ints, frozen
 from pynnet.jit import as_bool, as_int, inner
 from pynnet.network.shape import Network
-from pynnet.simd.lanes import WIDTH, load, store
+from pynnet.simd.lanes import WIDTH, load, prefetch, store
 
 _BLOCK = 256  # rows; larger blocks leave the fastest cache
 _RESIDENT_NUMBERS = 100_000  # data this small stay on the workspace for a whole search
@@ -179,7 +179,10 @@ def load_block(
     _copy_lines(data.offsets, as_bool(False), rows, first, count, workspace, layout.offsets)
     if weights.size:
         store(workspace, layout.case_weight, (count - 1) // WIDTH * WIDTH, 0.0)
-        for r in range(count):
+        whole = 0 if rows.size else count // WIDTH * WIDTH
+        for r in range(0, whole, WIDTH):
+            store(workspace, layout.case_weight, r, load(weights, 0, first + r))
+        for r in range(whole, count):
             workspace[layout.case_weight, r] = weights[row_number(rows, first + r)]
 
 
@@ -202,6 +205,7 @@ def _copy_lines(
     for j in range(lines):
         for r in range(0, whole, WIDTH):
             store(workspace, line + j, r, load(source, j, first + r))
+            prefetch(source, j, first + count + r)
         for r in range(whole, count):
             at = np.uint64(row_number(rows, first + r))
             workspace[np.uint64(line + j), np.uint64(r)] = source[j, at]
