@@ -21,6 +21,7 @@ class Activation(IntEnum):
     LOGISTIC = 0
     TANH = 1
     RELU = 2
+    MIXED = 3  # tanh and ReLU units by turns
 
 
 class Output(IntEnum):

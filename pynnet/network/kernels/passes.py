@@ -13,6 +13,7 @@ from pynnet.simd.elementary import logistic, tanh
 from pynnet.simd.lanes import WIDTH, if_less, load, store
 
 _LOGISTIC, _TANH = int(Activation.LOGISTIC), int(Activation.TANH)
+_RELU, _MIXED = int(Activation.RELU), int(Activation.MIXED)
 
 # The steps of a sweep. Rows that fit on one workspace need not be loaded, or sent forward, twice.
 LOAD, FORWARD, LOSS, BACKWARD = 1, 2, 4, 8
@@ -110,13 +111,20 @@ def _layer(layers: Ints, k: int) -> tuple[int, int, int, int, int, int]:
 
 
 @inner
+def _function_of(activation: int, position: int) -> int:
+    """Return the activation of the unit at a position in its layer."""
+    return activation if activation != _MIXED else _RELU if position % 2 else _TANH
+
+
+@inner
 def _activate(activation: int, workspace: Floats, width: int, first: int, units: int) -> None:
     for unit in range(first, first + units):
+        function = _function_of(activation, unit - first)
         for r in range(0, width, WIDTH):
             z = load(workspace, unit, r)
-            if activation == _LOGISTIC:
+            if function == _LOGISTIC:
                 z = logistic(z)
-            elif activation == _TANH:
+            elif function == _TANH:
                 z = tanh(z)
             else:
                 z = if_less(z, 0.0, 0.0, z)
@@ -128,14 +136,15 @@ def _apply_slopes(
     layout: Layout, workspace: Floats, width: int, first: int, units: int, dropout: float
 ) -> None:
     for unit in range(first, first + units):
+        function = _function_of(layout.activation, unit - first)
         for r in range(0, width, WIDTH):
             h, delta = load(workspace, unit, r), load(workspace, layout.deltas + unit, r)
             if dropout > 0.0:
                 h *= 1.0 - dropout
                 delta *= load(workspace, layout.masks + unit, r)
-            if layout.activation == _LOGISTIC:
+            if function == _LOGISTIC:
                 delta *= h * (1.0 - h)
-            elif layout.activation == _TANH:
+            elif function == _TANH:
                 delta *= 1.0 - h * h
             else:
                 delta = if_less(0.0, h, delta, 0.0)
