@@ -1,0 +1,1 @@
+"""Draws from a network's posterior, by Hamiltonian Monte Carlo within Gibbs sampling."""

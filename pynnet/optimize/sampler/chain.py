@@ -1,0 +1,186 @@
+"""One Markov chain: its state, its turns, and how it tunes itself in the warm-up."""
+
+import copy
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
+from pynnet.optimize.sampler.hamiltonian import Hamiltonian, cholesky
+from pynnet.optimize.sampler.noise import draw_variance, draw_variance_slopes, variance_information
+from pynnet.optimize.sampler.posterior import FIXED, Posterior
+
+STEPS = 32  # in a path
+_ACCEPTANCE, _JITTER, _LONGEST_STEP = 0.8, 0.5, 0.8
+_PERSISTENCE = 0.6  # of the momentum, so that short paths do not double back
+# Shares of the warm-up. Scales that moved before the units found their work would turn them off.
+_SCALES_HELD, _SHORT_PATHS = 0.15, 0.25
+
+
+class Draw(NamedTuple):
+    """One point of the posterior or, with leading axes, many."""
+
+    wts: Floats  # the network's, and then the groups' intercepts
+    log_scales: Floats
+    lines: Floats  # outputs by the columns of z
+    line_precisions: Floats  # by term
+    dispersion: Floats
+    variance_slopes: Floats
+    variance_precisions: Floats
+
+
+@dataclass
+class Chain:
+    """All that a chain needs to carry on. Its arrays are replaced, and never changed."""
+
+    random: np.random.Generator
+    warmup: int
+    draw: Draw
+    links: Floats
+    momentum: Floats
+    # Tuned in the warm-up. Curvatures are for a dispersion of 1.
+    curvature: Floats  # of each row's loss
+    squares: Floats  # each weight's and log scale's mean squared gradient, which is its curvature
+    step: float = 0.1
+    log_steps: list[float] = field(default_factory=list)
+    turns: int = 0
+    accepted: float = 0.0  # summed over the turns since the warm-up
+
+
+def new_chain(posterior: Posterior, warmup: int, random: np.random.Generator) -> Chain:
+    """Start from random hidden units, with little weight on them."""
+    network, scales, prior = posterior.network, posterior.scales, posterior.prior
+    logs = scales.mean + scales.mean[scales.parent]
+    wts = random.normal(size=posterior.size) * np.exp(logs[scales.first] + logs[scales.second])
+    out = network.layers[-1]
+    out.of(wts)[:] *= 0.3
+    wts[out.start + out.units * out.fan_in :] = 0.0
+    lines, terms = np.zeros((network.outputs, posterior.z.shape[1])), np.ones(posterior.n_terms)
+    noise = np.float64(1.0), np.zeros(network.inputs), terms / prior.variance.typical**2
+    draw = Draw._make([wts, logs, lines, terms / prior.lines.typical**2, *noise])
+    links = np.zeros((len(posterior.x), network.outputs))
+    links = links if posterior.offsets is None else links + posterior.offsets
+    curvature = _curvature(posterior, links)
+    squares = np.append(np.full(wts.size, 0.02 * curvature.sum()), np.full(logs.size, 10.0))
+    momentum = random.normal(size=squares.size + lines.size)
+    return Chain(random, warmup, draw, links, momentum, curvature, squares)
+
+
+def advance(shared: tuple[Posterior, int], chain: Chain) -> tuple[Chain, list[Draw]]:
+    """Return a chain after so many more turns, and the draw after each."""
+    posterior, turns = shared
+    chain = copy.deepcopy(chain)  # a task may be run twice
+    with single_blas_thread:
+        mover = _Mover(posterior, chain)
+        return chain, [mover.turn() for _ in range(turns)]
+
+
+def _curvature(posterior: Posterior, links: Floats) -> Floats:
+    family = posterior.network.family
+    second = family.derivatives(family.mean(links).T, posterior.targets.T, expected=True)[1]
+    return np.asarray(posterior.weights * second.trace() / len(second) / (1 + family.least_squares))
+
+
+class _Mover:
+    """Takes a chain's turns. What it keeps besides the chain follows from the chain."""
+
+    def __init__(self, posterior: Posterior, chain: Chain) -> None:
+        self.posterior, self.chain, self.hamiltonian = posterior, chain, Hamiltonian(posterior)
+        self.gaussian = posterior.network.family.least_squares
+        self.information = None if posterior.equal_variance else variance_information(posterior)
+        self._set_rows()
+        self._set_masses()
+
+    def turn(self) -> Draw:
+        """Move along a path, and then draw the dispersion and the lines' precisions."""
+        posterior, chain = self.posterior, self.chain
+        acceptance, squares = self._move()
+        if chain.turns < chain.warmup:
+            self._tune(acceptance, squares)
+        else:
+            chain.accepted += acceptance
+        if self.gaussian:
+            self._draw_noise()
+        slopes, before = chain.draw.lines[:, 1:], chain.draw.line_precisions
+        after = posterior.prior.lines.draw(slopes, posterior.terms, before, chain.random)
+        chain.draw = chain.draw._replace(line_precisions=after)
+        chain.turns += 1
+        return chain.draw
+
+    def _set_rows(self) -> None:
+        """Find each row's precision over the typical one, and the lines' cross-products."""
+        posterior, chain = self.posterior, self.chain
+        self.relative = np.exp(-posterior.x @ chain.draw.variance_slopes)
+        self.gram = (posterior.z.T * (chain.curvature * self.relative)) @ posterior.z
+
+    def _set_masses(self) -> None:
+        posterior, alike = self.posterior, self.posterior.alike
+        pooled = (np.bincount(alike, self.chain.squares) / np.bincount(alike))[alike]
+        self.weight_information, masses = np.split(pooled, [posterior.size])
+        self.scale_steps = np.minimum(1 / np.sqrt(masses + 1e-300), posterior.scales.sd)
+        self.scale_steps[:FIXED] = 0.0
+
+    def _move(self) -> tuple[float, Floats]:
+        """Try a path. Return its chance of acceptance, and the squared gradient at its start."""
+        posterior, chain, hamiltonian = self.posterior, self.chain, self.hamiltonian
+        draw, random, path = chain.draw, chain.random, hamiltonian.path
+        logs = slice(posterior.size, posterior.size + draw.log_scales.size)
+
+        # A Gaussian's loss is a sum of squares, which is twice minus its log-likelihood.
+        precision = self.relative / draw.dispersion
+        weights = posterior.weights * precision / (1 + self.gaussian)
+        hamiltonian.weigh(weights, chain.curvature * precision)
+        priors = np.append(posterior.prior.intercept**-2, draw.line_precisions[posterior.terms])
+        lower, path.root[:] = cholesky(self.gram / draw.dispersion + np.diag(priors))
+        path.line_precision.reshape(draw.lines.shape)[:] = priors
+        path.wts[:], path.information[:] = draw.wts, self.weight_information / draw.dispersion
+        path.position[logs], path.position[logs.stop :] = draw.log_scales, (draw.lines @ lower).flat
+        fresh = np.sqrt(1 - _PERSISTENCE**2) * random.normal(size=chain.momentum.size)
+        path.momentum[:] = momentum = _PERSISTENCE * chain.momentum + fresh
+        path.step[:] = chain.step * np.exp(random.uniform(-_JITTER, _JITTER))
+        path.step[logs] *= self.scale_steps * (chain.turns >= _SCALES_HELD * chain.warmup)
+
+        start = hamiltonian.start()
+        squares = np.append(path.loss_gradient**2 * draw.dispersion, path.gradient[logs] ** 2)
+        steps = STEPS // 3 if chain.turns < _SHORT_PATHS * chain.warmup else STEPS
+        fall = start - hamiltonian.run(steps, start)
+        acceptance = float(np.exp(min(fall, 0.0))) if np.isfinite(fall) else 0.0
+        if random.random() < acceptance:
+            lines = path.lines.reshape(draw.lines.shape).copy()
+            found = {"wts": path.wts.copy(), "log_scales": path.position[logs].copy()}
+            chain.draw = draw._replace(lines=lines, **found)
+            chain.links, chain.momentum = hamiltonian.links(), path.momentum.copy()
+        else:
+            chain.momentum = -momentum
+        return acceptance, squares
+
+    def _tune(self, acceptance: float, squares: Floats) -> None:
+        chain = self.chain
+        gain = 1.0 if chain.turns < chain.warmup / 3 else 0.4
+        chain.step = min(chain.step * np.exp(gain * (acceptance - _ACCEPTANCE)), _LONGEST_STEP)
+        chain.log_steps.append(np.log(chain.step))
+        if chain.turns == chain.warmup - 1:
+            chain.step = float(np.exp(np.mean(chain.log_steps[2 * chain.warmup // 3 :])))
+        chain.squares = chain.squares + (squares - chain.squares) * 3 / (chain.turns + 6)
+        self._set_masses()
+        if not self.gaussian and chain.turns % 5 == 4:
+            chain.curvature = 0.7 * chain.curvature + 0.3 * _curvature(self.posterior, chain.links)
+            self._set_rows()
+
+    def _draw_noise(self) -> None:
+        posterior, chain = self.posterior, self.chain
+        draw, random = chain.draw, chain.random
+        squares = posterior.weights * np.square(posterior.targets - chain.links)[:, 0]
+        variance = draw_variance(posterior, squares * self.relative, random)
+        chain.draw = draw = draw._replace(dispersion=np.array(variance))
+        # Early on, a variance that could change would excuse the rows that are still fitted badly.
+        if self.information is None or chain.turns <= _SHORT_PATHS * chain.warmup:
+            return
+        slopes, before = draw.variance_slopes, draw.variance_precisions
+        given = squares / variance, slopes, before[posterior.terms]
+        slopes = draw_variance_slopes(posterior, self.information, *given, random)
+        after = posterior.prior.variance.draw(slopes[None], posterior.terms, before, random)
+        chain.draw = draw._replace(variance_slopes=slopes, variance_precisions=after)
+        self._set_rows()

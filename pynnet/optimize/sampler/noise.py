@@ -1,0 +1,57 @@
+"""Draw the dispersion of a response, given the means."""
+
+import numpy as np
+
+from pynnet.arrays import Floats
+from pynnet.optimize.sampler.hamiltonian import cholesky
+from pynnet.optimize.sampler.posterior import Posterior
+
+_STEPS, _STEP = 3, (0.15, 0.5)  # in whitened units, where a quarter turn is 1.57
+
+
+def draw_variance(posterior: Posterior, squares: Floats, random: np.random.Generator) -> float:
+    """Draw a Gaussian variance, from each row's weighted squared residual."""
+    shape, rate = posterior.prior.noise
+    gamma = random.standard_gamma(shape + posterior.counts.sum() / 2)
+    return float((rate + squares.sum() / 2) / gamma)
+
+
+def variance_information(posterior: Posterior) -> Floats:
+    """Return Fisher's information about the slopes of the log variance, which is constant."""
+    return (posterior.x.T * posterior.counts) @ posterior.x / 2
+
+
+def draw_variance_slopes(
+    posterior: Posterior,
+    information: Floats,
+    squares: Floats,
+    slopes: Floats,
+    precision: Floats,
+    random: np.random.Generator,
+) -> Floats:
+    """Move the slopes of the log variance along a short Hamiltonian path.
+
+    `squares` are the weighted squared residuals, over the variance where the inputs are zero.
+    """
+    x, counts = posterior.x, posterior.counts
+    root = cholesky(information + np.diag(precision))[1]
+
+    def potential(at: Floats) -> tuple[float, Floats]:
+        logs = x @ at
+        scaled = squares * np.exp(-logs)
+        value = (counts @ logs + scaled.sum() + precision @ at**2) / 2
+        return value, ((counts - scaled) @ x / 2 + precision * at) @ root
+
+    momentum, step, moved = random.normal(size=len(slopes)), random.uniform(*_STEP), slopes
+    if random.random() < 0.25:  # an outlier makes the curvature far exceed its mean
+        step /= 5
+    value, gradient = potential(slopes)
+    start = value + momentum @ momentum / 2
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in range(_STEPS):
+            momentum -= step / 2 * gradient
+            moved = moved + step * (root @ momentum)
+            value, gradient = potential(moved)
+            momentum -= step / 2 * gradient
+        accepted = value + momentum @ momentum / 2 < start + random.standard_exponential()
+    return moved if accepted else slopes
