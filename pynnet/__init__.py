@@ -26,6 +26,10 @@ from pynnet.models.avnnet.fit import AvnnetFit
 from pynnet.models.baselines.additive import AdditiveFit
 from pynnet.models.baselines.api import additive, linear
 from pynnet.models.baselines.linear import LinearFit
+from pynnet.models.bnn.api import bnn
+from pynnet.models.bnn.fit import BnnFit
+from pynnet.models.bnn.likelihood import LeaveOneOut
+from pynnet.models.bnn.summary import Relevance
 from pynnet.models.fit import Fit
 from pynnet.models.mlp.api import mlp
 from pynnet.models.mlp.fit import MlpFit
@@ -46,6 +50,7 @@ from pynnet.version import __version__
 __all__ = [
     "AdditiveFit",
     "AvnnetFit",
+    "BnnFit",
     "Bootstrap",
     "Calibration",
     "Comparison",
@@ -54,6 +59,7 @@ __all__ = [
     "Effects",
     "Fit",
     "Importance",
+    "LeaveOneOut",
     "LinearFit",
     "MlpFit",
     "ModelTests",
@@ -63,6 +69,7 @@ __all__ = [
     "PynnetError",
     "PynnetWarning",
     "RRandom",
+    "Relevance",
     "Roc",
     "Scores",
     "Slopes",
@@ -74,6 +81,7 @@ __all__ = [
     "additive",
     "anova",
     "avnnet",
+    "bnn",
     "bootstrap",
     "calibration",
     "class_ind",

@@ -1,4 +1,4 @@
-"""`nnet` as scikit-learn estimators, for Pipeline, GridSearchCV and their kin."""
+"""`nnet` and `bnn` as scikit-learn estimators, for Pipeline, GridSearchCV and their kin."""
 
 import warnings
 from dataclasses import replace
@@ -16,6 +16,7 @@ from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.data.weights import is_table
 from pynnet.errors import PynnetError
+from pynnet.models.bnn.fit import BnnModel
 from pynnet.models.nnet.fit import NnetFit, NnetModel
 
 try:
@@ -27,10 +28,35 @@ try:
 except ImportError as error:
     raise ImportError("This needs scikit-learn: pip install scikit-learn.") from error
 
-__all__ = ["NNetClassifier", "NNetRegressor"]
+__all__ = ["BNNClassifier", "BNNRegressor", "NNetClassifier", "NNetRegressor"]
 
 
-class _NNet(BaseEstimator):
+class _Estimator(BaseEstimator):
+    """What is the same for any model: its rows and seed, and its outputs."""
+
+    def _read(self, x: Any, y: Any, weights: Any, **options: Any) -> tuple[Sample, dict[str, Any]]:
+        """Return the sample, and the parameters as a model's arguments."""
+        if weights is not None:
+            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
+            if not weights.any():
+                raise PynnetError("sample_weight is zero for every row.")
+        if hasattr(self, "feature_names_in_"):
+            x = pd.DataFrame(x, columns=self.feature_names_in_, copy=False)
+        settings = self.get_params()
+        seed = settings.pop("random_state")
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        settings |= {"seed": seed, "n_jobs": effective_n_jobs(self.n_jobs)}
+        return make_sample(x, y, weights=weights, **options), settings
+
+    def _outputs(self, x: ArrayLike) -> Floats:
+        check_is_fitted(self, "fit_")
+        rows = validate_data(self, x, dtype=np.float64, reset=False)
+        inputs = Inputs(rows, None, np.ones(len(rows), bool), None)
+        return np.asarray(self.fit_.predictor.outputs(inputs))
+
+
+class _NNet(_Estimator):
     def __init__(
         self,
         size: int | None = None,
@@ -57,30 +83,14 @@ class _NNet(BaseEstimator):
         self.n_jobs = n_jobs
 
     def _fit(self, x: Any, y: Any, weights: Any, **output: bool) -> Self:
-        if weights is not None:
-            weights = check_array(weights, ensure_2d=False, input_name="sample_weight")
-            if not weights.any():
-                raise PynnetError("sample_weight is zero for every row.")
-        if hasattr(self, "feature_names_in_"):
-            x = pd.DataFrame(x, columns=self.feature_names_in_, copy=False)
-        settings = self.get_params() | output
-        seed = settings.pop("random_state")
-        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**31):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        settings |= {"seed": seed, "n_jobs": effective_n_jobs(self.n_jobs)}
-        sample = make_sample(x, y, weights=weights)
-        model = NnetModel(**settings).checked(sample)
+        sample, settings = self._read(x, y, weights)
+        model = NnetModel(**settings | output).checked(sample)
         self.fit_ = fit = _chosen(model, sample) if model.chooses_decay else model.fit(sample)
         self.n_iter_ = int(fit.solutions.iterations[fit.winner])
         if fit.convergence:
             message = f"The search had not converged at maxit={self.maxit}. Raise maxit or decay."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
-
-    def _outputs(self, x: ArrayLike) -> Floats:
-        check_is_fitted(self, "fit_")
-        rows = validate_data(self, x, dtype=np.float64, reset=False)
-        return self.fit_.predictor.outputs(Inputs(rows, None, np.ones(len(rows), bool), None))
 
 
 def _chosen(model: NnetModel, sample: Sample) -> NnetFit:
@@ -143,12 +153,7 @@ class NNetRegressor(MultiOutputMixin, RegressorMixin, _NNet):
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
 
-class NNetClassifier(ClassifierMixin, _NNet):
-    """A network with one hidden layer, fitted to classes by maximum likelihood.
-
-    It has the parameters and attributes of `NNetRegressor`, and ``classes_``.
-    """
-
+class _Classifier(ClassifierMixin, _Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit two or more classes; `sample_weight` multiplies each row's loss."""
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
@@ -167,3 +172,68 @@ class NNetClassifier(ClassifierMixin, _NNet):
         """Return each row's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+
+class NNetClassifier(_Classifier, _NNet):
+    """A network with one hidden layer, fitted to classes by maximum likelihood.
+
+    It has the parameters and attributes of `NNetRegressor`, and ``classes_``.
+    """
+
+
+class _BNN(_Estimator):
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        chains: int = 4,
+        draws: int | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.size = size
+        self.chains = chains
+        self.draws = draws
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit(self, x: Any, y: Any, weights: Any, family: Any = None) -> Self:
+        kind = None if weights is None else "frequency"
+        sample, settings = self._read(x, y, weights, weights_type=kind)
+        self.fit_ = BnnModel(**settings, family=family).checked(sample).fit(sample)
+        return self
+
+
+class BNNRegressor(RegressorMixin, _BNN):
+    """A Bayesian network for a Gaussian response, which predicts by the posterior mean.
+
+    Parameters
+    ----------
+    size, chains, draws
+        As for `bnn`.
+    random_state : int, RandomState or None
+        A whole number is `bnn`'s seed.
+    n_jobs : int, optional
+        Cores for the chains; as elsewhere in scikit-learn, None means one.
+
+    Attributes
+    ----------
+    fit_ : BnnFit
+        The fit, for its intervals, `relevance`, `effects` and the rest.
+    """
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit one response; `sample_weight` counts repeated rows."""
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2)
+        return self._fit(X, np.asarray(y, np.float64), sample_weight, "gaussian")
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Return a value for each row."""
+        return self._outputs(X)[:, 0]
+
+
+class BNNClassifier(_Classifier, _BNN):
+    """A Bayesian network for classes, which predicts by their posterior mean probabilities.
+
+    It has the parameters and attributes of `BNNRegressor`, and ``classes_``.
+    """

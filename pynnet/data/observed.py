@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, Ints
 from pynnet.data.design import Design
-from pynnet.data.rows import check_weights, read_weights
+from pynnet.data.rows import check_weights, read_labels, read_weights
 from pynnet.data.sample import Sample
 from pynnet.display import counted
 from pynnet.errors import PynnetError, warn
@@ -57,6 +57,16 @@ def precisions(sample: Sample, newdata: Any, length: int) -> Floats:
         )
         return np.ones(length)
     return np.where(weights > 0, weights, np.nan)
+
+
+def known_groups(sample: Sample, labels: pd.Index | None, newdata: Any) -> Ints | None:
+    """Return each row's place among the groups' `labels`, or -1; None if rows name no group."""
+    if newdata is None:
+        return sample.groups
+    name = sample.groups_name
+    if labels is None or _is_bare(newdata) or not _can_weight(name, table := read_table(newdata)):
+        return None
+    return np.asarray(labels.get_indexer(np.asarray(read_labels("groups", name, table))), np.int64)
 
 
 def _is_bare(newdata: Any) -> bool:

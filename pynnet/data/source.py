@@ -113,6 +113,20 @@ class Source:
             raise PynnetError(f"{name} is missing for row {sample.index[codes.argmin()]!r}.")
         return codes.astype(np.int64)
 
+    def group_labels(self, sample: Sample) -> pd.Index | None:
+        """Return the label of each of the sample's groups; None if the data are gone."""
+        labels = self.groups
+        if isinstance(labels, str):
+            if self.data is None:
+                return None
+            labels = read_labels("groups", labels, read_table(self.data), dict(self.captured))
+        firsts = sample.rows[np.unique(np.asarray(sample.groups), return_index=True)[1]]
+        return (
+            None
+            if labels is None
+            else pd.Index(np.asarray(labels)[firsts], name=sample.groups_name)
+        )
+
     def grouped(self, sample: Sample, groups: Any) -> Sample:
         """Return the sample with these groups in place of its own, if any are given."""
         if groups is None:

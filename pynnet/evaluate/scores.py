@@ -98,7 +98,8 @@ def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, A
         raise PynnetError("y and weights belong to newdata. Give that too.")
     kept = scorable(inputs.complete, case_weights)
     text = scored_text(kept, case_weights[kept]) + where
-    return fit.predictor.scored(inputs)[kept], observed[kept], case_weights[kept], text
+    predicted = fit.predictor.scored(inputs, fit._outputs(inputs, newdata, False))
+    return predicted[kept], observed[kept], case_weights[kept], text
 
 
 def scored_text(kept: Any, weights: Floats) -> str:

@@ -113,7 +113,7 @@ class Debiaser:
         shares = cases.weights / cases.unit
         gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
         size = np.sqrt(np.diag(gram) + _RIDGE)
-        lines, ridge = 1 + self._predictor.network.inputs, _RIDGE
+        lines, ridge = 1 + self.sample.inputs.x.shape[1], _RIDGE
         while True:
             factor = np.linalg.cholesky(
                 (gram + np.diag(ridge + 1e-12 * size**2)) / size / size[:, None]
@@ -154,9 +154,11 @@ class Debiaser:
         lines = np.column_stack([np.ones(len(z)), z])
         if not network.hidden:
             return _LINE * lines, z[:, :0], lines
-        hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
         squares = _CURVE * bounded * bounded
+        if not isinstance(self.fit.predictor, NetworkPredictor):  # a posterior has no one network
+            return np.hstack([_LINE * lines, squares, squares * bounded]), z[:, :0], lines
+        hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
         if not network.is_classic:  # its first layer's outputs must do
             return plain, z[:, :0], lines

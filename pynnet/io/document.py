@@ -18,11 +18,13 @@ from pynnet.evaluate.stepwise import Steps
 from pynnet.families.catalogue import FAMILIES
 from pynnet.families.family import Family
 from pynnet.formula.text import Bag
+from pynnet.io.codecs import Codec
 from pynnet.io.r.fit import RFit
 from pynnet.io.schema import (
     ADDITIVE,
     KINDS,
     NETWORK,
+    POSTERIOR,
     PREDICTOR,
     ROWS,
     SOURCE,
@@ -42,6 +44,7 @@ from pynnet.network.shape import Embedding, Network
 from pynnet.optimize.minibatch import Progress
 from pynnet.optimize.search import Solutions
 from pynnet.predictors.network import NetworkPredictor
+from pynnet.predictors.posterior import PosteriorPredictor
 from pynnet.predictors.predictor import Parametric
 from pynnet.tables.reading import has_rows
 
@@ -51,7 +54,6 @@ def write_fit(fit: Fit) -> Document:
     if (name := fit.recipe.function) not in KINDS:
         raise PynnetError(f"The {fit.name} model belongs to another library, which must save it.")
     kind, sample = KINDS[name], fit.training
-    form = NETWORK if issubclass(kind.predictor, NetworkPredictor) else ADDITIVE
     source = fit.source if sample is None else fit.source.lasting(sample)
     constants = {key: value for key, value in source.captured.items() if not callable(value)}
     subset = np.asarray(source.subset) if has_rows(source.subset) else source.subset
@@ -64,7 +66,7 @@ def write_fit(fit: Fit) -> Document:
     }
     return {
         "kind": name,
-        "predictor": PREDICTOR.write(fit.predictor) | form.write(fit.predictor),
+        "predictor": PREDICTOR.write(fit.predictor) | _form(kind).write(fit.predictor),
         "training": training,
         "optimiser": kind.optimiser.write(fit),
     }
@@ -93,6 +95,13 @@ def read_fit(document: Document, functions: Functions) -> Fit:
     return fit
 
 
+def _form(kind: Kind) -> Codec:
+    """Return what stores the parts that this kind's predictor has beyond any other's."""
+    if issubclass(kind.predictor, NetworkPredictor):
+        return NETWORK
+    return POSTERIOR if kind.predictor is PosteriorPredictor else ADDITIVE
+
+
 def _read_predictor(kind: Kind, stored: Document, functions: Functions) -> Parametric:
     parts = PREDICTOR.read(stored)
     for name in (names := parts["design"]["functions"]):
@@ -103,7 +112,7 @@ def _read_predictor(kind: Kind, stored: Document, functions: Functions) -> Param
             )
     design = Design(**parts["design"] | {"functions": {name: functions[name] for name in names}})
     if not issubclass(kind.predictor, NetworkPredictor):
-        return kind.predictor(**parts | ADDITIVE.read(stored) | {"design": design})
+        return kind.predictor(**parts | _form(kind).read(stored) | {"design": design})
     own, family = NETWORK.read(stored), parts["family"]
     network = Network(
         inputs=len(design.columns),

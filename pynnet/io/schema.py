@@ -41,6 +41,7 @@ from pynnet.models.avnnet.fit import AvnnetFit, AvnnetModel
 from pynnet.models.baselines.additive import AdditiveFit, AdditiveModel
 from pynnet.models.baselines.fit import NullFit, NullModel
 from pynnet.models.baselines.linear import LinearFit, LinearModel
+from pynnet.models.bnn.fit import BnnFit, BnnModel
 from pynnet.models.fit import Fit, Model
 from pynnet.models.mlp.fit import MlpFit, MlpModel
 from pynnet.models.multinom.fit import MultinomFit, MultinomModel
@@ -51,7 +52,9 @@ from pynnet.optimize.minibatch import Progress
 from pynnet.optimize.penalty import ChosenPenalty, Penalty
 from pynnet.optimize.whitening import Basis
 from pynnet.predictors.additive import AdditivePredictor, Columns
+from pynnet.predictors.coding import Coding
 from pynnet.predictors.network import AveragePredictor, NetworkPredictor
+from pynnet.predictors.posterior import PosteriorPredictor
 from pynnet.predictors.predictor import Parametric
 from pynnet.predictors.scaling import Scaling
 from pynnet.predictors.splines import Spline
@@ -141,6 +144,27 @@ ADDITIVE = record(
     dict,
     columns=record(Columns, kept=CODES, centre=VECTOR, scale=VECTOR),
     splines=each(record(Spline, column=WHOLE, knots=VECTOR, mix=MATRIX)),
+)
+_STACK = array(np.float64, 3)
+POSTERIOR = record(
+    dict,
+    coding=record(
+        Coding,
+        centre=VECTOR,
+        mix=MATRIX,
+        terms=CODES,
+        numeric=MARKS,
+        soft_centre=VECTOR,
+        soft_scale=VECTOR,
+    ),
+    size=WHOLE,
+    lines=_STACK,
+    link_centre=VECTOR,
+    link_scale=NUMBER,
+    dispersions=VECTOR,
+    variance_slopes=MATRIX,
+    intercepts=_STACK,
+    group_sd=VECTOR,
 )
 PREDICTOR = record(dict, design=_DESIGN, family=_FAMILY, binary=FLAG, wts=array(np.float64, 1, 2))
 
@@ -237,6 +261,12 @@ KINDS = {
             averages=MATRIX,
             kept=each(record(Progress, epoch=WHOLE, wts=VECTOR, averages=MATRIX)),
         ),
+    ),
+    "bnn": Kind(
+        BnnFit,
+        BnnModel,
+        PosteriorPredictor,
+        record(dict, scales=_STACK, iterations=WHOLE, acceptance=VECTOR),
     ),
     "null": Kind(NullFit, NullModel, AdditivePredictor, record(dict, rescued=FLAG)),
     "linear": Kind(LinearFit, LinearModel, AdditivePredictor, record(dict, rescued=FLAG)),

@@ -8,6 +8,7 @@ from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
 from pynnet.io.codecs import require
 from pynnet.models.avnnet.fit import AvnnetFit
+from pynnet.models.bnn.fit import BnnFit
 from pynnet.models.fit import Fit
 from pynnet.models.mlp.arguments import Validation
 from pynnet.models.mlp.fit import MlpFit
@@ -44,6 +45,11 @@ def check_shapes(fit: Fit) -> None:
         _shaped("the basis", (network.inputs + 1, fit.rank), basis.matrix)
         _shaped("the basis", (network.inputs,), basis.centre, basis.spread, basis.aliased)
         _shaped("the coefficients", ((network.outputs - 1) * fit.rank,), fit.theta)
+    elif isinstance(fit, BnnFit):
+        draws, groups = fit.predictor.intercepts.shape[:2]
+        _shaped("the scales", (draws, 2, len(fit.design.blocks)), fit.scales)
+        require(draws % fit.recipe.chains == 0 and len(fit._labels) == groups, "the draws")
+        require(groups == (0 if sample.groups is None else sample.groups.max() + 1), "the groups")
     elif isinstance(fit, MlpFit):
         require(fit.recipe.network(sample) == fit.network, "the network")
         _shaped("the validation rows", (n,), fit.held_out)

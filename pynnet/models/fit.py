@@ -12,6 +12,7 @@ from pynnet.arguments import choice, share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.design import Design
 from pynnet.data.folds import Fold
+from pynnet.data.inputs import Inputs
 from pynnet.data.labels import labelled, labelled_classes, labelled_limits
 from pynnet.data.observed import precisions, read_observed
 from pynnet.data.sample import Sample
@@ -227,7 +228,7 @@ class Fit(Printable, Stored):
             The output units; the most probable class (the first, in a tie); a probability for
             every class; or the output units' inputs.
         interval : {"confidence", "prediction"}, optional
-            Add delta-method limits for the mean or probability, or for a new response.
+            Add limits for the mean or probability, or for a new response.
         level : float
             The intervals' coverage.
 
@@ -243,13 +244,17 @@ class Fit(Printable, Stored):
             return self._limits(self._delta(), self._noise, newdata, type, interval, level)
         predictor = self.predictor
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        values, names = predictor.outputs(inputs, link=type == "link"), self.output_names
+        values, names = self._outputs(inputs, newdata, type == "link"), self.output_names
         if type in ("class", "probs"):
             values, names = predictor.probabilities(values), self.lev or []
         if type == "class":
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
             return labelled_classes(self.training, inputs, codes, predictor.response)
         return labelled(self.training, inputs, values, names)
+
+    def _outputs(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
+        """Return the outputs for the `inputs` of `newdata`, whose other columns may matter too."""
+        return self.predictor.outputs(inputs, link)
 
     def _limits(
         self,
@@ -388,7 +393,8 @@ class Fit(Printable, Stored):
 
     def _scored(self, newdata: Any) -> Floats:
         """Return what is scored for new rows."""
-        return self.predictor.scored(self.design.inputs(newdata))
+        inputs = self.design.inputs(newdata)
+        return self.predictor.scored(inputs, self._outputs(inputs, newdata, False))
 
     def _delta(self) -> Uncertainty:
         """Return the uncertainty that is known without resampling."""

@@ -57,7 +57,10 @@ class PosteriorPredictor(Parametric):
             (coding.centre, (len(self.design.columns),)),
             (coding.mix, (len(self.design.columns), inputs)),
             *((part, (count,)) for part in (self.dispersions, self.group_sd)),
-            *((part, (inputs,)) for part in (coding.numeric, coding.soft_centre, coding.soft_scale)),
+            *(
+                (part, (inputs,))
+                for part in (coding.numeric, coding.soft_centre, coding.soft_scale)
+            ),
         ]
         if self.size < 1 or any(part.shape != shape for part, shape in shapes):
             raise ValueError("the design, the layers and the draws disagree")

@@ -82,9 +82,9 @@ class Predictor(Stored):
             )
         return class_probabilities(outputs, self.family)
 
-    def scored(self, inputs: Inputs) -> Floats:
+    def scored(self, inputs: Inputs, outputs: Floats | None = None) -> Floats:
         """Return what is scored: a column per response or class, with NaN for incomplete rows."""
-        values, complete = self.outputs(inputs), inputs.complete
+        values, complete = self.outputs(inputs) if outputs is None else outputs, inputs.complete
         values = values if self.design.response.levels is None else self.probabilities(values)
         return values if complete.all() else np.where(complete[:, None], values, np.nan)
 

@@ -64,6 +64,7 @@ def report(
         By default, the model and its response.
     resamples : int, optional
         For the bands: 1000, or 200 for an `mlp` or a large fit. 0 leaves the bands out.
+        A `bnn` has bands from its draws.
     comparison : bool
         False leaves out the comparison, which refits the model ten times.
     seed : int, optional
@@ -84,6 +85,7 @@ def report(
         "Data": page.data,
         "Training" if hasattr(fit, "history") else "Restarts": page.search,
         "Diagram": page.diagram,
+        "Relevance": page.relevance,
         "Effects": page.effects,
         "Importance": page.importance,
         "Confusion matrix" if fit.lev else "Residuals": page.errors,
@@ -136,6 +138,12 @@ class _Page:
         elif hasattr(self.fit, "network"):
             yield _figure(plot_network, self.fit, caption="The network's weights.")
 
+    def relevance(self) -> Iterator[str]:
+        if relevance := getattr(self.fit, "relevance", None):
+            yield _figure(
+                relevance.plot, caption="The size of slope that each term's prior expects."
+            )
+
     def effects(self) -> Iterator[str]:
         varied = list(effects(self.fit, grid=2).table["variable"].unique())
         if len(varied) > _MOST_PANELS:
@@ -143,12 +151,13 @@ class _Page:
             yield _paragraph(f"The {_MOST_PANELS} most important of {len(varied)} variables.")
             varied = ranked[:_MOST_PANELS]
         source: Any = self.fit
-        if self.resamples:
+        drawn = hasattr(self.fit, "relevance")  # a posterior has its own bands
+        if self.resamples and not drawn:
             try:
                 source = bootstrap(self.fit, self.resamples, self.seed)
             except PynnetError as reason:
                 yield _paragraph(f"There are no bands. {reason}", "note")
-        curves = effects(source, varied)
+        curves = effects(source, varied, interval=drawn)
         yield _figure(curves.plot, caption=". ".join(n.rstrip(".") for n in curves.notes) + ".")
         yield slopes(source, varied)._repr_html_()
         if source is not self.fit:

@@ -70,13 +70,13 @@ class Path(NamedTuple):
 
 @jit
 def start_path(rows: Rows, scales: Scales, path: Path) -> float:
-    """Return the energy, and finish `position` from `wts`, the log scales and the whitened lines."""
+    """Return the energy. `position` has the log scales and whitened lines, and is finished here."""
     return _energy(path, _potential(rows, scales, path, as_bool(True)))
 
 
 @jit
 def leapfrog(rows: Rows, scales: Scales, path: Path, steps: int, start: float) -> float:
-    """Take so many steps, and return the energy: infinity if it is far above that at the `start`."""
+    """Take so many steps, and return the energy: infinity if it is far above its `start`."""
     position, momentum, gradient, step = path.position, path.momentum, path.gradient, path.step
     potential = math.inf
     for _ in range(steps):
@@ -110,7 +110,9 @@ def _potential(rows: Rows, scales: Scales, path: Path, starting: bool) -> float:
     for m in range(count):
         path.scale_precision[m], by_log[m] = math.exp(-2.0 * logs[m]), 0.0
     for k in range(size):
-        precision[k] = path.scale_precision[scales.first[k]] * path.scale_precision[scales.second[k]]
+        precision[k] = (
+            path.scale_precision[scales.first[k]] * path.scale_precision[scales.second[k]]
+        )
     for k in range(size):
         width[k] = 1.0 / math.sqrt(path.information[k] + precision[k])
     if starting:
@@ -138,7 +140,7 @@ def _potential(rows: Rows, scales: Scales, path: Path, starting: bool) -> float:
 
 @inner
 def _loss(rows: Rows, path: Path, position: Floats, gradient: Floats, starting: bool) -> float:
-    """Return the loss and the lines' penalty, at the lines' `position`, and fill their `gradient`."""
+    """Return the loss and the lines' penalty, at their `position`, and fill their `gradient`."""
     lines, sums, root = path.lines, path.sums, path.root
     _over_blocks(rows, path, as_int(FORWARD))
     _times(root, sums, gradient, as_bool(True))

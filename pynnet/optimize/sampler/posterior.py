@@ -12,9 +12,9 @@ a group's intercept, is the product of two *scales*, which are learnt:
 
 Scales are log-normal, and the terms' lie about a common one. The lines' slopes, and those of the
 log variance of a Gaussian response, have a precision for each term: see `Shrinkage`.
-"""  # noqa: D400, D415
+"""  # noqa: D400
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -88,7 +88,7 @@ class Posterior:
     counts: Floats  # the cases in each row, which inform the dispersion
     groups: Ints | None = None
     equal_variance: bool = True
-    prior: Prior = Prior()
+    prior: Prior = field(default_factory=Prior)
 
     @cached_property
     def n_terms(self) -> int:

@@ -23,7 +23,7 @@ class Run(NamedTuple):
     acceptance: Floats  # by chain
 
 
-def sample(
+def runs(
     posterior: Posterior, chains: int, draws: int, seed: int, n_jobs: int | None = None
 ) -> Iterator[Run]:
     """Yield so many draws from each chain, and then as many from runs 2, 4, 8... times as long.

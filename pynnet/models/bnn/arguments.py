@@ -1,0 +1,116 @@
+"""The arguments of `bnn`, and the posterior that they and a sample describe."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arguments import check_memory, choice, flag, whole_number
+from pynnet.arrays import Floats
+from pynnet.data.sample import Sample
+from pynnet.data.targets import count_outputs, offsets_of, usual_family
+from pynnet.errors import PynnetError
+from pynnet.families.catalogue import FAMILIES
+from pynnet.families.family import Family
+from pynnet.families.scorer import targets_of
+from pynnet.models.fit import INTERNAL, Model
+from pynnet.optimize.sampler.hamiltonian import lines_per_row
+from pynnet.optimize.sampler.posterior import Posterior
+from pynnet.predictors.coding import Coding
+from pynnet.predictors.posterior import network_of
+from pynnet.rng import resolve_seed
+
+SIZE, DRAWS = 16, 120
+
+
+class Standardized(NamedTuple):
+    """A posterior, and the way back from its links and dispersion to the data's."""
+
+    posterior: Posterior
+    coding: Coding
+    link_centre: Floats
+    link_scale: float
+    dispersion_scale: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class BnnArguments(Model):
+    """The arguments of `bnn`."""
+
+    function = "bnn"
+    size: int | None = None
+    chains: int = 4
+    draws: int | None = None
+    equal_variance: bool = False
+    seed: Any = None
+    n_jobs: int | None = None
+    group_labels: pd.Index | None = field(default=None, metadata=INTERNAL)
+    # Groups that are only there to make folds get no intercepts.
+    has_intercepts: bool = field(default=True, metadata=INTERNAL)
+
+    def checked(self, sample: Sample) -> Self:
+        """Refuse bad arguments, put the others in their usual form, and settle the seed."""
+        usual: dict[str, Any] = {"chains": whole_number("chains", self.chains, 1)}
+        for name, least in {"size": 2, "draws": 10}.items():
+            if getattr(self, name) is not None:
+                usual[name] = whole_number(name, getattr(self, name), least)
+        if self.family is not None:
+            usual["family"] = FAMILIES[choice("family", str(self.family), FAMILIES)]
+        equal, seed = flag("equal_variance", self.equal_variance), resolve_seed(self.seed)
+        own = replace(self, equal_variance=equal, seed=seed, **usual)
+        _check_sample(sample, own.family or usual_family(sample))
+        return own
+
+    def standardized(self, sample: Sample) -> Standardized:
+        """Return the posterior for a sample."""
+        family, cases = self.family or usual_family(sample), sample.cases
+        coding, outputs = Coding.learn(sample), count_outputs(sample.design, family)
+        targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, family, outputs)
+        start = family.start(targets.T, None if offsets is None else offsets.T, sample.weights)
+        offsets = np.broadcast_to(start.links, targets.shape) + (0 if offsets is None else offsets)
+        scale, unit = 1.0, 1.0
+        if family.identity:
+            scale, unit = float(start.reach[0]), cases.unit
+            targets, offsets = (targets - offsets) / scale, None
+        z, x = coding(sample.inputs.x)
+        posterior = Posterior(
+            network_of(coding, self.size or max(SIZE, 2 * outputs), outputs, family),
+            x,
+            z,
+            coding.terms,
+            targets,
+            offsets,
+            sample.weights / unit,
+            sample.weights if cases.repeats_rows else (sample.weights > 0) * 1.0,
+            sample.groups if self.has_intercepts else None,
+            self.equal_variance or not family.identity,
+        )
+        kept = 5 * self.chains * (self.draws or 2 * DRAWS) * posterior.size
+        check_memory("The draws", kept, "Use fewer draws, inputs or groups.")
+        rows = len(sample) * lines_per_row(posterior)
+        check_memory("Each chain's copy of the rows", rows, "Use nnet, or a sample of the rows.")
+        return Standardized(posterior, coding, start.links, scale, scale**2 * unit)
+
+
+def _check_sample(sample: Sample, family: Family) -> None:
+    """Refuse whatever has no likelihood here."""
+    response, inputs = sample.design.response, len(sample.design.columns)
+    if not inputs:
+        raise PynnetError("bnn needs at least one predictor.")
+    check_memory(f"A linear part of {inputs:,} inputs", 8 * inputs**2, "Use mlp, or fewer inputs.")
+    if response.levels is None:
+        family.check(sample.y, response.name)
+        if sample.y.shape[1] > 1 and not family.joint:
+            raise PynnetError(f"bnn takes one response, but {response.name} has several columns.")
+        if np.ptp(sample.y[sample.weights > 0], axis=0).max() == 0:
+            raise PynnetError(f"{response.name} is the same in every row, so nothing is learnt.")
+    kind = sample.cases.require_type("A posterior and its intervals")
+    if not sample.cases.has_likelihood(family.least_squares):
+        raise PynnetError(
+            f"{kind.capitalize()} weights give a {family} response no likelihood, and so no "
+            "posterior. nnet takes them. If the weights count repeated rows, give "
+            'weights_type="frequency".'
+        )
+    if sample.groups is not None:
+        _ = sample.cases.n_groups  # which refuses a single group

@@ -1,0 +1,53 @@
+"""A Bayesian network's draws, for ArviZ."""
+
+from typing import Any
+
+import numpy as np
+
+from pynnet.arguments import check_memory
+from pynnet.arrays import Floats
+from pynnet.errors import PynnetError
+from pynnet.models.bnn.likelihood import Pointwise
+
+
+def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: Any) -> Any:
+    """Return what is identified in each draw, with the log-likelihood of each case."""
+    try:
+        import arviz
+    except ImportError as error:
+        raise ImportError("This needs ArviZ: pip install arviz.") from error
+
+    predictor, counts, design = pointwise.predictor, pointwise.counts, pointwise.cases.design
+    if (counts % 1).any():
+        raise PynnetError("ArviZ needs whole cases, and these frequency weights have fractions.")
+    numbers = 2 * len(predictor.wts) * counts.sum() * (1 + len(predictor.names))
+    check_memory("Every draw for every case", numbers, "Fit with fewer draws.")
+    rows = np.repeat(np.arange(len(counts)), counts.round().astype(int))
+    _, means, logs = zip(*pointwise.blocks(), strict=True)
+    fitted, log_likelihood = (np.concatenate(part, axis=1)[:, rows] for part in (means, logs))
+    several = len(predictor.names) > 1
+    posterior = {
+        "total_log_likelihood": log_likelihood.sum(axis=1),
+        "relevance": np.hypot(*scales.swapaxes(0, 1)),
+        "fitted": fitted if several else fitted[..., 0],
+    }
+    response = design.response.name
+    dims = {"relevance": ["term"], "fitted": ["case", "class"][: 1 + several], response: ["case"]}
+    coords = {"term": [block.label for block in design.blocks], "class": predictor.names}
+    if predictor.family.identity:
+        posterior["dispersion"] = predictor.dispersions
+    if pointwise.groups is not None:
+        intercepts, many = predictor.intercepts, predictor.intercepts.shape[-1] > 1
+        posterior["group_sd"] = predictor.group_sd
+        posterior["intercepts"] = intercepts if many else intercepts[..., 0]
+        dims["intercepts"], coords["group"] = ["group", "class"][: 1 + many], list(group_labels)
+    parts = {
+        part: {name: draws.reshape(chains, -1, *draws.shape[1:]) for name, draws in values.items()}
+        for part, values in [
+            ("posterior", posterior),
+            ("log_likelihood", {response: log_likelihood}),
+        ]
+    }
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(**parts, coords=coords, dims=dims)
+    return arviz.from_dict(parts, coords=coords, dims=dims)

@@ -1,0 +1,106 @@
+"""What a Bayesian network says about itself."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pynnet.arrays import Floats
+from pynnet.display import LINE_WIDTH, Part, Printable
+from pynnet.models.bnn.likelihood import AGREED, LeaveOneOut
+from pynnet.models.fit import Fit
+from pynnet.optimize.sampler.chain import Draw
+from pynnet.optimize.sampler.posterior import RELU, TANH, TERMS
+from pynnet.plots.estimates import draw_estimates
+from pynnet.predictors.posterior import PosteriorPredictor
+
+_MOST_DRAWN = 30
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Relevance(Printable):
+    """What `BnnFit.relevance` holds: the prior scale that was learnt for each term.
+
+    A scale is the size of slope that the prior expects: on the link, for a standard deviation of a
+    number or a change of level, with a Gaussian response in standard deviations too.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        Indexed by term, largest first. `relevance` is the posterior median of the whole scale,
+        between the quartiles `lower` and `upper`. `linear` and `curved` are those of its parts.
+    """
+
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, scales: Floats, terms: list[str]) -> "Relevance":
+        """Summarise draws by parts by terms."""
+        middle, lower, upper = np.quantile(np.hypot(*scales.swapaxes(0, 1)), [0.5, 0.25, 0.75], 0)
+        linear, curved = np.median(scales, axis=0)
+        columns = {"relevance": middle, "lower": lower, "upper": upper}
+        table = pd.DataFrame(columns | {"linear": linear, "curved": curved}, terms)
+        return cls(table.rename_axis("term").sort_values("relevance", ascending=False))
+
+    def __getitem__(self, term: str) -> float:
+        return float(self.table.loc[term, "relevance"])
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the 30 most relevant terms with their quartiles, and return the Axes."""
+        table = self.table.head(_MOST_DRAWN).reset_index()
+        label = "Relevance: the learnt prior scale, with its quartiles"
+        return draw_estimates(table.term, table.relevance, table, label, ax, bars=True)
+
+    def _parts(self) -> list[Part]:
+        return ["Relevance: the prior scale learnt for each term's slopes", self.table.round(3)]
+
+
+def term_scales(draws: Draw, size: int) -> Floats:
+    """Return the prior sd of a slope by the lines and by the units: draws by those by terms."""
+    scales = np.exp(draws.log_scales)
+    units = scales[:, -size:] * scales[:, np.resize([TANH, RELU], size)]
+    # Either kind of unit has a mean squared slope of about a half.
+    through_units = np.sqrt(np.square(units).sum(axis=1, keepdims=True) / 2)
+    return np.stack([draws.line_precisions**-0.5, scales[:, TERMS:-size] * through_units], axis=1)
+
+
+def chains_text(diagnostics: pd.DataFrame, turns: int, draws: int) -> str:
+    """Say how long the chains ran, and whether they agree."""
+    worst, least = diagnostics.r_hat.max(), diagnostics.ess.min()
+    figures = f"after {turns:,} iterations: R-hat {worst:.2f}, effective sample size {least:.0f}."
+    if worst <= AGREED:
+        return f"The chains agree {figures}"
+    advice = "Their average may still predict well, but intervals are rough."
+    text = f"The chains disagree {figures} {advice} For a longer run, give draws={draws:d}."
+    return textwrap.fill(text, LINE_WIDTH)
+
+
+def loo_text(fit: Fit, loo: LeaveOneOut) -> str:
+    """Set the leave-one-out score beside the null model's."""
+    scorer = fit.predictor.scorer
+    null = np.broadcast_to(fit.null_fitted, fit.targets.shape)
+    null = scorer.scores(scorer.tally(null, fit.targets, fit.sample.weights))[0]
+    own, name = loo[scorer.names[0]], scorer.names[0].replace("_", " ")
+    if scorer.family.least_squares:
+        text = f"R^2 {1 - (own / null) ** 2:.2f}, RMSE {own:.4g}"
+    else:
+        text = f"{name} {own:.3f}, against {null:.3f} for the null model"
+    return "\n".join([f"Leave-one-out {text}", *[loo.note] * bool(loo.note)])
+
+
+def spread_lines(predictor: PosteriorPredictor, sample: Any) -> list[str]:
+    """Describe the noise, and how groups vary."""
+    lines = []
+    if predictor.family.identity:
+        rows = np.linspace(0, len(sample) - 1, min(len(sample), 1000)).astype(int)
+        sd = np.sqrt(np.median(predictor.row_dispersions(sample.inputs.take(rows)), axis=0))
+        low, middle, high = np.quantile(sd, [0.05, 0.5, 0.95])
+        varies = f", and from {low:.3g} to {high:.3g} over nine rows in ten" * bool(high > low)
+        unit = " at a weight of 1" * (sample.weights_type == "precision")
+        lines.append(f"Residual sd {middle:.3g}{unit}{varies}")
+    if predictor.intercepts.size:
+        low, middle, high = np.quantile(predictor.group_sd, [0.025, 0.5, 0.975])
+        lines.append(f"Sd of the groups' intercepts {middle:.3g} (95%: {low:.3g} to {high:.3g})")
+    return lines
