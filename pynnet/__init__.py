@@ -29,7 +29,6 @@ from pynnet.models.baselines.linear import LinearFit
 from pynnet.models.bnn.api import bnn
 from pynnet.models.bnn.fit import BnnFit
 from pynnet.models.bnn.likelihood import LeaveOneOut
-from pynnet.models.bnn.summary import Relevance
 from pynnet.models.fit import Fit
 from pynnet.models.mlp.api import mlp
 from pynnet.models.mlp.fit import MlpFit
@@ -40,6 +39,7 @@ from pynnet.models.nnet.api import nnet
 from pynnet.models.nnet.fit import NnetFit
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
+from pynnet.plots.relevance import plot_relevance
 from pynnet.plots.residuals import plot_residuals
 from pynnet.plots.restarts import plot_restarts
 from pynnet.plots.weights import plot_weights
@@ -69,7 +69,6 @@ __all__ = [
     "PynnetError",
     "PynnetWarning",
     "RRandom",
-    "Relevance",
     "Roc",
     "Scores",
     "Slopes",
@@ -101,6 +100,7 @@ __all__ = [
     "nnet",
     "plot_history",
     "plot_network",
+    "plot_relevance",
     "plot_residuals",
     "plot_restarts",
     "plot_weights",

@@ -84,7 +84,8 @@ class _NNet(_Estimator):
 
     def _fit(self, x: Any, y: Any, weights: Any, **output: bool) -> Self:
         sample, settings = self._read(x, y, weights)
-        model = NnetModel(**settings | output).checked(sample)
+        settings |= output
+        model = NnetModel(**settings).checked(sample)
         self.fit_ = fit = _chosen(model, sample) if model.chooses_decay else model.fit(sample)
         self.n_iter_ = int(fit.solutions.iterations[fit.winner])
         if fit.convergence:

@@ -74,6 +74,11 @@ class Cases:
         if self.groups is not None:
             _ = self.n_groups  # which refuses a single group
             return (np.bincount(self.groups, self.weights) > 0).astype(np.float64)
+        return self.counts
+
+    @property
+    def counts(self) -> Floats:
+        """How many cases each row stands for."""
         return self.weights if self.repeats_rows else (self.weights > 0).astype(np.float64)
 
     def resample(self, random: np.random.Generator, count: int | None = None) -> Floats:

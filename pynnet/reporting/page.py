@@ -29,6 +29,7 @@ from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
+from pynnet.plots.relevance import plot_relevance
 from pynnet.plots.residuals import plot_residuals
 from pynnet.plots.restarts import plot_restarts
 from pynnet.rng import RRandom, resolve_seed
@@ -139,10 +140,9 @@ class _Page:
             yield _figure(plot_network, self.fit, caption="The network's weights.")
 
     def relevance(self) -> Iterator[str]:
-        if relevance := getattr(self.fit, "relevance", None):
-            yield _figure(
-                relevance.plot, caption="The size of slope that each term's prior expects."
-            )
+        if hasattr(self.fit, "relevance"):
+            caption = "The size of slope that the prior has learnt to expect of each term."
+            yield _figure(plot_relevance, self.fit, caption=caption)
 
     def effects(self) -> Iterator[str]:
         varied = list(effects(self.fit, grid=2).table["variable"].unique())

@@ -70,7 +70,7 @@ def bnn(
     --------
     >>> import pynnet as pn
     >>> post = pn.bnn("O3 ~ temp + ibh", pn.datasets.load("ozone"), draws=50, seed=1)
-    >>> post.relevance.table.index[0]
+    >>> post.relevance.index[0]
     'temp'
     """
     source = Source(weights, weights_type, groups, subset, na_action, contrasts)

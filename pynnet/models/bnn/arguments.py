@@ -82,7 +82,7 @@ class BnnArguments(Model):
             targets,
             offsets,
             sample.weights / unit,
-            sample.weights if cases.repeats_rows else (sample.weights > 0) * 1.0,
+            cases.counts,
             sample.groups if self.has_intercepts else None,
             self.equal_variance or not family.identity,
         )

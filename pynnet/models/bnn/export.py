@@ -41,7 +41,7 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
         posterior["group_sd"] = predictor.group_sd
         posterior["intercepts"] = intercepts if many else intercepts[..., 0]
         dims["intercepts"], coords["group"] = ["group", "class"][: 1 + many], list(group_labels)
-    parts = {
+    parts: Any = {
         part: {name: draws.reshape(chains, -1, *draws.shape[1:]) for name, draws in values.items()}
         for part, values in [
             ("posterior", posterior),

@@ -23,7 +23,13 @@ from pynnet.inference.uncertainty import Bias, Uncertainty
 from pynnet.models.bnn.arguments import DRAWS, BnnArguments, Standardized
 from pynnet.models.bnn.export import to_arviz
 from pynnet.models.bnn.likelihood import AGREED, LeaveOneOut, Pointwise, diagnose, leave_one_out
-from pynnet.models.bnn.summary import Relevance, chains_text, loo_text, spread_lines, term_scales
+from pynnet.models.bnn.summary import (
+    chains_text,
+    loo_text,
+    relevance_table,
+    spread_lines,
+    term_scales,
+)
 from pynnet.models.describe import quality_text, rows_text
 from pynnet.models.fit import Fit, Refit
 from pynnet.optimize.sampler.chain import Draw
@@ -73,9 +79,14 @@ class BnnModel(BnnArguments):
             intercepts=scale * intercepts.reshape(len(wts), -1, network.outputs),
             group_sd=scale * np.exp(draws.log_scales[:, GROUPS]) * bool(intercepts.size),
         )
-        scales = term_scales(draws, predictor.size)
-        found = {"scales": scales, "iterations": run.turns, "acceptance": run.acceptance}
-        return BnnFit(predictor=predictor, recipe=self, training=sample, **found)
+        return BnnFit(
+            predictor=predictor,
+            recipe=self,
+            training=sample,
+            scales=term_scales(draws, predictor.size),
+            iterations=run.turns,
+            acceptance=run.acceptance,
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -114,10 +125,16 @@ class BnnFit(Fit):
         """The posterior median of the variance at typical inputs; 1 where the mean fixes it."""
         return float(np.median(self.predictor.dispersions))
 
-    @cached_property
-    def relevance(self) -> Relevance:
-        """The prior scale that was learnt for each term, with a `table` and a `plot`."""
-        return Relevance.of(self.scales, [block.label for block in self.design.blocks])
+    @property
+    def relevance(self) -> pd.DataFrame:
+        """The prior scale that was learnt for each term, largest first; `plot_relevance` draws it.
+
+        It is the size of slope that the prior expects: on the link, for a standard deviation of a
+        number or a change of level, with a Gaussian response in standard deviations too.
+        `relevance` is its posterior median, between the quartiles `lower` and `upper`. `linear`
+        and `curved` are those of its two parts.
+        """
+        return relevance_table(self.scales, [block.label for block in self.design.blocks])
 
     @property
     def diagnostics(self) -> pd.DataFrame:
@@ -196,12 +213,13 @@ class BnnFit(Fit):
         """Describe how well it fits and predicts, each term's relevance, and the chains."""
         lines = [rows_text(self.sample), quality_text(self), loo_text(self, self._loo)]
         lines += spread_lines(self.predictor, self.sample)
-        relevance = Relevance(self.relevance.table.head(_MOST_LISTED))._parts()
-        if len(self.relevance.table) > _MOST_LISTED:
-            relevance.append(f"fit.relevance lists all {len(self.relevance.table):,} terms.")
+        table = self.relevance
+        some = f" (the first {_MOST_LISTED} of {len(table):,})" * (len(table) > _MOST_LISTED)
+        lines.append(f"\nThe prior scale learnt for each term{some}:")
+        relevance = table[:_MOST_LISTED].map("{:.3f}".format)
         chains = self._diagnostics.round({"r_hat": 2, "ess": 0})
         heading, verdict = self._parts()
-        parts = [heading, "\n".join(lines), *relevance, chains, f"{verdict}\nSeed {self.seed}"]
+        parts = [heading, "\n".join(lines), relevance, chains, f"{verdict}\nSeed {self.seed}"]
         return Summary(parts)
 
     def _parts(self) -> list[Part]:

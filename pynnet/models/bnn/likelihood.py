@@ -37,8 +37,7 @@ class Pointwise(NamedTuple):
     @property
     def counts(self) -> Floats:
         """How many cases each row stands for."""
-        weights = self.cases.weights
-        return weights if self.cases.cases.repeats_rows else (weights > 0) * 1.0
+        return self.cases.cases.counts
 
     def blocks(self) -> Iterator[tuple[slice, Floats, Floats]]:
         """Yield some rows, each draw's means there, and its log-likelihood for one case of each."""

@@ -1,60 +1,27 @@
 """What a Bayesian network says about itself."""
 
 import textwrap
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pynnet.arrays import Floats
-from pynnet.display import LINE_WIDTH, Part, Printable
+from pynnet.data.sample import Sample
+from pynnet.display import LINE_WIDTH
 from pynnet.models.bnn.likelihood import AGREED, LeaveOneOut
 from pynnet.models.fit import Fit
 from pynnet.optimize.sampler.chain import Draw
 from pynnet.optimize.sampler.posterior import RELU, TANH, TERMS
-from pynnet.plots.estimates import draw_estimates
 from pynnet.predictors.posterior import PosteriorPredictor
 
-_MOST_DRAWN = 30
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Relevance(Printable):
-    """What `BnnFit.relevance` holds: the prior scale that was learnt for each term.
-
-    A scale is the size of slope that the prior expects: on the link, for a standard deviation of a
-    number or a change of level, with a Gaussian response in standard deviations too.
-
-    Attributes
-    ----------
-    table : pandas.DataFrame
-        Indexed by term, largest first. `relevance` is the posterior median of the whole scale,
-        between the quartiles `lower` and `upper`. `linear` and `curved` are those of its parts.
-    """
-
-    table: pd.DataFrame
-
-    @classmethod
-    def of(cls, scales: Floats, terms: list[str]) -> "Relevance":
-        """Summarise draws by parts by terms."""
-        middle, lower, upper = np.quantile(np.hypot(*scales.swapaxes(0, 1)), [0.5, 0.25, 0.75], 0)
-        linear, curved = np.median(scales, axis=0)
-        columns = {"relevance": middle, "lower": lower, "upper": upper}
-        table = pd.DataFrame(columns | {"linear": linear, "curved": curved}, terms)
-        return cls(table.rename_axis("term").sort_values("relevance", ascending=False))
-
-    def __getitem__(self, term: str) -> float:
-        return float(self.table.loc[term, "relevance"])
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw the 30 most relevant terms with their quartiles, and return the Axes."""
-        table = self.table.head(_MOST_DRAWN).reset_index()
-        label = "Relevance: the learnt prior scale, with its quartiles"
-        return draw_estimates(table.term, table.relevance, table, label, ax, bars=True)
-
-    def _parts(self) -> list[Part]:
-        return ["Relevance: the prior scale learnt for each term's slopes", self.table.round(3)]
+def relevance_table(scales: Floats, terms: list[str]) -> pd.DataFrame:
+    """Summarise the draws of `term_scales`."""
+    middle, lower, upper = np.quantile(np.hypot(*scales.swapaxes(0, 1)), [0.5, 0.25, 0.75], 0)
+    linear, curved = np.median(scales, axis=0)
+    columns = {"relevance": middle, "lower": lower, "upper": upper}
+    table = pd.DataFrame(columns | {"linear": linear, "curved": curved}, terms)
+    return table.rename_axis("term").sort_values("relevance", ascending=False)
 
 
 def term_scales(draws: Draw, size: int) -> Floats:
@@ -90,7 +57,7 @@ def loo_text(fit: Fit, loo: LeaveOneOut) -> str:
     return "\n".join([f"Leave-one-out {text}", *[loo.note] * bool(loo.note)])
 
 
-def spread_lines(predictor: PosteriorPredictor, sample: Any) -> list[str]:
+def spread_lines(predictor: PosteriorPredictor, sample: Sample) -> list[str]:
     """Describe the noise, and how groups vary."""
     lines = []
     if predictor.family.identity:

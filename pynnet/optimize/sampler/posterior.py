@@ -131,7 +131,7 @@ class Posterior:
         Units trade roles as a chain moves, so like units are given one mass.
         """
         into, out = self.network.layers
-        codes = np.arange(self.size + len(self.scales.mean))
+        codes: Any = np.arange(self.size + len(self.scales.mean))
         kinds = np.arange(into.units) % 2
         into.of(codes)[:] = into.of(codes)[kinds]
         out.of(codes)[:, 1:] = out.of(codes)[0, 1 + kinds]
