@@ -2,15 +2,18 @@
 
     python benchmarks/intervals.py intervals
     python benchmarks/intervals.py tests --runs 600
+    python benchmarks/intervals.py bayes --runs 100      (the kink needs R and mgcv)
 
 Each prints a Markdown table. Every data set has its own seed, so the figures do not depend on
 the number of workers.
 """
 
 import argparse
+import io
+import subprocess
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +48,12 @@ class Case:
         value = TRUTHS[self.truth](a, b)
         return special.expit(1.5 * value) if self.errors == "binary" else value
 
+    def curves(self) -> Any:
+        return np.concatenate([self.mean(GRID, 0.0), self.mean(0.0, GRID)])
+
+    def slope(self, data: pd.DataFrame) -> float:
+        return (self.mean(data.a + 1e-5, data.b) - self.mean(data.a - 1e-5, data.b)).mean() / 2e-5
+
     def draw(self, random: np.random.Generator, n: int, weak: float = 0.0) -> pd.DataFrame:
         """Draw a, b, a `free` variable that is independent and a `tied` one, 0.8 with a."""
         group = np.arange(n) // CLUSTER_SIZE
@@ -69,6 +78,8 @@ class Case:
         formula = f"{response} ~ {terms}"
         if self.model == "mlp":
             return pn.mlp(formula, data, groups=groups, seed=seed)
+        if self.model == "bnn":
+            return pn.bnn(formula, data, groups=groups, seed=seed)
         options = {} if self.decay is None else {"decay": self.decay, "standardize": self.decay > 0}
         fitter = pn.avnnet if self.model == "avnnet" else pn.nnet
         return fitter(formula, data, self.size, groups=groups, seed=seed, **options)
@@ -110,6 +121,18 @@ INTERVAL_CASES = [
     Case("wave", 100, model="mlp"),
     Case("saturating", 300, "binary", model="mlp"),
 ]
+BAYES_CASES = [
+    replace(case, model="bnn")
+    for case in [
+        *(Case(truth, n) for n in (100, 300) for truth in SMOOTH),
+        Case("wave", 100, idle=True),
+        Case("saturating", 300, "unequal"),
+        Case("wave", 300, "clustered"),
+        Case("wave", 300, "binary"),
+        Case("kink", 300),
+        Case("wave", 1000),
+    ]
+]
 TEST_CASES = [
     Case("linear", 100),
     Case("wave", 100),
@@ -134,13 +157,11 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     data, new = case.draw(random, case.n), case.draw(random, NEW_ROWS)
     fit = case.fit("a + b" + " + free" * case.idle, data, seed)
     boot = pn.bootstrap(fit, resamples, seed)
-    truth = np.concatenate([case.mean(GRID, 0.0), case.mean(0.0, GRID)])
-    slope = (case.mean(data.a + 1e-5, data.b) - case.mean(data.a - 1e-5, data.b)).mean() / 2e-5
-    where = {"at": {"a": 0, "b": 0}, "grid": {"a": GRID, "b": GRID}}
+    truth, slope = case.curves(), case.slope(data)
     result = {}
     for name, source in {"boot": boot, "delta": fit}.items():
         try:
-            band = pn.effects(source, ["a", "b"], interval=True, **where).table
+            band = _band(source)
         except pn.PynnetError:
             continue
         result[name] = _covers(band, truth)
@@ -153,6 +174,54 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     result["boot R2"] = r_squared["lower"] <= achieved <= r_squared["upper"]
     result["R2 error"] = r_squared["corrected"] - achieved
     return result
+
+
+def _band(source: Any) -> pd.DataFrame:
+    where = {"at": {"a": 0, "b": 0}, "grid": {"a": GRID, "b": GRID}}
+    return pn.effects(source, ["a", "b"], interval=True, **where).table
+
+
+def one_bayes_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
+    """Judge a bnn's intervals; in every fourth run, set its width beside nnet's bootstrap's."""
+    case, resamples = shared
+    random, terms = np.random.default_rng([seed, case.n]), "a + b" + " + free" * case.idle
+    data, new = case.draw(random, case.n), case.draw(random, NEW_ROWS).drop(columns="group")
+    fit = case.fit(terms, data, seed)
+    band = _band(fit)
+    result = {"band": _covers(band, case.curves()), "agree": fit.converged}
+    for name, debias in {"slope": True, "uncorrected slope": False}.items():
+        result[name] = _covers(pn.slopes(fit, "a", debias=debias).table, case.slope(data))
+    if case.errors != "binary":
+        result["new"] = _covers(fit.predict(new, interval="prediction"), new.y)
+    if seed % 4 == 0:
+        boot = _band(
+            pn.bootstrap(replace(case, model="nnet").fit(terms, data, seed), resamples, seed)
+        )
+        result["widths"] = [(each.upper - each.lower).median() for each in (band, boot)]
+    if case.truth == "kink":
+        result["mgcv band"] = _covers(_mgcv_band(data), case.curves())
+    return result
+
+
+def _mgcv_band(data: pd.DataFrame) -> pd.DataFrame:
+    script = f"""
+        fit <- mgcv::gam(y ~ s(a) + s(b), data = read.csv(file("stdin")), method = "REML")
+        grid <- seq({GRID[0]}, {GRID[-1]}, length.out = {len(GRID)})
+        p <- predict(fit, data.frame(a = c(grid, 0 * grid), b = c(0 * grid, grid)), se.fit = TRUE)
+        write.csv(data.frame(lower = p$fit - 1.96 * p$se.fit, upper = p$fit + 1.96 * p$se.fit))"""
+    command = ["Rscript", "-e", "; ".join(script.strip().splitlines())]
+    found = subprocess.run(command, input=data.to_csv(), capture_output=True, text=True, check=True)
+    return pd.read_csv(io.StringIO(found.stdout))
+
+
+def bayes_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
+    row = case.labels()
+    del row["fit"]
+    for key in ("band", "new", "slope", "uncorrected slope", "mgcv band", "agree"):
+        row[key] = f"{100 * np.mean([one[key] for one in runs]):.1f}" if key in runs[0] else ""
+    row["worst point"] = f"{100 * np.mean([one['band'] for one in runs], 0).min():.0f}"
+    own, boot = np.mean([one["widths"] for one in runs if "widths" in one], axis=0)
+    return row | {"width": f"{own:.2f}", "bootstrap's": f"{boot:.2f}"}
 
 
 def _explained(fit: Any, new: pd.DataFrame) -> float:
@@ -227,7 +296,7 @@ def test_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["intervals", "tests"])
+    parser.add_argument("study", choices=["intervals", "tests", "bayes"])
     parser.add_argument("--runs", type=int, default=200, help="data sets for each case")
     parser.add_argument("--resamples", type=int, default=200)
     parser.add_argument("--cases", type=int, nargs="*", help="positions in the list of cases")
@@ -236,6 +305,7 @@ def main() -> None:
     warnings.simplefilter("ignore", pn.PynnetWarning)
     cases, one_run, summarise = {
         "intervals": (INTERVAL_CASES, one_interval_run, interval_row),
+        "bayes": (BAYES_CASES, one_bayes_run, bayes_row),
         "tests": (TEST_CASES, one_test_run, test_row),
     }[options.study]
     for k, position in enumerate(options.cases or range(len(cases))):

@@ -59,7 +59,7 @@ class Prior(NamedTuple):
     unit_spread: float = 0.5
     intercept: float = 5.0  # a standard deviation
     extras: float = 3.0  # that of a family's own parameters
-    lines: Shrinkage = Shrinkage(0.25, 0.5)
+    lines: Shrinkage = Shrinkage(1.5, 0.5)
     variance: Shrinkage = Shrinkage(0.1)
     noise: tuple[float, float] = (0.05, 1e-6)  # the shape and rate of one over the dispersion
 
