@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from pynnet.families.catalogue import FAMILIES
+from pynnet.families.catalogue import OFFERED
 from pynnet.network.shape import Activation, Network
 from pynnet.optimize.sampler.posterior import (
     BIASES,
@@ -83,22 +83,38 @@ def links_at(point: dict[str, Any], z: Any, groups: Any) -> Any:
 
 
 def response_at(family: str, point: dict[str, Any], z: Any, groups: Any) -> Any:
-    """Return the response's distribution."""
+    """Return the distribution of the response or, for ordered classes, of a latent one."""
     links = links_at(point, z, groups)
     if family == "gaussian":
         variance = point["dispersion"] * np.exp(z[:, 1:] @ point["variance_slopes"])
         return stats.norm(links, np.sqrt(variance))
-    return stats.bernoulli(special.expit(links))
+    if family == "ordinal":
+        return stats.logistic(links)
+    if family == "negative_binomial":
+        theta = np.exp(point["wts"][11])
+        return stats.nbinom(theta, theta / (theta + np.exp(links)))
+    if family == "gamma":
+        return stats.gamma(1 / point["dispersion"], scale=point["dispersion"] * np.exp(links))
+    return (
+        stats.poisson(np.exp(links))
+        if family == "poisson"
+        else stats.bernoulli(special.expit(links))
+    )
 
 
 def ranks(family: str, seed: int, draws: int = 150) -> dict[str, float]:
     """Return the share of one simulation's draws that lie below the truth, for each quantity."""
     random = np.random.default_rng(seed)
     z, groups = np.insert(random.normal(size=(ROWS, 3)), 0, 1, axis=1), np.arange(ROWS) % CLUSTERS
-    network = Network(3, (UNITS,), 1, FAMILIES[family], activation=Activation.MIXED)
-    truth = from_prior(random, network.size - 11)
+    shape = {"hidden": (UNITS,), "activation": Activation.MIXED}
+    network = Network.giving(3 if family == "ordinal" else 1, OFFERED[family], 3, **shape)
+    truth = from_prior(random, network.extras)
     y = response_at(family, truth, z, groups).rvs(random_state=random)
-    rows = z[:, 1:], z, TERM_OF, y[:, None] * 1.0, None, np.ones(ROWS), np.ones(ROWS), groups
+    targets = y[:, None] * 1.0
+    if family == "ordinal":
+        y = np.digitize(y, [0, np.exp(truth["wts"][11])])
+        targets = np.eye(3)[y]
+    rows = z[:, 1:], z, TERM_OF, targets, None, np.ones(ROWS), np.ones(ROWS), groups
     posterior = Posterior(network, *rows, family != "gaussian", PRIOR)
     found = next(runs(posterior, 1, draws, seed, 1)).draws._asdict()
 
@@ -108,8 +124,12 @@ def ranks(family: str, seed: int, draws: int = 150) -> dict[str, float]:
         result |= {"line": point["lines"][0, 1], "line precision": point["line_precisions"][1]}
         result |= {"term scale": logs[TERMS], "tanh scale": logs[TANH], "unit scale": logs[-1]}
         result |= {"intercept": point["wts"][-1], "group sd": logs[GROUPS]}
+        if family in ("gaussian", "gamma"):
+            result["dispersion"] = point["dispersion"]
         if family == "gaussian":
-            result |= {"dispersion": point["dispersion"], "variance": point["variance_slopes"][0]}
+            result["variance slope"] = point["variance_slopes"][0]
+        if network.extras:
+            result["extra"] = point["wts"][11]
         return result
 
     kept = np.linspace(0, draws - 1, 15).astype(int)
@@ -128,7 +148,7 @@ def uniformity(shares: pd.DataFrame) -> pd.Series:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--families", nargs="*", default=["gaussian", "binomial"])
+    parser.add_argument("--families", nargs="*", default=list(OFFERED))
     options = parser.parse_args()
     print("| family | quantities | least p-value | in the central 90% |\n|---|--:|--:|--:|")
     for family in options.families:

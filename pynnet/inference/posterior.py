@@ -31,9 +31,10 @@ class Drawn(Uncertainty):
 
     def limits(self, stack: Floats, level: float) -> Floats:
         """Return the posterior mean, and the central interval of the draws."""
-        tails = [(1 - level) / 2, (1 + level) / 2]
         # By this rule, one more draw falls within the limits with just that chance.
-        return np.stack([stack[0], *np.quantile(stack[1:], tails, axis=0, method="weibull")])
+        return np.stack(
+            [stack[0], *np.quantile(stack[1:], _tails(level), axis=0, method="weibull")]
+        )
 
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
@@ -41,7 +42,8 @@ class Drawn(Uncertainty):
 
     def row_limits(self, inputs: Inputs, level: float, link: bool = False) -> Floats:
         """Return the estimate, lower and upper limit, each rows by outputs."""
-        result = np.empty((3, len(inputs), len(self.predictor.names)))
+        names = self.predictor.link_names if link else self.predictor.names
+        result = np.empty((3, len(inputs), len(names)))
         for rows, block, groups in self.predictor.blocks(inputs, self.groups):
             draws = self.predictor.draws(block, link, groups)
             result[:, rows] = self.limits(_after_mean(draws), level)
@@ -50,24 +52,61 @@ class Drawn(Uncertainty):
 
     def response_limits(self, inputs: Inputs, level: float, precisions: Floats) -> Floats:
         """Return the mean and central interval of a new response, over all the draws."""
-        from scipy.special import ndtr, ndtri
-
         predictor, result = self.predictor, np.empty((3, len(inputs), 1))
+        limits = _mixture_limits if predictor.family.identity else _matched_limits
         for rows, block, groups in predictor.blocks(inputs, self.groups):
-            means = predictor.draws(block, groups=groups)
-            variances = predictor.row_dispersions(block) / precisions[rows, None]
-            sd = np.sqrt(variances + predictor.unknown_sd(groups) ** 2)
-            result[0, rows] = means.mean(axis=0)
-            for side, tail in enumerate([(1 - level) / 2, (1 + level) / 2], 1):
-                each = means + ndtri(tail) * sd  # the mixture's quantile lies among these
-                low, high = each.min(axis=0), each.max(axis=0)
-                for _ in range(_HALVINGS):
-                    middle = (low + high) / 2
-                    below = ndtr((middle - means) / sd).mean(axis=0) < tail
-                    low, high = np.where(below, middle, low), np.where(below, high, middle)
-                result[side, rows] = (low + high) / 2
+            result[:, rows] = limits(predictor, block, groups, precisions[rows, None], level)
         result[:, ~inputs.complete] = np.nan
         return result
+
+
+def _mixture_limits(
+    predictor: PosteriorPredictor,
+    inputs: Inputs,
+    groups: Ints | None,
+    precisions: Floats,
+    level: float,
+) -> list[Floats]:
+    """Find the quantiles of the draws' normal distributions, mixed, by bisection."""
+    from scipy.special import ndtr, ndtri
+
+    means = predictor.draws(inputs, groups=groups)
+    sd = np.sqrt(predictor.row_dispersions(inputs) / precisions + predictor.unknown_sd(groups) ** 2)
+    limits = [means.mean(axis=0)]
+    for tail in _tails(level):
+        each = means + ndtri(tail) * sd  # the mixture's quantile lies among these
+        low, high = each.min(axis=0), each.max(axis=0)
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            below = ndtr((middle - means) / sd).mean(axis=0) < tail
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        limits.append((low + high) / 2)
+    return limits
+
+
+def _matched_limits(
+    predictor: PosteriorPredictor,
+    inputs: Inputs,
+    groups: Ints | None,
+    precisions: Floats,
+    level: float,
+) -> list[Floats]:
+    """Take the quantiles of the family's distribution that has the mixture's mean and variance."""
+    family, links = predictor.family, predictor.draws(inputs, True, groups)
+    mean = predictor.over_groups(family.mean, links, groups).mean(axis=0)
+
+    def squares(at: Floats) -> Floats:
+        means, dispersions = family.mean(at), predictor.dispersions[:, None, None]
+        return (means - mean) ** 2 + dispersions * family.variance(means) / precisions
+
+    variance = predictor.over_groups(squares, links, groups).mean(axis=0)
+    with np.errstate(all="ignore"):  # rows of no weight are NaN
+        matched = family.distribution(mean, variance, precisions)
+        return [mean, *map(matched.quantile, _tails(level))]
+
+
+def _tails(level: float) -> list[float]:
+    return [(1 - level) / 2, (1 + level) / 2]
 
 
 def _after_mean(draws: Floats) -> Floats:

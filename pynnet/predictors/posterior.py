@@ -1,6 +1,6 @@
 """Predictions of a Bayesian network: means over the draws from its posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -21,9 +21,11 @@ from pynnet.predictors.predictor import Parametric
 _BLOCK_NUMBERS = 250_000
 
 
-def network_of(coding: Coding, size: int, outputs: int, family: Family) -> Network:
+def network_of(coding: Coding, size: int, means: int, family: Family) -> Network:
     """Return the network that `bnn` samples."""
-    return Network(len(coding.terms), (size,), outputs, family, activation=Activation.MIXED)
+    return Network.giving(
+        means, family, len(coding.terms), hidden=(size,), activation=Activation.MIXED
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -64,15 +66,16 @@ class PosteriorPredictor(Parametric):
         ]
         if self.size < 1 or any(part.shape != shape for part, shape in shapes):
             raise ValueError("the design, the layers and the draws disagree")
+        object.__setattr__(self, "family", network.family_at(np.median(self.wts, axis=0)))
 
     @cached_property
     def network(self) -> Network:
         """The shape of each draw's network."""
-        return network_of(self.coding, self.size, len(self.lines[0]), self.family)
+        return network_of(self.coding, self.size, len(self.names), self.family)
 
     def outputs(self, inputs: Inputs, link: bool = False, groups: Ints | None = None) -> Floats:
         """Return the posterior mean of the outputs, or with `link` of the links."""
-        result = np.empty((len(inputs), len(self.names)))
+        result = np.empty((len(inputs), len(self.link_names if link else self.names)))
         for rows, block, own in self.blocks(inputs, groups):
             result[rows] = self.draws(block, link, own).mean(axis=0)
         return result
@@ -92,14 +95,16 @@ class PosteriorPredictor(Parametric):
         links = self._links(inputs, groups)
         if link or self.family.identity:
             return links
-        if not (sd := self.unknown_sd(groups)).any():
-            return self.means(links)
-        nodes = zip(*_normal_nodes(links.shape[-1]), strict=True)
-        return np.asarray(sum(share * self.means(links + sd * node) for node, share in nodes))
+        return self.over_groups(self.network.family_at(self.wts).mean, links, groups)
 
-    def means(self, links: Floats) -> Floats:
-        """Apply the output units' function to each draw's links."""
-        return self.family.mean(links)
+    def over_groups(
+        self, function: Callable[[Floats], Floats], links: Floats, groups: Ints | None
+    ) -> Floats:
+        """Average a function of each draw's links over whatever intercepts are unknown."""
+        if not (sd := self.unknown_sd(groups)).any():
+            return function(links)
+        nodes = zip(*_normal_nodes(links.shape[-1]), strict=True)
+        return np.asarray(sum(share * function(links + sd * node) for node, share in nodes))
 
     def unknown_sd(self, groups: Ints | None) -> Floats:
         """Return the spread of whatever intercept is unknown, shaped to be added to the links."""

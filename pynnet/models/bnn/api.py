@@ -45,7 +45,7 @@ def bnn(
         How many Markov chains.
     draws : int, optional
         How many draws to keep from each chain, after a warm-up two thirds as long. Left out, it
-        is 120, and chains that disagree run up to four times as long.
+        is 120, and chains that disagree run twice as long, or four times with up to 500 rows.
     equal_variance : bool
         Give a Gaussian response one variance. Otherwise its logarithm may slope with each input.
     weights, weights_type

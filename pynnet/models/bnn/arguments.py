@@ -6,13 +6,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import check_memory, choice, flag, whole_number
+from pynnet.arguments import check_memory, flag, whole_number
 from pynnet.arrays import Floats
+from pynnet.data.choosing import checked_family, named_family, refuse_glm_habits
 from pynnet.data.sample import Sample
 from pynnet.data.targets import count_outputs, offsets_of, usual_family
 from pynnet.errors import PynnetError
-from pynnet.families.catalogue import FAMILIES
-from pynnet.families.family import Family
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.family import Family, is_whole
+from pynnet.families.poisson import POISSON
 from pynnet.families.scorer import targets_of
 from pynnet.models.fit import INTERNAL, Model
 from pynnet.optimize.sampler.hamiltonian import lines_per_row
@@ -55,27 +57,28 @@ class BnnArguments(Model):
         for name, least in {"size": 2, "draws": 10}.items():
             if getattr(self, name) is not None:
                 usual[name] = whole_number(name, getattr(self, name), least)
-        if self.family is not None:
-            usual["family"] = FAMILIES[choice("family", str(self.family), FAMILIES)]
+        if (family := checked_family(self.family, sample)) is None:
+            refuse_glm_habits(sample)
         equal, seed = flag("equal_variance", self.equal_variance), resolve_seed(self.seed)
         own = replace(self, equal_variance=equal, seed=seed, **usual)
-        _check_sample(sample, own.family or usual_family(sample))
+        _check_sample(sample, family or usual_family(sample))
         return own
 
     def standardized(self, sample: Sample) -> Standardized:
         """Return the posterior for a sample."""
-        family, cases = self.family or usual_family(sample), sample.cases
+        family, cases = named_family(self.family) or usual_family(sample), sample.cases
         coding, outputs = Coding.learn(sample), count_outputs(sample.design, family)
         targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, family, outputs)
         start = family.start(targets.T, None if offsets is None else offsets.T, sample.weights)
-        offsets = np.broadcast_to(start.links, targets.shape) + (0 if offsets is None else offsets)
-        scale, unit = 1.0, 1.0
+        centre = start.links[: family.count_links(outputs)]
+        offsets = np.tile(centre, (len(targets), 1)) + (0 if offsets is None else offsets)
+        scale, unit = 1.0, cases.unit if family.free_dispersion else 1.0
         if family.identity:
-            scale, unit = float(start.reach[0]), cases.unit
+            scale = float(start.reach[0])
             targets, offsets = (targets - offsets) / scale, None
         z, x = coding(sample.inputs.x)
         posterior = Posterior(
-            network_of(coding, self.size or max(SIZE, 2 * outputs), outputs, family),
+            network_of(coding, self.size or max(SIZE, 2 * len(centre)), outputs, family),
             x,
             z,
             coding.terms,
@@ -90,7 +93,7 @@ class BnnArguments(Model):
         check_memory("The draws", kept, "Use fewer draws, inputs or groups.")
         rows = len(sample) * lines_per_row(posterior)
         check_memory("Each chain's copy of the rows", rows, "Use nnet, or a sample of the rows.")
-        return Standardized(posterior, coding, start.links, scale, scale**2 * unit)
+        return Standardized(posterior, coding, centre, scale, scale**2 * unit)
 
 
 def _check_sample(sample: Sample, family: Family) -> None:
@@ -100,17 +103,25 @@ def _check_sample(sample: Sample, family: Family) -> None:
         raise PynnetError("bnn needs at least one predictor.")
     check_memory(f"A linear part of {inputs:,} inputs", 8 * inputs**2, "Use mlp, or fewer inputs.")
     if response.levels is None:
-        family.check(sample.y, response.name)
         if sample.y.shape[1] > 1 and not family.joint:
             raise PynnetError(f"bnn takes one response, but {response.name} has several columns.")
         if np.ptp(sample.y[sample.weights > 0], axis=0).max() == 0:
             raise PynnetError(f"{response.name} is the same in every row, so nothing is learnt.")
-    kind = sample.cases.require_type("A posterior and its intervals")
-    if not sample.cases.has_likelihood(family.least_squares):
+    cases, y = sample.cases, targets_of(sample.y, count_outputs(sample.design, family))
+    kind = cases.require_type("A posterior and its intervals")
+    counted = is_whole(y[:, 0] * cases.precisions)
+    trials = family == BINOMIAL and kind == "precision" and response.name.startswith("cbind(")
+    if (family == POISSON or (family == BINOMIAL and kind == "precision")) and not counted:
+        remedy = "cbind(successes, failures)" if family == BINOMIAL else "offset(log(exposure))"
+        raise PynnetError(
+            f"A {family} likelihood needs whole counts, and {response.name} gives fractions. "
+            f"Fit the counts with {remedy}, or use nnet, which takes fractions."
+        )
+    if not cases.has_likelihood(trials or family.takes_precisions(y, cases.weights)):
         raise PynnetError(
             f"{kind.capitalize()} weights give a {family} response no likelihood, and so no "
             "posterior. nnet takes them. If the weights count repeated rows, give "
             'weights_type="frequency".'
         )
     if sample.groups is not None:
-        _ = sample.cases.n_groups  # which refuses a single group
+        _ = cases.n_groups  # which refuses a single group

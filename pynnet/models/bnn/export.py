@@ -7,6 +7,7 @@ import numpy as np
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
+from pynnet.families.family import is_whole
 from pynnet.models.bnn.likelihood import Pointwise
 
 
@@ -18,7 +19,7 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
         raise ImportError("This needs ArviZ: pip install arviz.") from error
 
     predictor, counts, design = pointwise.predictor, pointwise.counts, pointwise.cases.design
-    if (counts % 1).any():
+    if not is_whole(counts):
         raise PynnetError("ArviZ needs whole cases, and these frequency weights have fractions.")
     numbers = 2 * len(predictor.wts) * counts.sum() * (1 + len(predictor.names))
     check_memory("Every draw for every case", numbers, "Fit with fewer draws.")
@@ -34,8 +35,10 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
     response = design.response.name
     dims = {"relevance": ["term"], "fitted": ["case", "class"][: 1 + several], response: ["case"]}
     coords = {"term": [block.label for block in design.blocks], "class": predictor.names}
-    if predictor.family.identity:
+    if predictor.family.free_dispersion:
         posterior["dispersion"] = predictor.dispersions
+    for k, label in enumerate(extras := predictor.family.extra_labels(len(predictor.names))):
+        posterior[label] = predictor.wts[:, k - len(extras)]
     if pointwise.groups is not None:
         intercepts, many = predictor.intercepts, predictor.intercepts.shape[-1] > 1
         posterior["group_sd"] = predictor.group_sd

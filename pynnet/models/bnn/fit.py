@@ -1,5 +1,6 @@
 """The Bayesian network: the model, and its fit."""
 
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,14 +16,22 @@ from pynnet.data.labels import labelled_limits
 from pynnet.data.observed import known_groups, precisions
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
-from pynnet.display import Part, Summary, counted
-from pynnet.errors import PynnetError
+from pynnet.display import LINE_WIDTH, Part, Summary, counted
+from pynnet.errors import PynnetError, warn
+from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL
 from pynnet.inference.noise import Noise, check_predictable
 from pynnet.inference.posterior import Drawn
 from pynnet.inference.uncertainty import Bias, Uncertainty
 from pynnet.models.bnn.arguments import DRAWS, BnnArguments, Standardized
 from pynnet.models.bnn.export import to_arviz
-from pynnet.models.bnn.likelihood import AGREED, LeaveOneOut, Pointwise, diagnose, leave_one_out
+from pynnet.models.bnn.likelihood import (
+    AGREED,
+    LeaveOneOut,
+    Pointwise,
+    diagnose,
+    leave_one_out,
+    overdispersion,
+)
 from pynnet.models.bnn.summary import (
     chains_text,
     loo_text,
@@ -37,7 +46,7 @@ from pynnet.optimize.sampler.posterior import GROUPS
 from pynnet.optimize.sampler.run import Run, runs
 from pynnet.predictors.posterior import PosteriorPredictor
 
-_DOUBLINGS = 2  # of the default run, if its chains disagree
+_FEW_ROWS = 500  # chains that disagree double their run twice with so few rows, and else once
 _MOST_LISTED = 20
 
 
@@ -49,17 +58,20 @@ class BnnModel(BnnArguments):
         """Fit these rows, with no checks of the arguments and no warnings."""
         problem = self.standardized(sample)
         found = runs(problem.posterior, self.chains, self.draws or DRAWS, self.seed, self.n_jobs)
-        for _ in range(0 if self.draws else _DOUBLINGS):
+        for _ in range(0 if self.draws else 2 if len(sample) <= _FEW_ROWS else 1):
             if (fit := self._fit_of(next(found), problem, sample)).converged:
                 return fit
         return self._fit_of(next(found), problem, sample)
 
     def run(self, sample: Sample, source: Source) -> "BnnFit":
-        """Check the arguments and fit."""
+        """Check the arguments, fit, and warn of overdispersion."""
         labels = None if sample.groups is None else source.group_labels(sample)
         labels = self.group_labels if labels is None and sample.groups is not None else labels
         model = replace(self, group_labels=labels).checked(sample)
-        return replace(model.fit(sample), source=source)
+        fit = replace(model.fit(sample), source=source)
+        if caution := overdispersion(fit._pointwise):
+            warn(caution)
+        return fit
 
     def _fit_of(self, run: Run, problem: Standardized, sample: Sample) -> "BnnFit":
         draws = Draw._make(part.reshape(-1, *part.shape[2:]) for part in run.draws)
@@ -122,7 +134,9 @@ class BnnFit(Fit):
 
     @property
     def dispersion(self) -> float:
-        """The posterior median of the variance at typical inputs; 1 where the mean fixes it."""
+        """The posterior median of the variance at typical inputs, the dispersion or theta; else 1."""
+        if self.family == NEGATIVE_BINOMIAL:
+            return float(super().dispersion)
         return float(np.median(self.predictor.dispersions))
 
     @property
@@ -153,7 +167,7 @@ class BnnFit(Fit):
     @property
     def intercepts(self) -> pd.DataFrame:
         """Each group's random intercept, on the link: its `estimate`, and 95% limits."""
-        draws, names = self.predictor.intercepts, self.output_names
+        draws, names = self.predictor.intercepts, self.predictor.link_names
         if not draws.size:
             raise PynnetError("This fit has no random intercepts. Give bnn the groups.")
         limits = self._delta().limits(np.concatenate([draws.mean(axis=0)[None], draws]), 0.95)
@@ -211,8 +225,9 @@ class BnnFit(Fit):
 
     def summary(self) -> Summary:
         """Describe how well it fits and predicts, each term's relevance, and the chains."""
-        lines = [rows_text(self.sample), quality_text(self), loo_text(self, self._loo)]
+        lines = [rows_text(self.sample), quality_text(self, False), loo_text(self, self._loo)]
         lines += spread_lines(self.predictor, self.sample)
+        lines += textwrap.wrap(overdispersion(self._pointwise), LINE_WIDTH)
         table = self.relevance
         some = f" (the first {_MOST_LISTED} of {len(table):,})" * (len(table) > _MOST_LISTED)
         lines.append(f"\nThe prior scale learnt for each term{some}:")
@@ -262,7 +277,7 @@ class BnnFit(Fit):
         drawn = Drawn(self.predictor, groups=self._groups(newdata))
         if interval != "prediction":
             return super()._limits(drawn, noise, newdata, type, interval, level)
-        check_predictable(self.predictor, self.targets, type)
+        check_predictable(self.predictor, self.targets, self.sample.cases, type)
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
         weights = precisions(self.sample, newdata, len(inputs))
         limits = drawn.response_limits(inputs, share("level", level), weights)

@@ -11,6 +11,8 @@ from pynnet.arrays import Floats, Ints
 from pynnet.data.sample import Sample
 from pynnet.data.targets import split_counts
 from pynnet.display import Part, Printable
+from pynnet.families.binomial import BINOMIAL
+from pynnet.families.poisson import POISSON
 from pynnet.families.scorer import targets_of
 from pynnet.inference.convergence import effective_size, r_hat
 from pynnet.predictors.posterior import PosteriorPredictor
@@ -43,15 +45,43 @@ class Pointwise(NamedTuple):
         """Yield some rows, each draw's means there, and its log-likelihood for one case of each."""
         predictor, cases = self.predictor, self.cases
         targets = targets_of(cases.y, len(predictor.names))
-        precisions = np.ones(len(cases)) if cases.cases.repeats_rows else cases.weights
-        precisions = np.where(precisions > 0, precisions, 1.0)[:, None]
+        family = predictor.network.family_at(predictor.wts)
         for rows, block, groups in predictor.blocks(cases.inputs, self.groups):
-            means = predictor.draws(block, groups=groups)
-            logs = -predictor.family.loss(means, targets[rows])
-            if predictor.family.least_squares:
-                variances = (predictor.row_dispersions(block) / precisions[rows])[..., 0]
-                logs = (logs / variances - np.log(2 * np.pi * variances)) / 2
-            yield rows, means, logs
+            means, y = predictor.draws(block, groups=groups), targets[rows]
+            if family.extras.size or (family.probability and cases.cases.repeats_rows):
+                yield rows, means, -family.loss(means, y)  # these losses omit no constant
+                continue
+            precisions = np.where(self.counts[rows] > 0, cases.cases.precisions[rows], 1.0)[:, None]
+            variances = predictor.row_dispersions(block) * family.variance(means) / precisions
+            yield (
+                rows,
+                means,
+                family.distribution(means, variances, precisions).log_density(y)[..., 0],
+            )
+
+
+def overdispersion(pointwise: Pointwise) -> str:
+    """Say so if counts vary more than their family allows, which makes intervals too narrow."""
+    from scipy.special import chdtrc
+
+    family, cases = pointwise.predictor.family, pointwise.cases
+    if family != POISSON and not (family == BINOMIAL and cases.weights_type == "precision"):
+        return ""
+    pearson, n = 0.0, cases.cases.n
+    for rows, block, groups in pointwise.predictor.blocks(cases.inputs, pointwise.groups):
+        means = pointwise.predictor.draws(block, groups=groups)
+        squares = (cases.y[rows] - means) ** 2 / (family.variance(means) + 1e-300)
+        # One draw with a mean near 0 or 1 would swamp an average.
+        pearson += cases.weights[rows] @ np.median(squares[..., 0], axis=0)
+    if pearson < 1.2 * n or chdtrc(n, pearson) > 0.005:
+        return ""
+    remedy = (
+        'family="negative_binomial"' if family == POISSON else "groups, with a label for each row"
+    )
+    return (
+        f"The counts vary {pearson / n:.3g} times as much as a {family} response does, so the fit "
+        f"may follow their noise and its intervals are too narrow. Give {remedy}."
+    )
 
 
 def diagnose(pointwise: Pointwise, chains: int) -> pd.DataFrame:

@@ -67,6 +67,8 @@ def spread_lines(predictor: PosteriorPredictor, sample: Sample) -> list[str]:
         varies = f", and from {low:.3g} to {high:.3g} over nine rows in ten" * bool(high > low)
         unit = " at a weight of 1" * (sample.weights_type == "precision")
         lines.append(f"Residual sd {middle:.3g}{unit}{varies}")
+    elif predictor.family.free_dispersion:
+        lines.append(f"Dispersion {np.median(predictor.dispersions):.4g}")
     if predictor.intercepts.size:
         low, middle, high = np.quantile(predictor.group_sd, [0.025, 0.5, 0.975])
         lines.append(f"Sd of the groups' intercepts {middle:.3g} (95%: {low:.3g} to {high:.3g})")

@@ -9,7 +9,12 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.optimize.sampler.hamiltonian import Hamiltonian, cholesky
-from pynnet.optimize.sampler.noise import draw_variance, draw_variance_slopes, variance_information
+from pynnet.optimize.sampler.noise import (
+    draw_gamma_dispersion,
+    draw_variance,
+    draw_variance_slopes,
+    variance_information,
+)
 from pynnet.optimize.sampler.posterior import FIXED, Posterior
 
 STEPS = 32  # in a path
@@ -56,13 +61,17 @@ def new_chain(posterior: Posterior, warmup: int, random: np.random.Generator) ->
     wts = random.normal(size=posterior.size) * np.exp(logs[scales.first] + logs[scales.second])
     out = network.layers[-1]
     out.of(wts)[:] *= 0.3
-    wts[out.start + out.units * out.fan_in :] = 0.0
+    wts[network.size :] = 0.0
+    if network.extras:
+        offsets = None if posterior.offsets is None else posterior.offsets.T
+        rough = network.family.start(posterior.targets.T, offsets, posterior.weights).links
+        wts[network.size - network.extras : network.size] = rough[network.outputs :]
     lines, terms = np.zeros((network.outputs, posterior.z.shape[1])), np.ones(posterior.n_terms)
     noise = np.float64(1.0), np.zeros(network.inputs), terms / prior.variance.typical**2
     draw = Draw._make([wts, logs, lines, terms / prior.lines.typical**2, *noise])
     links = np.zeros((len(posterior.x), network.outputs))
     links = links if posterior.offsets is None else links + posterior.offsets
-    curvature = _curvature(posterior, links)
+    curvature = _curvature(posterior, wts, links)
     squares = np.append(np.full(wts.size, 0.02 * curvature.sum()), np.full(logs.size, 10.0))
     momentum = random.normal(size=squares.size + lines.size)
     return Chain(random, warmup, draw, links, momentum, curvature, squares)
@@ -77,10 +86,12 @@ def advance(shared: tuple[Posterior, int], chain: Chain) -> tuple[Chain, list[Dr
         return chain, [mover.turn() for _ in range(turns)]
 
 
-def _curvature(posterior: Posterior, links: Floats) -> Floats:
-    family = posterior.network.family
+def _curvature(posterior: Posterior, wts: Floats, links: Floats) -> Floats:
+    network = posterior.network
+    family = network.family_at(wts[: network.size])
     second = family.derivatives(family.mean(links).T, posterior.targets.T, expected=True)[1]
-    return np.asarray(posterior.weights * second.trace() / len(second) / (1 + family.least_squares))
+    each = second[: network.outputs, : network.outputs].trace() / network.outputs
+    return np.asarray(posterior.weights * each / (1 + family.least_squares))
 
 
 class _Mover:
@@ -103,6 +114,9 @@ class _Mover:
             chain.accepted += acceptance
         if self.gaussian:
             self._draw_noise()
+        elif posterior.network.family.free_dispersion:
+            given = chain.links, float(chain.draw.dispersion), chain.random
+            chain.draw = chain.draw._replace(dispersion=draw_gamma_dispersion(posterior, *given))
         slopes, before = chain.draw.lines[:, 1:], chain.draw.line_precisions
         after = posterior.prior.lines.draw(slopes, posterior.terms, before, chain.random)
         chain.draw = chain.draw._replace(line_precisions=after)
@@ -166,7 +180,8 @@ class _Mover:
         chain.squares = chain.squares + (squares - chain.squares) * 3 / (chain.turns + 6)
         self._set_masses()
         if not self.gaussian and chain.turns % 5 == 4:
-            chain.curvature = 0.7 * chain.curvature + 0.3 * _curvature(self.posterior, chain.links)
+            latest = _curvature(self.posterior, chain.draw.wts, chain.links)
+            chain.curvature = 0.7 * chain.curvature + 0.3 * latest
             self._set_rows()
 
     def _draw_noise(self) -> None:

@@ -7,6 +7,7 @@ from pynnet.optimize.sampler.hamiltonian import cholesky
 from pynnet.optimize.sampler.posterior import Posterior
 
 _STEPS, _STEP = 3, (0.15, 0.5)  # in whitened units, where a quarter turn is 1.57
+_WINDOW = 2.0
 
 
 def draw_variance(posterior: Posterior, squares: Floats, random: np.random.Generator) -> float:
@@ -14,6 +15,29 @@ def draw_variance(posterior: Posterior, squares: Floats, random: np.random.Gener
     shape, rate = posterior.prior.noise
     gamma = random.standard_gamma(shape + posterior.counts.sum() / 2)
     return float((rate + squares.sum() / 2) / gamma)
+
+
+def draw_gamma_dispersion(
+    posterior: Posterior, links: Floats, dispersion: float, random: np.random.Generator
+) -> Floats:
+    """Move a gamma response's dispersion, by slice sampling of its logarithm."""
+    from scipy.special import gammaln
+
+    family, (shape, rate) = posterior.network.family, posterior.prior.noise
+    rate += posterior.weights @ family.loss(family.mean(links), posterior.targets)
+    precisions, counts = posterior.distinct_precisions
+
+    def log_density(at: float) -> float:
+        shapes = precisions * np.exp(-at)
+        rows = counts @ (shapes * (np.log(shapes) - 1) - gammaln(shapes))
+        return float(rows - shape * at - rate * np.exp(-at))
+
+    now = np.log(dispersion)
+    height, low = log_density(now) - random.standard_exponential(), now - _WINDOW * random.random()
+    high = low + _WINDOW
+    while log_density(tried := random.uniform(low, high)) < height:
+        low, high = (tried, high) if tried < now else (low, tried)
+    return np.array(np.exp(tried))
 
 
 def variance_information(posterior: Posterior) -> Floats:

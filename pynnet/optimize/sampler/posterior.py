@@ -102,6 +102,13 @@ class Posterior:
         return self.network.size + groups * self.network.outputs
 
     @cached_property
+    def distinct_precisions(self) -> tuple[Floats, Floats]:
+        """Each precision that a case has, and how many cases have it."""
+        used = self.counts > 0
+        values, codes = np.unique(self.weights[used] / self.counts[used], return_inverse=True)
+        return values, np.asarray(np.bincount(codes, self.counts[used]), np.float64)
+
+    @cached_property
     def scales(self) -> Scales:
         """Which scales each weight has, and their prior."""
         prior, (into, out) = self.prior, self.network.layers
