@@ -29,6 +29,7 @@ from pynnet.models.bnn.likelihood import (
     LeaveOneOut,
     Pointwise,
     diagnose,
+    effective_df,
     leave_one_out,
     overdispersion,
 )
@@ -134,7 +135,7 @@ class BnnFit(Fit):
 
     @property
     def dispersion(self) -> float:
-        """The posterior median of the variance at typical inputs, the dispersion or theta; else 1."""
+        """The median draw of the variance at typical inputs, the dispersion or theta; or 1."""
         if self.family == NEGATIVE_BINOMIAL:
             return float(super().dispersion)
         return float(np.median(self.predictor.dispersions))
@@ -202,10 +203,10 @@ class BnnFit(Fit):
         """
         return to_arviz(self._pointwise, self.recipe.chains, self.scales, self._labels)
 
-    @property
+    @cached_property
     def edf(self) -> float:
-        """The effective number of parameters, from `loo`."""
-        return self._loo.p_loo
+        """The effective degrees of freedom: how closely the fitted values follow the response."""
+        return effective_df(self._pointwise)
 
     @property
     def has_likelihood(self) -> bool:

@@ -84,6 +84,17 @@ def overdispersion(pointwise: Pointwise) -> str:
     )
 
 
+def effective_df(pointwise: Pointwise) -> float:
+    """Sum each fitted value's posterior variance over its response's: a smoother's trace."""
+    predictor, cases, total = pointwise.predictor, pointwise.cases, 0.0
+    for rows, block, groups in predictor.blocks(cases.inputs, pointwise.groups):
+        means = predictor.draws(block, groups=groups)
+        mean, dispersion = means.mean(axis=0), predictor.row_dispersions(block).mean(axis=0)
+        variance = mean if predictor.family.joint else dispersion * predictor.family.variance(mean)
+        total += cases.weights[rows] @ (means.var(axis=0) / (variance + 1e-300)).sum(axis=1)
+    return float(min(total, len(predictor.link_names) * (cases.cases.n - 1)))
+
+
 def diagnose(pointwise: Pointwise, chains: int) -> pd.DataFrame:
     """Tabulate R-hat and effective sample size, for the log-likelihood and the fitted values."""
     counts, total, watched = pointwise.counts, 0.0, []
@@ -164,7 +175,7 @@ def leave_one_out(pointwise: Pointwise) -> LeaveOneOut:
     }
     influential = float(counts @ (worth < _FEW_DRAWS) / n)
     notes = ["Each case is predicted with the rest of its group."] * (pointwise.groups is not None)
-    if influential > 0.02:
+    if influential > 0.025:
         notes.append(
             f"This may flatter the fit, since {influential:.0%} of the cases sway it strongly.\n"
             "cross_validate(fit) refits without them."
