@@ -153,13 +153,14 @@ INTERVAL_CASES = [
 BAYES_CASES = [
     replace(case, model="bnn")
     for case in [
-        *(Case(truth, n) for n in (100, 300) for truth in SMOOTH),
+        *(Case(truth, 300) for truth in SMOOTH),
+        Case("linear", 100),
         Case("wave", 100, idle=True),
         Case("saturating", 300, "unequal"),
         Case("wave", 300, "clustered"),
         Case("wave", 300, "binary"),
         Case("kink", 300),
-        *(Case("wave", 300, errors) for errors in FAMILIES if errors != "overdispersed trials"),
+        *(Case("wave", 300, errors) for errors in FAMILIES if "overdispersed" not in errors),
     ]
 ]
 TEST_CASES = [

@@ -167,8 +167,10 @@ class Debiaser:
             return _LINE * lines, z[:, :0], lines
         bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
         squares = _CURVE * bounded * bounded
-        if not isinstance(self.fit.predictor, NetworkPredictor):  # a posterior has no one network
-            return np.hstack([_LINE * lines, squares, squares * bounded]), z[:, :0], lines
+        if not isinstance(self.fit.predictor, NetworkPredictor):
+            # A posterior has no one set of units, so higher powers take their place.
+            powers = [_CURVE * bounded**power for power in range(1, 6)]
+            return np.hstack([_LINE * lines, *powers]), z[:, :0], lines
         hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
         if not network.is_classic:  # its first layer's outputs must do
