@@ -27,7 +27,7 @@ def api_reference() -> str:
     """Return the reference as Markdown: functions, then classes."""
     public = {name: getattr(pynnet, name) for name in pynnet.__all__}
     public |= {f"datasets.{name}": getattr(pynnet.datasets, name) for name in ("load", "names")}
-    estimators = ("NNetClassifier", "NNetRegressor")
+    estimators = pynnet.sklearn.__all__
     public |= {f"sklearn.{name}": getattr(pynnet.sklearn, name) for name in estimators}
     functions = {name: thing for name, thing in public.items() if inspect.isfunction(thing)}
     classes = {name: thing for name, thing in public.items() if inspect.isclass(thing)}

@@ -52,6 +52,7 @@ def make_fits(rows):
         "tuned_average": pn.tune("y ~ x + z", rows, average=2, **tuning).best,
         "mlp": pn.mlp("y ~ x + z", rows[:45], validation=rows[45:], snapshots=[5], **training),
         "mlp_text": pn.mlp("cls ~ x + words(text) + embed(g, dim=2)", rows, **training),
+        "bnn": pn.bnn("y ~ x + z", rows, 2, groups="g", chains=2, draws=10, seed=1),
         "null": NullModel().fit(plain.sample),
         "linear": pn.linear("y ~ x + z + offset(x / 2)", rows, groups="g"),
         "additive": pn.additive("y ~ x + z + offset(x / 2)", rows, groups="g"),
@@ -80,6 +81,8 @@ def answers_of(fit, new):
         "update": lambda: fit.update().predict(new, type="raw"),
         "update_formula": lambda: fit.update(". ~ . + I(x^3)").predict(new, type="raw"),
     }
+    if fit.recipe.function == "bnn":  # another processor's chains go their own way
+        del questions["update"], questions["update_formula"]
     answers = {}
     for name, question in questions.items():
         with suppress(pn.PynnetError), warnings.catch_warnings():

@@ -102,11 +102,11 @@ def _check_sample(sample: Sample, family: Family) -> None:
     if not inputs:
         raise PynnetError("bnn needs at least one predictor.")
     check_memory(f"A linear part of {inputs:,} inputs", 8 * inputs**2, "Use mlp, or fewer inputs.")
-    if response.levels is None:
-        if sample.y.shape[1] > 1 and not family.joint:
-            raise PynnetError(f"bnn takes one response, but {response.name} has several columns.")
-        if np.ptp(sample.y[sample.weights > 0], axis=0).max() == 0:
-            raise PynnetError(f"{response.name} is the same in every row, so nothing is learnt.")
+    if response.levels is None and sample.y.shape[1] > 1 and not family.joint:
+        raise PynnetError(
+            f"bnn takes one response, but {response.name} has several columns. Fit each alone or, "
+            'for successes and failures, give family="binomial".'
+        )
     cases, y = sample.cases, targets_of(sample.y, count_outputs(sample.design, family))
     kind = cases.require_type("A posterior and its intervals")
     counted = is_whole(y[:, 0] * cases.precisions)
