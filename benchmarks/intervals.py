@@ -237,7 +237,8 @@ def one_bayes_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
 
 def _mgcv_band(data: pd.DataFrame) -> pd.DataFrame:
     script = f"""
-        fit <- mgcv::gam(y ~ s(a) + s(b), data = read.csv(file("stdin")), method = "REML")
+        rows <- read.csv(file("stdin"))
+        fit <- mgcv::gam(y ~ s(a) + s(b), data = rows, method = "REML")
         grid <- seq({GRID[0]}, {GRID[-1]}, length.out = {len(GRID)})
         p <- predict(fit, data.frame(a = c(grid, 0 * grid), b = c(0 * grid, grid)), se.fit = TRUE)
         write.csv(data.frame(lower = p$fit - 1.96 * p$se.fit, upper = p$fit + 1.96 * p$se.fit))"""

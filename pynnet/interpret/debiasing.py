@@ -143,6 +143,14 @@ class Debiaser:
         return mean, np.where(spread > 0, spread, np.inf)
 
     @cached_property
+    def _degrees(self) -> Floats:
+        """The highest power for each number. A few common values say little of the slope at them."""
+        weights, numbers = self.sample.weights, self.sample.inputs.x.T[~self.fit.design.indicator]
+        codes = (np.unique(column, return_inverse=True)[1] for column in numbers)
+        ties = [np.square(np.bincount(each, weights) / weights.sum()).sum() for each in codes]
+        return 1 / (4 * np.array(ties))
+
+    @cached_property
     def _wts(self) -> Floats:
         return self._predictor.raw_wts.reshape(-1, self._predictor.network.size)[
             0
@@ -169,7 +177,7 @@ class Debiaser:
         squares = _CURVE * bounded * bounded
         if not isinstance(self.fit.predictor, NetworkPredictor):
             # A posterior has no one set of units, so higher powers take their place.
-            powers = [_CURVE * bounded**power for power in range(1, 6)]
+            powers = [_CURVE * bounded[:, self._degrees >= k] ** k for k in range(1, 6)]
             return np.hstack([_LINE * lines, *powers]), z[:, :0], lines
         hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])

@@ -151,7 +151,7 @@ def test_groups_have_the_intercepts_of_a_mixed_model(tmp_path):
     shift = data.g.map(dict(zip(data.g.unique(), random.normal(0, 3, 20), strict=True)))
     data["y"] = 2 * data.a + shift + random.normal(size=160)
     data.loc[0, "a"] = np.nan
-    fit = pn.bnn("y ~ a", data, groups="g", equal_variance=True, **QUICK | {"draws": 100})
+    fit = pn.bnn("y ~ a", data, groups="g", **QUICK | {"draws": 100})
     mixed = smf.mixedlm("y ~ a", data.dropna(), groups="g").fit()
     assert_allclose(fit.fitted_values, mixed.fittedvalues, atol=0.5)
     expected = pd.Series({label: effect.item() for label, effect in mixed.random_effects.items()})
@@ -214,6 +214,23 @@ def test_classes_get_their_probabilities(family):
     assert_allclose(found.sum(axis=1), 1)
     link = fit.predict(data[:2], type="link", interval="confidence")
     assert link.shape[1] == (3 if family else 9)
+
+
+def test_huge_counts_do_not_freeze_the_chains():
+    data = rows(40).assign(mean=lambda d: 1e7 * np.exp(d.a))
+    data["y"] = np.random.default_rng(7).poisson(data["mean"])
+    fit = pn.bnn("y ~ a", data, family="poisson", **QUICK | {"draws": 120})
+    assert_allclose(fit.fitted_values, data["mean"], rtol=2e-3)
+
+
+def test_correcting_a_slope_costs_little_where_a_variable_has_few_values():
+    random = np.random.default_rng(8)
+    data = pd.DataFrame({"x": random.geometric(0.7, 200) - 1, "constant": 1.5})
+    data["y"] = data.x + random.normal(size=200)
+    fit = pn.bnn("y ~ x + constant", data, **QUICK)
+    slope, plain = (pn.slopes(fit, "x", debias=debias).table.iloc[0] for debias in (True, False))
+    assert 0 < slope.lower < 1 < slope.upper < slope.lower + 1.3 * (plain.upper - plain.lower)
+    assert fit.relevance.relevance["constant"] == 0
 
 
 def test_overdispersed_counts_bring_a_warning():

@@ -15,7 +15,7 @@ def bnn(
     family: str | None = None,
     chains: int = 4,
     draws: int | None = None,
-    equal_variance: bool = False,
+    equal_variance: bool | None = None,
     weights: Any = None,
     weights_type: str | None = None,
     groups: Any = None,
@@ -46,8 +46,9 @@ def bnn(
     draws : int, optional
         How many draws to keep from each chain, after a warm-up two thirds as long. Left out, it
         is 120, and chains that disagree run twice as long, or four times with up to 500 rows.
-    equal_variance : bool
+    equal_variance : bool, optional
         Give a Gaussian response one variance. Otherwise its logarithm may slope with each input.
+        By default it is equal only if there are `groups`.
     weights, weights_type
         As for `nnet`: frequency or precision weights. Sampling weights give no likelihood.
     groups : str or array-like, optional

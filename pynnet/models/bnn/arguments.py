@@ -44,7 +44,7 @@ class BnnArguments(Model):
     size: int | None = None
     chains: int = 4
     draws: int | None = None
-    equal_variance: bool = False
+    equal_variance: bool | None = None
     seed: Any = None
     n_jobs: int | None = None
     group_labels: pd.Index | None = field(default=None, metadata=INTERNAL)
@@ -59,10 +59,10 @@ class BnnArguments(Model):
                 usual[name] = whole_number(name, getattr(self, name), least)
         if (family := checked_family(self.family, sample)) is None:
             refuse_glm_habits(sample)
-        equal, seed = flag("equal_variance", self.equal_variance), resolve_seed(self.seed)
-        own = replace(self, equal_variance=equal, seed=seed, **usual)
+        if self.equal_variance is not None:
+            usual["equal_variance"] = flag("equal_variance", self.equal_variance)
         _check_sample(sample, family or usual_family(sample))
-        return own
+        return replace(self, seed=resolve_seed(self.seed), **usual)
 
     def standardized(self, sample: Sample) -> Standardized:
         """Return the posterior for a sample."""
@@ -77,6 +77,9 @@ class BnnArguments(Model):
             scale = float(start.reach[0])
             targets, offsets = (targets - offsets) / scale, None
         z, x = coding(sample.inputs.x)
+        groups = sample.groups if self.has_intercepts else None
+        # Groups that fan out would pass for rows of larger variance, and so seem independent.
+        equal = groups is not None if self.equal_variance is None else self.equal_variance
         posterior = Posterior(
             network_of(coding, self.size or max(SIZE, 2 * len(centre)), outputs, family),
             x,
@@ -86,8 +89,8 @@ class BnnArguments(Model):
             offsets,
             sample.weights / unit,
             cases.counts,
-            sample.groups if self.has_intercepts else None,
-            self.equal_variance or not family.identity,
+            groups,
+            equal or not family.identity,
         )
         kept = 5 * self.chains * (self.draws or 2 * DRAWS) * posterior.size
         check_memory("The draws", kept, "Use fewer draws, inputs or groups.")

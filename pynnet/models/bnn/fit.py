@@ -92,11 +92,12 @@ class BnnModel(BnnArguments):
             intercepts=scale * intercepts.reshape(len(wts), -1, network.outputs),
             group_sd=scale * np.exp(draws.log_scales[:, GROUPS]) * bool(intercepts.size),
         )
+        varies = np.bincount(problem.coding.terms, np.ptp(problem.posterior.x, axis=0)) > 0
         return BnnFit(
             predictor=predictor,
             recipe=self,
             training=sample,
-            scales=term_scales(draws, predictor.size),
+            scales=term_scales(draws, predictor.size) * varies,
             iterations=run.turns,
             acceptance=run.acceptance,
         )

@@ -21,7 +21,7 @@ STEPS = 32  # in a path
 _ACCEPTANCE, _JITTER, _LONGEST_STEP = 0.8, 0.5, 0.8
 _PERSISTENCE = 0.6  # of the momentum, so that short paths do not double back
 # Shares of the warm-up. Scales that moved before the units found their work would turn them off.
-_SCALES_HELD, _SHORT_PATHS = 0.15, 0.25
+_SCALES_HELD, _SHORT_PATHS, _COOLING = 0.15, 0.25, 0.7
 
 
 class Draw(NamedTuple):
@@ -99,7 +99,11 @@ class _Mover:
 
     def __init__(self, posterior: Posterior, chain: Chain) -> None:
         self.posterior, self.chain, self.hamiltonian = posterior, chain, Hamiltonian(posterior)
-        self.gaussian = posterior.network.family.least_squares
+        family = posterior.network.family
+        self.gaussian = family.least_squares
+        self.cools = family.is_scattered(posterior.targets) and not (
+            family.free_dispersion or posterior.network.extras
+        )
         self.information = None if posterior.equal_variance else variance_information(posterior)
         self._set_rows()
         self._set_masses()
@@ -107,6 +111,8 @@ class _Mover:
     def turn(self) -> Draw:
         """Move along a path, and then draw the dispersion and the lines' precisions."""
         posterior, chain = self.posterior, self.chain
+        if self.cools and chain.turns < chain.warmup:
+            self._cool()
         acceptance, squares = self._move()
         if chain.turns < chain.warmup:
             self._tune(acceptance, squares)
@@ -122,6 +128,14 @@ class _Mover:
         chain.draw = chain.draw._replace(line_precisions=after)
         chain.turns += 1
         return chain.draw
+
+    def _cool(self) -> None:
+        """Let counts begin overdispersed, as large ones would freeze a chain far from the fit."""
+        posterior, chain, family = self.posterior, self.chain, self.posterior.network.family
+        rows = family.deviance(family.mean(chain.links), posterior.targets)
+        excess = posterior.weights @ rows / posterior.counts.sum() / 2
+        heat = max(excess, 1.0) if chain.turns < _COOLING * chain.warmup else 1.0
+        chain.draw = chain.draw._replace(dispersion=np.array(heat))
 
     def _set_rows(self) -> None:
         """Find each row's precision over the typical one, and the lines' cross-products."""
