@@ -113,4 +113,24 @@ print(boot.predict({"temp": [80], "ibh": [1000], "ibt": [250]}, interval="predic
 comparison = pn.compare(plain, seed=1)
 print(comparison)
 comparison.plot_effects(kind="ale")
+
+# %% [markdown]
+# ## All nine predictors, the Bayesian way
+#
+# The 9-4-1 network overfitted because one set of 45 weights had to be chosen. `bnn` averages
+# over all the sets that suit the data, and learns how much each variable may matter. Its
+# leave-one-out R² is close to its fitted one. It also finds that ozone varies far more on some
+# days than on others.
+
+# %%
+post = pn.bnn("O3 ~ .", ozone, seed=1)
+print(post.summary())
+pn.plot_relevance(post)
+
+# %% [markdown]
+# The season and the pressure gradient, which the first three variables left out, both act through
+# a curve. The bands come from the draws, with no refits.
+
+# %%
+pn.effects(post, ["doy", "dpg", "ibt"], kind="ale", interval=True).plot()
 pyplot.show()
