@@ -22,7 +22,7 @@ from pynnet.formula.terms import formula_text
 from pynnet.formula.text import BagTerm, Tokens, sparse_tokens
 from pynnet.tables.checks import check_finite
 from pynnet.tables.reading import is_sparse, read_table
-from pynnet.tables.values import Value, as_factor, is_clean, missing
+from pynnet.tables.values import Matrix, Value, as_factor, is_clean, missing
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,13 +146,15 @@ class Design(Stored):
         simple = len(self.plain_columns) == len(self.term_factors) and not self.offsets
         return simple and tuple(self.plain_columns) == names
 
-    def inputs(self, newdata: Any) -> Inputs:
+    def inputs(self, newdata: Any, strict: bool = True) -> Inputs:
         """Put new data through the training transforms.
 
         Parameters
         ----------
         newdata : data frame, dict or array
             Columns are matched by name where both sides have names, else by position.
+        strict : bool
+            If False, a level that was never seen only makes its row incomplete.
 
         Returns
         -------
@@ -170,7 +172,7 @@ class Design(Stored):
                 if np.isfinite(table.block.sum()):
                     return Inputs(table.block, None, np.ones(table.length, dtype=bool), None)
         variables = conformed(table, self.variables, self.prototypes)
-        return self.encode(variables, {}, table.length, row_labels(table), strict=True)
+        return self.encode(variables, {}, table.length, row_labels(table), strict)
 
     def _sparse_inputs(self, bag: BagTerm, newdata: Any) -> Inputs:
         tokens = sparse_tokens(newdata, "newdata")
@@ -219,6 +221,14 @@ class Design(Stored):
         """Compute an expression, with a factor in its training levels."""
         value = column_value(expression.label, scope.evaluate(expression.tree), length)
         if expression.levels is None:
+            width, fitted = (
+                len(value.names) if isinstance(value, Matrix) else 1,
+                expression.suffixes,
+            )
+            if width != len(fitted):
+                raise PynnetError(
+                    f"{expression.label} gives {width} column(s), but the fit needs {len(fitted)}."
+                )
             return value
         if strict:
             return as_factor(value).within(expression.levels, expression.label)

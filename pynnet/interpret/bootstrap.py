@@ -7,12 +7,12 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import check_memory, choice, share, whole_number
+from pynnet.arguments import abbreviation, check_memory, share, whole_number
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.labels import LIMITS
 from pynnet.data.resampling import Resampler
 from pynnet.data.targets import as_cases, split_counts
-from pynnet.display import Part, Printable, counted
+from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError, warn
 from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import Resampled, Uncertainty, t_quantile
@@ -29,7 +29,7 @@ _TOO_MANY_FAILURES = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bootstrap(Printable):
+class Bootstrap(Result):
     """What `bootstrap` returns. Pass it to `effects` or `slopes` in place of the fit.
 
     Attributes
@@ -91,7 +91,7 @@ class Bootstrap(Printable):
             Columns ``fit``, ``lower`` and ``upper``, each with a column per output if there are
             several.
         """
-        choice("type", type, ("raw", "probs", "link", "response"))
+        type = abbreviation("type", type, ("raw", "probs", "link", "response"))
         type = self.fit._response_type if type == "response" else type
         return self.fit._limits(self._uncertainty, self._noise, newdata, type, interval, level)
 
@@ -130,7 +130,7 @@ class Bootstrap(Printable):
         units = max(self._resampler.cases.sum(), 2)
         reach = np.exp(t_quantile(share("level", level), units - 1) * error)
         values = [apparent, apparent - 1 + left, 1 - left, 1 - left * reach, 1 - left / reach]
-        name = "R²" if fit.predictor.judge.least_squares else "deviance explained"
+        name = "R-squared" if fit.predictor.judge.least_squares else "deviance explained"
         return pd.Series(values, ["apparent", "optimism", "corrected", *LIMITS[1:]], name=name)
 
     def _parts(self) -> list[Part]:

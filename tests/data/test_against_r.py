@@ -9,7 +9,7 @@ import pytest
 from export.write_fixtures import saved_and_loaded
 
 from pynnet.data.build import make_sample, model_matrix
-from pynnet.errors import PynnetError
+from pynnet.errors import PynnetError, PynnetWarning
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import r_text
 from pynnet.formula.terms import expand, update_formula
@@ -104,12 +104,8 @@ def test_new_data(case):
 def test_design_from_the_parts_of_an_r_model(formula):
     case = next(case for case in PREDICTED if case["formula"] == formula)
     predvars = dict(zip(expand(formula).expressions, map(parse, case["predvars"]), strict=True))
-    parts = formula, predvars, case.get("xlevels", {}), case.get("coding"), ["b"]
-    if "k/4" in formula:
-        with pytest.raises(PynnetError, match="R did not keep"):
-            design_from_parts(*parts)
-        return
-    design = design_from_parts(*parts)
+    parts = formula, predvars, case.get("xlevels", {}), case.get("coding")
+    design = design_from_parts(*parts, {"b": "logical"})
     assert list(design.columns) == less_intercept(case, "columns")
     assert_sums(design.inputs(NEW).x, less_intercept(case, "new_sums"))
 
@@ -118,6 +114,14 @@ def test_design_from_the_parts_of_an_r_model(formula):
 def test_parts_that_lack_their_constants_are_refused(term):
     with pytest.raises(PynnetError, match="R did not keep"):
         design_from_parts(f"y ~ {term}", {}, {})
+
+
+def test_a_variable_that_may_have_been_a_factor_is_named():
+    for term in "ifelse(b, k, 0)", "cbind(k, log(x))":
+        with pytest.warns(PynnetWarning, match="whether k was a factor"):
+            design_from_parts(f"y ~ {term}", {}, {})
+    design = design_from_parts("y ~ ifelse(k > 2, k, 0)", {}, {})
+    assert design.inputs({"k": [1, 3]}).x.tolist() == [[0], [3]]
 
 
 @pytest.mark.parametrize("term", ["poly(x, 3)", "ns(x, 3)", "bs(x)", "I((z - mean(z))^2)"])

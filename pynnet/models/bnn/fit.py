@@ -12,7 +12,7 @@ import pandas as pd
 from pynnet.arguments import share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
-from pynnet.data.labels import labelled_limits
+from pynnet.data.labels import labelled_limits, like
 from pynnet.data.observed import known_groups, precisions
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
@@ -283,7 +283,7 @@ class BnnFit(Fit):
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
         weights = precisions(self.sample, newdata, len(inputs))
         limits = drawn.response_limits(inputs, share("level", level), weights)
-        return labelled_limits(self.sample, inputs, limits, self.output_names)
+        return like(newdata, labelled_limits(self.sample, inputs, limits, self.output_names))
 
     def _delta(self) -> Drawn:
         return Drawn(self.predictor, "" if self.converged else " The chains disagree somewhat.")

@@ -16,7 +16,7 @@ from pynnet.data.source import Source
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError, warn
 from pynnet.formula.terms import formula_text
-from pynnet.inference.coefficients import TEST_COLUMNS
+from pynnet.inference.coefficients import TEST_COLUMNS, Coefficients
 from pynnet.inference.delta import Delta
 from pynnet.inference.uncertainty import Bias
 from pynnet.models.fit import Refit
@@ -36,6 +36,7 @@ from pynnet.models.multinom.summary import (
 )
 from pynnet.models.multinom.tests import nested_test, ratio_name, wald_test
 from pynnet.models.network_fit import NetworkFit
+from pynnet.models.regression import RegressionFit
 from pynnet.network.derivatives import hessian
 from pynnet.network.shape import Network
 from pynnet.optimize.whitening import Basis
@@ -46,14 +47,16 @@ from pynnet.predictors.network import NetworkPredictor, training_data
 class MultinomModel(MultinomArguments):
     """`multinom`'s model."""
 
-    def fit(self, sample: Sample, report: Report = None) -> "MultinomFit":
-        """Fit these rows, with no checks of the arguments and no warnings."""
+    def fit(self, sample: Sample, report: Report = None, wts: Any = None) -> "MultinomFit":
+        """Fit these rows, with no checks and no warnings. Only the user's call starts at `Wts`."""
         counts, baseline = Counts.of(sample, self.kind), self.baseline(sample.design)
         with single_blas_thread:
             if self.firth:  # the maximum is only the start, so it is not held to `maxit`
                 estimate = maximum_likelihood(counts, baseline)
             else:
-                estimate = maximum_likelihood(counts, baseline, self.decay, self.control, report)
+                estimate = maximum_likelihood(
+                    counts, baseline, self.decay, self.control, report, wts
+                )
             separated = estimate.separation is not None
             if firth := self.firth or (self.rescue and separated):
                 estimate = bias_reduced(counts, estimate, self.maxit, report)
@@ -75,7 +78,9 @@ class MultinomModel(MultinomArguments):
     def run(self, sample: Sample, source: Source) -> "MultinomFit":
         """Check the arguments, fit, and warn of whatever needs a second look."""
         model = self.checked(sample)
-        fit = replace(model.fit(sample, print_progress if model.trace else None), source=source)
+        fit = replace(
+            model.fit(sample, print_progress if model.trace else None, model.Wts), source=source
+        )
         if model.trace:
             end = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
             print(f"final  value {fit.value:f} \n{end}")
@@ -85,7 +90,7 @@ class MultinomModel(MultinomArguments):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MultinomFit(NetworkFit):
+class MultinomFit(RegressionFit, NetworkFit):
     """What `multinom` returns. It has all that a `Fit` and a `NetworkFit` have.
 
     Attributes
@@ -102,6 +107,7 @@ class MultinomFit(NetworkFit):
         Whether the rows are separated, so that only Firth's penalty keeps the estimates finite.
     """
 
+    predictor: NetworkPredictor
     recipe: MultinomModel
     basis: Basis
     theta: Floats
@@ -287,10 +293,17 @@ class MultinomFit(NetworkFit):
 
     def _square(self, values: Floats) -> pd.DataFrame:
         """Label a value for each pair of coefficients."""
-        labels = self.vcoefnames
-        if len(self.compared) > 1:
-            labels = [f"{name}:{term}" for name in self.compared for term in labels]
-        return pd.DataFrame(values, labels, labels)
+        return pd.DataFrame(values, self._labels, self._labels)
+
+    @property
+    def _labels(self) -> list[str]:
+        if len(self.compared) == 1:
+            return self.vcoefnames
+        return [f"{name}:{term}" for name in self.compared for term in self.vcoefnames]
+
+    @property
+    def _coefficients(self) -> Coefficients:
+        return self._solution.coefficients
 
     def _with_terms(self, sample: Sample, terms: list[str]) -> "MultinomFit":
         """Fit these terms, with this intercept, offsets and penalty, to a sample that has them."""
