@@ -19,6 +19,7 @@ import pynnet.sklearn
 NAVIGATION = {
     "Models": [
         "docs/nnet",
+        "docs/bnn",
         "docs/families",
         "docs/multinom",
         "docs/mlp",

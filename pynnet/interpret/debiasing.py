@@ -155,7 +155,7 @@ class Debiaser:
 
     @cached_property
     def _degrees(self) -> Floats:
-        """The highest power for each number. A few common values say little of the slope at them."""
+        """Each number's highest power. A few common values say little of the slope at them."""
         weights, numbers = self.sample.weights, self.sample.inputs.x.T[~self.fit.design.indicator]
         codes = (np.unique(column, return_inverse=True)[1] for column in numbers)
         ties = [np.square(np.bincount(each, weights) / weights.sum()).sum() for each in codes]

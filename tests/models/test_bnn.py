@@ -64,7 +64,8 @@ def test_the_analyses_take_it(fit, tmp_path):
     table = pn.compare(fit.update(chains=1, draws=40), folds=3, seed=1).table
     assert table.cv_rmse["bnn"] < 0.8 * table.cv_rmse["linear"]
     page = pn.report(fit, tmp_path / "r.html", comparison=False, seed=1).read_text("utf-8")
-    assert "<h2>Relevance" in page and "credible intervals" in page and "Left out" not in page
+    assert "<h2>Relevance" in page and "credible intervals" in page
+    assert page.count("Left out") == page.count("has no term tests") == 1
     assert "Leave-one-out R^2" in str(fit.summary())
     for refused, remedy in (pn.bootstrap, "its draws"), (lambda f: f.aic, r"loo\(\)"):
         with pytest.raises(PynnetError, match=remedy):

@@ -259,6 +259,9 @@ class BnnFit(Fit):
         labels = self.recipe.group_labels
         return pd.RangeIndex(self.predictor.intercepts.shape[1]) if labels is None else labels
 
+    def _table(self) -> pd.DataFrame:
+        return self.relevance
+
     def _groups(self, newdata: Any) -> Ints | None:
         if not self.predictor.intercepts.size:
             return None

@@ -10,7 +10,7 @@ import pandas as pd
 from pynnet.arrays import Floats, Ints
 from pynnet.data.sample import Sample
 from pynnet.data.targets import split_counts
-from pynnet.display import Part, Printable
+from pynnet.display import Part, Result
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.poisson import POISSON
 from pynnet.families.scorer import targets_of
@@ -117,7 +117,7 @@ def diagnose(pointwise: Pointwise, chains: int) -> pd.DataFrame:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LeaveOneOut(Printable):
+class LeaveOneOut(Result):
     """What `BnnFit.loo` returns. ``loo["rmse"]`` is that estimate.
 
     Attributes
