@@ -24,7 +24,7 @@ def draw_gamma_dispersion(
     from scipy.special import gammaln
 
     family, (shape, rate) = posterior.network.family, posterior.prior.noise
-    rate += posterior.weights @ family.loss(family.mean(links), posterior.targets)
+    rate += float(posterior.weights @ family.loss(family.mean(links), posterior.targets))
     precisions, counts = posterior.distinct_precisions
 
     def log_density(at: float) -> float:
