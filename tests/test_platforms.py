@@ -21,7 +21,7 @@ TREES = {
 def test_every_import_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
-    needs = [*project["dependencies"], *extras["sklearn"], *extras["dask"]]
+    needs = [*project["dependencies"], *extras["sklearn"], *extras["dask"], *extras["arviz"]]
     declared = {re.match(r"[\w-]+", need)[0] for need in needs}
     imported = set()
     for node in (node for tree in TREES.values() for node in ast.walk(tree)):

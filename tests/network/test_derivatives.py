@@ -45,7 +45,10 @@ def random_problem(seed, deep):
 
 
 def plain_link(network, wts, x, bags, offsets):
-    unit = [special.expit, np.tanh, lambda z: np.maximum(z, 0)][network.activation]
+    def mixed(z):
+        return np.where(np.arange(z.shape[1]) % 2, np.maximum(z, 0), np.tanh(z))
+
+    unit = [special.expit, np.tanh, lambda z: np.maximum(z, 0), mixed][network.activation]
     looked_up = [
         bag @ place.of(wts) for bag, place in zip(bags, network.embedding_places, strict=True)
     ]
