@@ -27,6 +27,9 @@ from pynnet.models.avnnet.fit import AvnnetFit
 from pynnet.models.baselines.additive import AdditiveFit
 from pynnet.models.baselines.api import additive, linear
 from pynnet.models.baselines.linear import LinearFit
+from pynnet.models.bnn.api import bnn
+from pynnet.models.bnn.fit import BnnFit
+from pynnet.models.bnn.likelihood import LeaveOneOut
 from pynnet.models.fit import Fit
 from pynnet.models.mlp.api import mlp
 from pynnet.models.mlp.fit import MlpFit
@@ -37,6 +40,7 @@ from pynnet.models.nnet.api import nnet
 from pynnet.models.nnet.fit import NnetFit
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
+from pynnet.plots.relevance import plot_relevance
 from pynnet.plots.residuals import plot_residuals
 from pynnet.plots.restarts import plot_restarts
 from pynnet.plots.weights import plot_weights
@@ -47,6 +51,7 @@ from pynnet.version import __version__
 __all__ = [
     "AdditiveFit",
     "AvnnetFit",
+    "BnnFit",
     "Bootstrap",
     "Calibration",
     "Comparison",
@@ -56,6 +61,7 @@ __all__ = [
     "Fit",
     "Importance",
     "Interactions",
+    "LeaveOneOut",
     "LinearFit",
     "MlpFit",
     "ModelTests",
@@ -76,6 +82,7 @@ __all__ = [
     "additive",
     "anova",
     "avnnet",
+    "bnn",
     "bootstrap",
     "calibration",
     "class_ind",
@@ -96,6 +103,7 @@ __all__ = [
     "nnet",
     "plot_history",
     "plot_network",
+    "plot_relevance",
     "plot_residuals",
     "plot_restarts",
     "plot_weights",

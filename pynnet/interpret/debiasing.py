@@ -135,7 +135,7 @@ class Debiaser:
         shares = cases.weights * self._working / cases.unit
         gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
         size = np.sqrt(np.diag(gram) + _RIDGE)
-        lines, ridge = 1 + self._predictor.network.inputs, _RIDGE
+        lines, ridge = 1 + self.sample.inputs.x.shape[1], _RIDGE
         while True:
             factor = np.linalg.cholesky(
                 (gram + np.diag(ridge + 1e-12 * size**2)) / size / size[:, None]
@@ -152,6 +152,14 @@ class Debiaser:
     def _moments(self) -> tuple[Floats, Floats]:
         mean, spread = moments(self.sample.inputs.x.T, self.sample.weights)
         return mean, np.where(spread > 0, spread, np.inf)
+
+    @cached_property
+    def _degrees(self) -> Floats:
+        """Each number's highest power. A few common values say little of the slope at them."""
+        weights, numbers = self.sample.weights, self.sample.inputs.x.T[~self.fit.design.indicator]
+        codes = (np.unique(column, return_inverse=True)[1] for column in numbers)
+        ties = [np.square(np.bincount(each, weights) / weights.sum()).sum() for each in codes]
+        return 1 / (4 * np.array(ties))
 
     @cached_property
     def _wts(self) -> Floats:
@@ -176,9 +184,13 @@ class Debiaser:
         lines = np.column_stack([np.ones(len(z)), z])
         if not network.hidden:
             return _LINE * lines, z[:, :0], lines
-        hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
         squares = _CURVE * bounded * bounded
+        if not isinstance(self.fit.predictor, NetworkPredictor):
+            # A posterior has no one set of units, so higher powers take their place.
+            powers = [_CURVE * bounded[:, self._degrees >= k] ** k for k in range(1, 6)]
+            return np.hstack([_LINE * lines, *powers]), z[:, :0], lines
+        hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
         plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
         if not network.is_classic:  # its first layer's outputs must do
             return plain, z[:, :0], lines

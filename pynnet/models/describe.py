@@ -27,7 +27,7 @@ def rows_text(sample: Sample) -> str:
     return text
 
 
-def quality_text(fit: Fit) -> str:
+def quality_text(fit: Fit, dispersion: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
     measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
     explained = f"{1 - fit.deviance / fit.null_deviance:.4f}"
@@ -40,14 +40,14 @@ def quality_text(fit: Fit) -> str:
     if fit.predictor.response.levels is not None:
         right = fit.predictor.probabilities(fit.fitted).argmax(axis=1) == fit.sample.y.ravel()
         text += f"\nAccuracy on these rows {np.average(right, weights=fit.sample.weights):.4f}"
-    return "\n".join([text, *family_notes(fit)])
+    return "\n".join([text, *family_notes(fit, dispersion)])
 
 
-def family_notes(fit: Fit) -> list[str]:
+def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
     """Give the family's own estimates, and point to another family where one would suit."""
     family, response = fit.family, fit.design.response
     notes = [family.describe(fit.lev)]
-    if not family.least_squares and not family.extras.size and fit._is_scattered:
+    if dispersion and not family.least_squares and not family.extras.size and fit._is_scattered:
         with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
             notes.append(_dispersion_text(fit))
     if response.ordered and family.in_r and len(response.levels or ()) > 2:

@@ -13,6 +13,7 @@ from pynnet.arrays import Floats, Ints
 from pynnet.data.choosing import family_reading
 from pynnet.data.design import Design
 from pynnet.data.folds import Fold
+from pynnet.data.inputs import Inputs
 from pynnet.data.labels import labelled, labelled_classes, labelled_limits, like
 from pynnet.data.observed import precisions, read_observed
 from pynnet.data.sample import Sample
@@ -230,7 +231,7 @@ class Fit(Result, Stored):
             The output units; the most probable class (the first, in a tie); a probability for
             every class; the output units' inputs; or the mean or probabilities, whichever apply.
         interval : {"confidence", "prediction"}, optional
-            Add delta-method limits for the mean or probability, or for a new response.
+            Add limits for the mean or probability, or for a new response.
         level : float
             The intervals' coverage.
 
@@ -246,7 +247,7 @@ class Fit(Result, Stored):
             return self._limits(self._delta(), self._noise, newdata, type, interval, level)
         predictor = self.predictor
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        values = predictor.outputs(inputs, link=type == "link")
+        values = self._outputs(inputs, newdata, type == "link")
         names = predictor.link_names if type == "link" else self.output_names
         if type in ("class", "probs"):
             values, names = predictor.probabilities(values), self.lev or []
@@ -254,6 +255,10 @@ class Fit(Result, Stored):
             codes = np.where(inputs.complete, values.argmax(axis=1), -1)
             return like(newdata, labelled_classes(self.training, inputs, codes, predictor.response))
         return like(newdata, labelled(self.training, inputs, values, names))
+
+    def _outputs(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
+        """Return the outputs for the `inputs` of `newdata`, whose other columns may matter too."""
+        return self.predictor.outputs(inputs, link)
 
     @property
     def _response_type(self) -> str:
@@ -446,7 +451,8 @@ class Fit(Result, Stored):
 
     def _scored(self, newdata: Any) -> Floats:
         """Return what is scored for new rows."""
-        return self.predictor.scored(self.design.inputs(newdata, strict=False))
+        inputs = self.design.inputs(newdata, strict=False)
+        return self.predictor.scored(inputs, self._outputs(inputs, newdata, False))
 
     def _delta(self) -> Uncertainty:
         """Return the uncertainty that is known without resampling."""

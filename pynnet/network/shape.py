@@ -22,6 +22,7 @@ class Activation(IntEnum):
     LOGISTIC = 0
     TANH = 1
     RELU = 2
+    MIXED = 3  # tanh and ReLU units by turns
 
 
 class Embedding(NamedTuple):

@@ -32,6 +32,7 @@ from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.history import plot_history
 from pynnet.plots.network import plot_network
+from pynnet.plots.relevance import plot_relevance
 from pynnet.plots.residuals import plot_residuals
 from pynnet.plots.restarts import plot_restarts
 from pynnet.reporting.findings import (
@@ -74,6 +75,7 @@ def report(
         By default, the model and its response.
     resamples : int, optional
         For the bands: 1000, or 200 for an `mlp` or a large fit. 0 leaves the bands out.
+        A `bnn` has bands from its draws.
     comparison : bool
         False leaves out the comparison, which refits the model ten times.
     seed : int, optional
@@ -94,6 +96,7 @@ def report(
         "Effects": page.effects,
         "Comparison": page.comparison,
         "Importance and tests": page.tests,
+        "Relevance": page.relevance,
         "Interactions": page.interactions,
         "Confusion matrix" if fit.lev and fit.family != ORDINAL else "Residuals": page.errors,
         "Data": page.data,
@@ -174,6 +177,11 @@ class _Page:
             caption = "The criterion at the end of each random start. The lowest is the fit."
             yield figure(plot_restarts, self.fit, caption=caption)
 
+    def relevance(self) -> Iterator[str]:
+        if hasattr(self.fit, "relevance"):
+            caption = "The size of slope that the prior has learnt to expect of each term."
+            yield figure(plot_relevance, self.fit, caption=caption)
+
     def effects(self) -> Iterator[str]:
         varied = list(effects(self.fit, grid=2).table["variable"].unique())
         if len(varied) > _MOST_PANELS:
@@ -181,12 +189,13 @@ class _Page:
             yield paragraph(f"The {_MOST_PANELS} most important of {len(varied)} variables.")
             varied = ranked[:_MOST_PANELS]
         source: Any = self.fit
-        if self.resamples:
+        drawn = hasattr(self.fit, "relevance")  # a posterior has its own bands
+        if self.resamples and not drawn:
             try:
                 source = bootstrap(self.fit, self.resamples, self.seed)
             except PynnetError as reason:
                 yield paragraph(f"There are no bands. {reason}", "note")
-        curves = effects(source, varied)
+        curves = effects(source, varied, interval=drawn)
         yield figure(curves.plot, caption=". ".join(n.rstrip(".") for n in curves.notes) + ".")
         found = slopes(source, varied)
         note = f"The average change in {found.label} for each unit of a variable. {found.note}"
