@@ -38,9 +38,10 @@ class Inputs:
 
     def take(self, rows: Any) -> "Inputs":
         """Return the rows at these positions, or in this mask or slice."""
+        x = np.asfortranarray(self.x[rows]) if isinstance(rows, slice) else None  # much quicker
         rows = positions(rows, len(self))
         return Inputs(
-            np.take(self.x.T, rows, axis=1).T,
+            np.take(self.x.T, rows, axis=1).T if x is None else x,
             None if self.offset is None else self.offset[rows],
             self.complete[rows],
             None if self.index is None else self.index.take(rows),

@@ -48,12 +48,12 @@ class Delta(Uncertainty):
     def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Sum the Jacobian over the rows first, so that only one row of moves is ever formed."""
         predictor, outputs = self.predictor, self.predictor.outputs(inputs)
-        jacobian = predictor.jacobian(inputs)
-        by_link = predictor.family.moved(np.eye(jacobian.shape[1])[:, None], outputs)
+        links = len(predictor.link_names) + predictor.family.extras.size
+        by_link = predictor.family.moved(np.eye(links)[:, None], outputs)
         columns, means = coefficients.reshape(len(inputs), -1), outputs.shape[1]
-        weighted = np.einsum("lrk,rc->ckrl", by_link, columns).reshape(columns.shape[1] * means, -1)
+        weighted = np.einsum("lrk,rc->ckrl", by_link, columns).reshape(-1, len(inputs), links)
         with single_blas_thread:
-            moves = (weighted @ jacobian.reshape(-1, len(self.root)) @ self.root).T
+            moves = (predictor.summed_jacobian(inputs, weighted) @ self.root).T
         moves = moves.reshape(len(moves), *coefficients.shape[1:], means)
         minima = summed(self._at_minima(inputs, False), coefficients)
         return self._stacked(summed(outputs, coefficients), moves, minima)

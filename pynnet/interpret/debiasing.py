@@ -163,9 +163,8 @@ class Debiaser:
 
     @cached_property
     def _wts(self) -> Floats:
-        return self._predictor.raw_wts.reshape(-1, self._predictor.network.size)[
-            0
-        ]  # of an average, the first
+        """The network's raw weights; of an average, the first's."""
+        return self._predictor.raw_wts.reshape(-1, self._predictor.network.size)[0]
 
     @cached_property
     def _outgoing(self) -> Floats:
@@ -177,45 +176,47 @@ class Debiaser:
             outgoing = outgoing / np.where(spread > 0, spread, np.inf)[:, None]
         return np.abs(outgoing).max(axis=0)
 
-    def _parts(self, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
-        """Return the plain regressors, and two factors whose products by row are the others."""
+    def _parts(self, inputs: Inputs) -> tuple[Floats, Floats]:
+        """Return the curves, and the factors whose products with each line are the others."""
         network, (mean, spread) = self._predictor.network, self._moments
-        z = (inputs.x - mean) / spread
-        lines = np.column_stack([np.ones(len(z)), z])
+        free = np.full((len(inputs), 1), _LINE)
         if not network.hidden:
-            return _LINE * lines, z[:, :0], lines
-        bounded = np.tanh(z[:, ~self.fit.design.indicator] / 2)
-        squares = _CURVE * bounded * bounded
+            return free[:, :0], free
+        numeric = ~self.fit.design.indicator
+        bounded = np.tanh((inputs.x[:, numeric] - mean[numeric]) / (2 * spread[numeric]))
         if not isinstance(self.fit.predictor, NetworkPredictor):
             # A posterior has no one set of units, so higher powers take their place.
             powers = [_CURVE * bounded[:, self._degrees >= k] ** k for k in range(1, 6)]
-            return np.hstack([_LINE * lines, *powers]), z[:, :0], lines
+            return np.hstack(powers), free
+        squares = _CURVE * bounded * bounded
         hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
-        plain = np.hstack([_LINE * lines, squares, squares * bounded, hidden])
+        curves = np.hstack([squares, squares * bounded, hidden])
         if not network.is_classic:  # its first layer's outputs must do
-            return plain, z[:, :0], lines
-        return plain, hidden * (1 - hidden) * self._outgoing, lines
+            return curves, free
+        return curves, np.hstack([free, hidden * (1 - hidden) * self._outgoing])
 
-    def _cut(self, inputs: Inputs) -> Iterator[tuple[slice, tuple[Floats, Floats, Floats]]]:
+    def _cut(self, inputs: Inputs) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
+        """Yield each block's rows, their `_parts`, and their centred inputs."""
         step = max(_BLOCK_NUMBERS // self._predictor.network.size, 256)
         for start in range(0, len(inputs), step):
             check_interrupt()
             rows = slice(start, start + step)
             block = inputs if step >= len(inputs) else inputs.take(rows)
-            plain, slopes, lines = self._parts(block)
+            curves, factors = self._parts(block)
             size = self._predictor.outputs(block) if self.fit.family.logarithmic else 1.0
-            yield rows, (plain * size, slopes * size, lines)
+            yield rows, curves * size, factors * size, block.x - self._moments[0]
 
     def _blocks(self) -> Iterator[tuple[slice, Floats]]:
-        for rows, (plain, slopes, lines) in self._cut(self.sample.inputs):
-            products = (slopes[:, :, None] * lines[:, None]).reshape(len(plain), -1)
-            yield rows, np.hstack([plain, products])
+        for rows, curves, factors, centred in self._cut(self.sample.inputs):
+            products = factors[:, :, None] * (centred / self._moments[1])[:, None]
+            yield rows, np.hstack([factors, products.reshape(len(factors), -1), curves])
 
     def total(self, inputs: Inputs, shares: Floats) -> Floats:
         """Return the regressors' weighted sum over the rows."""
+        sums = []
         with single_blas_thread:
-            sums = [
-                np.append(shares[rows] @ plain, (slopes.T * shares[rows]) @ lines)
-                for rows, (plain, slopes, lines) in self._cut(inputs)
-            ]
+            for rows, curves, factors, centred in self._cut(inputs):
+                own = shares[rows]
+                products = (factors.T * own) @ centred / self._moments[1]
+                sums.append(np.concatenate([own @ factors, products.ravel(), own @ curves]))
         return np.sum(sums, axis=0)

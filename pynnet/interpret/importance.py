@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pynnet.arguments import choice, whole_number
-from pynnet.arrays import Floats, moments
+from pynnet.arrays import Bools, Floats, Ints, moments
+from pynnet.data.design import Design
 from pynnet.data.observed import x_and_y
 from pynnet.data.targets import as_cases
 from pynnet.display import Part, Result
 from pynnet.errors import PynnetError
 from pynnet.families.scorer import loss_name, targets_of
+from pynnet.formula.syntax import names_in
 from pynnet.interpret.variables import Rows, shown_outputs
 from pynnet.models.fit import Fit, as_fit, observed_in
 from pynnet.models.network_fit import NetworkFit
@@ -108,22 +110,41 @@ def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFra
     rows, targets = _scored_rows(fit, newdata)
     predictor, cases = fit.predictor, fit.family.cases(targets)
 
-    def mean_loss(changed: Rows) -> float:
-        inputs = changed.inputs()
-        weights = changed.weights * inputs.complete
-        losses = predictor.judge.scores(predictor.outputs(inputs), targets)[0]
+    inputs, own = rows.inputs(), _own_columns(fit.design)
+    varied = predictor.varying(inputs)
+
+    def mean_loss(outputs: Floats, complete: Bools) -> float:
+        weights, losses = rows.weights * complete, predictor.judge.scores(outputs, targets)[0]
         return float((weights * losses).sum() / (weights * cases).sum())
 
-    original, mass = mean_loss(rows), rows.weights * cases
+    def shuffled_loss(name: str, donors: Ints) -> float:
+        if name in own and inputs.complete.all():
+            return mean_loss(varied(own[name], inputs.x[:, own[name]][donors]), inputs.complete)
+        changed = rows.shuffled(name, donors).inputs()
+        return mean_loss(predictor.outputs(changed), changed.complete)
+
+    original, mass = mean_loss(predictor.outputs(inputs), inputs.complete), rows.weights * cases
     rises, even = np.empty((repeats, len(names))), np.ptp(mass) == 0
     for k in range(repeats):
         random, shares = generator(seed, k), mass / mass.sum()
         donors = (
             random.permutation(len(rows)) if even else random.choice(len(rows), len(rows), p=shares)
         )
-        rises[k] = [mean_loss(rows.shuffled(name, donors)) - original for name in names]
+        rises[k] = [shuffled_loss(name, donors) - original for name in names]
     spread = rises.std(axis=0, ddof=1) if repeats > 1 else np.nan
     return pd.DataFrame({"variable": names, "importance": rises.mean(axis=0), "sd": spread})
+
+
+def _own_columns(design: Design) -> dict[str, Ints]:
+    """Return the columns of each variable that shares none, and so is shuffled by moving them."""
+    columns: dict[str, list[int]] = {}
+    shared = {name for label in design.offsets for name in names_in(design.expressions[label].tree)}
+    for label, held in design.term_variables.items():
+        if len(held) == 1 and label not in design.bags:
+            columns.setdefault(held[0], []).extend(design.terms[label])
+        else:
+            shared.update(held)
+    return {name: np.array(own, np.int64) for name, own in columns.items() if name not in shared}
 
 
 def _scored_rows(fit: Fit, newdata: Any) -> tuple[Rows, Floats]:

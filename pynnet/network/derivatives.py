@@ -39,6 +39,17 @@ def jacobian(network: Network, wts: Floats, data: Data) -> Floats:
     return result
 
 
+def summed_jacobian(network: Network, wts: Floats, data: Data, coefficients: Floats) -> Floats:
+    """Sum the Jacobian with each of a stack of coefficients, rows by links, without forming it."""
+    state, result = _State.at(network, wts, data), np.zeros((len(coefficients), network.size))
+    own, extras = np.split(coefficients.swapaxes(1, 2), [network.outputs], axis=1)
+    result[:, network.size - network.extras :] = extras.sum(axis=2)
+    network.layers[-1].of(result)[:] = own @ state.sources.T
+    if network.hidden:
+        network.layers[0].of(result)[:] = state.outgoing.T @ own * state.slopes @ state.inputs.T
+    return result
+
+
 def hessian(
     network: Network, wts: Floats, data: Data, weights: Floats, gauss_newton: bool = False
 ) -> Floats:

@@ -6,6 +6,7 @@ the coefficients, and each column's share of the effective degrees of freedom.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from pynnet.parallel import check_interrupt
 _REACH = 18.0  # how far log λ may move from its start
 _RIDGE = 1e-3  # keeps the slopes of separated classes finite
 _ITERATIONS, _SETTLED = 200, 5e-3
+_HASTE, _LONGEST_MOVE = 1.7, 2.0  # of log λ's updates
+_MANY_CLASSES, _MANY_COEFFICIENTS = 6, 300
 
 
 def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple[Floats, Floats]:
@@ -69,6 +72,8 @@ def smooth_classes(
     order does not matter.
     `added` holds further cases, rows by classes, which are neither weighted nor censored.
     """
+    from scipy.special import log_softmax
+
     classes = counts.shape[1]
     contrasts = np.linalg.svd(np.ones((1, classes)))[2][1:]
     mass = (weights if censored else weights * counts.sum(axis=1)) + added.sum(axis=1)
@@ -76,8 +81,7 @@ def smooth_classes(
 
     def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
         """Return the loss, the probabilities, and the counts that they should match."""
-        link = x @ (beta.reshape(classes - 1, -1).T @ contrasts) + offsets
-        logs = link - np.logaddexp.reduce(link, axis=1, keepdims=True)
+        logs = log_softmax(x @ (beta.reshape(classes - 1, -1).T @ contrasts) + offsets, axis=1)
         p, cost = np.exp(logs), -(added * logs).sum()
         if not censored:
             return cost - weights @ (counts * logs).sum(axis=1), p, counts
@@ -87,7 +91,9 @@ def smooth_classes(
     def derivatives(beta: Floats) -> _Derivatives:
         _, p, expected = evaluate(beta)
         slope = contrasts @ (p.T * mass - expected.T * weights - added.T) @ x
-        return _Derivatives(slope.ravel(), _information(x, p, mass, contrasts))
+        if classes >= _MANY_CLASSES and slope.size > _MANY_COEFFICIENTS:
+            return _Derivatives(slope.ravel(), partial(_solve_by_class, x, p, mass, contrasts))
+        return _Derivatives(slope.ravel(), partial(_solve, _information(x, p, mass, contrasts)))
 
     ridge = np.tile(np.append(_RIDGE**2, np.full(len(owner) - 1, _RIDGE)), classes - 1)
     owners = np.tile(owner, classes - 1)
@@ -117,12 +123,15 @@ def smooth_family(
         information = np.block(
             [[(x.T * second[0, 0]) @ x, cross.T], [cross, second[1:, 1:].sum(2)]]
         )
+        free = own.free_dispersion
         pearson = float(weights @ ((targets - mean) ** 2 / own.variance(mean))[:, 0])
         slope = np.append(first[0] @ x, first[1:].sum(axis=1))
-        return _Derivatives(slope, information, pearson if own.free_dispersion else None)
+        return _Derivatives(slope, partial(_solve, information), pearson if free else None)
 
     owners = np.append(owner, np.zeros(len(begin) - width, np.int64))
-    start = _starting_lambdas(derivatives(begin).information.diagonal(), owners)
+    own, mean = at(begin)
+    curvature = weights * own.derivatives(mean.T, targets.T, True)[1][0, 0]
+    start = _starting_lambdas(curvature @ x**2, owner)
     ridge = np.full(len(begin), _RIDGE**2)
     beta, shares = _reml(loss, derivatives, begin, ridge, owners, start, weights.sum())
     return beta[:width, None], shares[:width], family.at(beta[width:])
@@ -132,7 +141,7 @@ class _Derivatives(NamedTuple):
     """Of a loss; and Pearson's statistic, if the dispersion is to be estimated."""
 
     slope: Floats
-    information: Floats
+    solve: Callable[[Floats, Floats], tuple[Floats, Floats]]  # as `_solve` does
     pearson: float | None = None
 
 
@@ -147,27 +156,64 @@ def _reml(
 ) -> tuple[Floats, Floats]:
     """Alternate Newton's steps with Fellner and Schall's update of the λs."""
     before: Any
-    lambdas, before = start, np.inf * start
+    lambdas, before, last, stride = start, np.inf * start, 0 * start, np.ones(len(start))
     for _ in range(_ITERATIONS):
         check_interrupt()
         penalty = np.where(owner > 0, np.append(0.0, lambdas)[owner], ridge)
-        slope, information, pearson = derivatives(beta)
+        slope, solve, pearson = derivatives(beta)
         value, slope = loss(beta) + penalty @ beta**2 / 2, slope + penalty * beta
-        inverse = np.linalg.inv(information + np.diag(penalty))
-        step, length = -inverse @ slope, 1.0
+        (step, variances), length = solve(penalty, -slope), 1.0
         while length > 1e-6:
             trial = beta + length * step
             if loss(trial) + penalty @ trial**2 / 2 <= value:
                 break
             length /= 2
-        beta, shares = beta + length * step, 1 - penalty * np.diag(inverse)
+        beta, shares = beta + length * step, 1 - penalty * variances
         spent, size = (np.bincount(owner, values)[1:] for values in (shares, beta**2))
         scale = 1.0 if pearson is None else max(pearson / max(n - shares.sum(), 1.0), 1e-12)
         if -step @ slope < 1e-4 * scale and np.abs(spent - before).max(initial=0.0) < _SETTLED:
             break
-        lambdas = scale * spent / (size + 1e-200)
+        # The update creeps, most of all towards a straight line, so it speeds up until it turns.
+        move = np.log((scale * spent + 1e-200).clip(1e-200) / (size + 1e-200) / lambdas)
+        stride = np.where(move * last > 0, _HASTE * stride, np.maximum(stride / _HASTE**2, 1.0))
+        reach = np.maximum(np.abs(move), _LONGEST_MOVE)
+        lambdas, last = lambdas * np.exp((stride * move).clip(-reach, reach)), move
         before, lambdas = spent, lambdas.clip(start * np.exp(-_REACH), start * np.exp(_REACH))
     return beta, shares
+
+
+def _solve(information: Floats, penalty: Floats, pull: Floats) -> tuple[Floats, Floats]:
+    """Return the penalised information's inverse times `pull`, and that inverse's diagonal."""
+    inverse = np.linalg.inv(information + np.diag(penalty))
+    return inverse @ pull, np.diag(inverse)
+
+
+def _solve_by_class(
+    x: Floats, p: Floats, mass: Floats, contrasts: Floats, penalty: Floats, pull: Floats
+) -> tuple[Floats, Floats]:
+    """Do as `_solve` does, in time proportional to the classes.
+
+    The step is exact, by conjugate gradients. The diagonal is that of each class's own block.
+    """
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    count, width = len(contrasts), x.shape[1]
+    own = (mass * (count + 1) / count) * (p * (1 - p)).T
+    blocks = np.linalg.inv([(x.T * w) @ x + np.diag(penalty[:width]) for w in own])
+
+    def times(beta: Floats) -> Floats:
+        moves = p * (x @ (beta.reshape(count, -1).T @ contrasts))
+        moves -= p * moves.sum(axis=1, keepdims=True)
+        return (contrasts @ (moves.T @ weighted)).ravel() + penalty * beta
+
+    def roughly(slope: Floats) -> Floats:
+        by_class = contrasts.T @ slope.reshape(count, -1)
+        return np.ravel(contrasts @ (blocks @ by_class[..., None])[..., 0])
+
+    weighted = mass[:, None] * x
+    matrix, helper = (LinearOperator((pull.size,) * 2, f, dtype=float) for f in (times, roughly))
+    step = cg(matrix, pull, rtol=1e-2, maxiter=100, M=helper)[0]
+    return step, np.tile(blocks.diagonal(axis1=1, axis2=2).mean(axis=0), count)
 
 
 def _starting_lambdas(information: Floats, owner: Ints) -> Floats:

@@ -1,16 +1,18 @@
 """Predictions of a network, and of an average of networks."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, Ints
+from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.data.targets import count_outputs, offsets_of
 from pynnet.families.scorer import targets_of
-from pynnet.network.derivatives import jacobian
+from pynnet.network.derivatives import jacobian, summed_jacobian
 from pynnet.network.evaluate import predict
 from pynnet.network.kernels.workspace import Data, make_data
 from pynnet.network.shape import Network
@@ -50,6 +52,34 @@ class NetworkPredictor(Parametric):
         data = kernel_data(self.network, inputs, scaling=self.scaling)
         result = jacobian(self.network, self.wts, data)
         return result if self.scaling is None else result * self.scaling.y_scale[:, None]
+
+    def summed_jacobian(self, inputs: Inputs, coefficients: Floats) -> Floats:
+        """Sum `jacobian` with each of a stack of coefficients, which are rows by links."""
+        data = kernel_data(self.network, inputs, scaling=self.scaling)
+        scale = 1.0 if self.scaling is None else self.scaling.y_scale
+        return summed_jacobian(self.network, self.wts, data, coefficients * scale)
+
+    def varying(self, inputs: Inputs) -> Callable[[Ints, Floats], Floats]:
+        """Return what gives the `outputs` of these rows, with other values in some columns.
+
+        With many columns, a narrow network reads the first layer's sums and only the changes.
+        """
+        network, raw, reading = self.network, self.raw_wts, self.network.from_inputs
+        if raw.ndim > 1 or network.embeddings or network.inputs < 2 * len(reading):
+            return super().varying(inputs)
+        with single_blas_thread:
+            sums = raw[reading] @ inputs.x.T
+        others = np.delete(raw, reading.ravel())
+
+        def outputs(columns: Ints, values: Floats) -> Floats:
+            x = np.vstack([sums, (values - inputs.x[:, columns]).T]).T
+            narrow = replace(network, inputs=x.shape[1])
+            wts = np.empty(narrow.size)
+            wts[np.delete(np.arange(narrow.size), narrow.from_inputs.ravel())] = others
+            wts[narrow.from_inputs] = np.hstack([np.eye(len(sums)), raw[reading[:, columns]]])
+            return predict(narrow, wts, kernel_data(narrow, replace(inputs, x=x)))
+
+        return outputs
 
     def _unscaled(self, wts: Floats) -> Floats:
         return wts if self.scaling is None else self.scaling.unscaled_wts(self.network, wts)

@@ -1,12 +1,13 @@
 """What turns a model's inputs into its predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, Ints
 from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
 from pynnet.data.response import Response
@@ -43,6 +44,16 @@ class Predictor(Stored):
     def outputs(self, inputs: Inputs, link: bool = False) -> Floats:
         """Return rows by output units, in the data's units; `link` skips the units' function."""
         raise NotImplementedError
+
+    def varying(self, inputs: Inputs) -> Callable[[Ints, Floats], Floats]:
+        """Return what gives the `outputs` of these rows, with other values in some columns."""
+
+        def outputs(columns: Ints, values: Floats) -> Floats:
+            x = inputs.x.copy(order="F")
+            x[:, columns] = values
+            return self.outputs(replace(inputs, x=x))
+
+        return outputs
 
     @cached_property
     def response(self) -> Response:
@@ -115,6 +126,10 @@ class Parametric(Predictor):
     def jacobian(self, inputs: Inputs) -> Floats:
         """Differentiate the links by `wts`: rows by links by weights."""
         raise NotImplementedError
+
+    def summed_jacobian(self, inputs: Inputs, coefficients: Floats) -> Floats:
+        """Sum `jacobian` with each of a stack of coefficients, which are rows by links."""
+        return np.tensordot(coefficients, self.jacobian(inputs), 2)
 
 
 def output_labels(predictor: Predictor) -> list[str]:
