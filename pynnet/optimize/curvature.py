@@ -6,8 +6,7 @@ from pynnet.optimize.state import Search, SolverOptions, copy, dot
 
 # BFGS is slow to learn that the criterion is flatter than it thought, as it is in most of a
 # network's directions. Letting the whole estimate grow a little saves a third of the iterations.
-# It shrinks again when a step had to be cut, or every later step would be too long as well.
-_MOST_GROWTH, _MOST_SHRINKAGE = 1.1, 0.75
+_MOST_GROWTH = 1.1
 
 
 @inner
@@ -45,7 +44,7 @@ def update(options: SolverOptions, search: Search, step: float) -> None:
     else:
         if status.updates == 0:
             _set_identity(search.curvature)
-        least = _MOST_SHRINKAGE if step < 1.0 else 1.0
+        least = options.shrinkage if step < 1.0 else 1.0
         grow = 1.0 if options.replay_r else min(max(expected / sc, least), _MOST_GROWTH)
         _update_matrix(search.curvature, grow, s, c, sc, search.gradient, search.new_gradient)
         copy(c, s)

@@ -7,11 +7,10 @@ import numpy as np
 from pynnet.arrays import Bools, Floats
 from pynnet.network.kernels.workspace import Data
 from pynnet.optimize.preconditioner import Preconditioner
-from pynnet.optimize.restarts import PARALLEL_WORK, Control, make_problem
+from pynnet.optimize.restarts import LONG_TABLE, PARALLEL_WORK, Control, make_problem
 from pynnet.optimize.search import Problem, minimise
 from pynnet.parallel import run
 
-LONG_TABLE = 5000  # rows
 _ITERATIONS, _LONG_TABLE_ITERATIONS, _TOLERANCE = 100, 50, 1e-6
 _SHAKE = 0.35  # half the usual range of starting weights
 

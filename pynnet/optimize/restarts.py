@@ -16,6 +16,9 @@ from pynnet.optimize.search import Problem, Solutions, join, minimise
 from pynnet.optimize.state import SolverOptions
 from pynnet.parallel import job_count, run
 
+LONG_TABLE = 5000  # rows
+# Shrinking saves half the evaluations. On short tables, overlong steps find better minima.
+_SHRINKAGE = 0.75
 _DENSE_WEIGHTS, _HISTORY = 1000, 20  # beyond the first, BFGS keeps only this many steps
 # Work in multiplications: to pay for a thread, and in a task between steps of a progress bar.
 PARALLEL_WORK, _TASK_WORK = 10_000_000, 1_000_000_000
@@ -60,6 +63,7 @@ def make_problem(
         unit=units.null_loss * units.total_weight / data.n if units else 1.0,
         reach=units.reach if units else 1.0,
         history=_HISTORY if limited else 0,
+        shrinkage=_SHRINKAGE if data.n > LONG_TABLE else 1.0,
     )
     return Problem(network, data, options)
 

@@ -45,6 +45,7 @@ class SolverOptions(NamedTuple):
     unit: float  # of the criterion, for the tolerances
     reach: float  # the longest step, in these coordinates, before any curvature is known
     history: int  # pairs that limited-memory BFGS keeps; 0 for a dense matrix
+    shrinkage: float  # the least factor for that matrix, after a step that had to be cut
 
 
 _COUNTERS = "request iterations passes updates ending trials stalls start rows primed".split()  # noqa: SIM905

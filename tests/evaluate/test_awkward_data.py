@@ -96,7 +96,7 @@ def test_a_report_describes_frequency_weights_as_repeated_rows(data, tmp_path):
     )
     page = pn.report(fit, tmp_path / "fit.html", resamples=0, comparison=False).read_text("utf-8")
     for figure in (repeated.std(), repeated.max()):
-        assert f"<td>{figure:.5g}</td>" in page
+        assert f"<td>{figure:.4g}</td>" in page
 
 
 def test_a_long_legend_leaves_the_picture_its_width(data):

@@ -163,5 +163,5 @@ def test_olden_and_garson_by_hand():
 
 
 def test_slopes_refuse_values_that_they_would_not_use(ozone):
-    with pytest.raises(pn.PynnetError, match=r"only names: \['temp'\]"):
+    with pytest.raises(pn.PynnetError, match="two values to compare"):
         pn.slopes(pn.linear("O3 ~ temp", ozone), {"temp": 28})

@@ -13,9 +13,10 @@ from pynnet.data.targets import as_cases, scorer_for
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
 from pynnet.network.evaluate import predict
-from pynnet.optimize.path import LONG_TABLE, shaken, walk
+from pynnet.optimize.path import shaken, walk
 from pynnet.optimize.penalty import ChosenPenalty
 from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.optimize.restarts import LONG_TABLE
 from pynnet.predictors.network import training_data
 from pynnet.predictors.scaling import Scaling
 from pynnet.rng import generator
