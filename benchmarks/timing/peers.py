@@ -32,7 +32,6 @@ def mlp_race(
     hidden: tuple[int, ...],
     epochs: int,
     batch: int,
-    target: float | None = None,
 ) -> Race:
     """Train the same classifier by Adam for equal epochs and batches; compare the accuracies."""
     y = np.unique(np.asarray(y), return_inverse=True)[1]
@@ -49,7 +48,7 @@ def mlp_race(
         model.set_params(max_iter=epochs, n_iter_no_change=epochs).fit(x, y)
         return lambda: model.score(x, y)
 
-    return Race(work, ours, {"scikit-learn": theirs}, lambda a, b: a > b - 0.05, target)
+    return Race(work, ours, {"scikit-learn": theirs}, lambda a, b: a > b - 0.05)
 
 
 def r_folds(data: str, fit: str, response: str) -> str:

@@ -34,7 +34,6 @@ class Race:
     ours: Callable[[], Any]
     peers: dict[str, Runner] = field(default_factory=dict)
     agree: Agreement = field(default=close(1e-6))
-    target: float | None = None
 
 
 @dataclass(frozen=True)

@@ -43,11 +43,19 @@ def last(predicted):
     return np.asarray(predicted).reshape(len(predicted), -1)[:, -1]
 
 
-def test_the_plain_call_finds_the_truth_and_its_limits_cover(fit):
-    _, new = draw(str(fit.family), 1000, 1)
-    smooth = pn.additive(*draw(str(fit.family)), family=str(fit.family))
-    ours, splines = (np.std(last(f.predict(new, "response")) - new["mean"]) for f in (fit, smooth))
+@pytest.mark.parametrize("family", FAMILY_NAMES)
+def test_the_plain_call_is_nearly_as_close_to_an_additive_truth_as_splines_are(family):
+    new, errors = draw(family, 1000, 99)[1], []
+    for seed in range(5):
+        call = draw(family, seed=seed)
+        fits = pn.nnet(*call, family=family, seed=1), pn.additive(*call, family=family)
+        errors.append([np.std(last(f.predict(new, "response")) - new["mean"]) for f in fits])
+    ours, splines = np.mean(errors, axis=0)
     assert ours < 2 * splines
+
+
+def test_the_plain_calls_limits_cover(fit):
+    _, new = draw(str(fit.family), 1000, 1)
     assert fit.predict(new, "link").shape == (1000,)
     assert all(word in str(fit.summary()) for word in ("explained", "Chose decay", "Cross-valid"))
     for source in (fit, pn.bootstrap(fit, 60, seed=1)):
