@@ -94,17 +94,24 @@ class Evaluator:
     def __init__(
         self, network: Network, data: Data, weights: Floats, pool: ThreadPoolExecutor, threads: int
     ) -> None:
-        rows = ALL_ROWS if weights.all() else frozen(np.flatnonzero(weights), np.int64)
+        # Picking rows out costs about twice as much as reading them in order.
+        dense = not data.by_row and 2 * np.count_nonzero(weights) > data.n
+        rows = ALL_ROWS if dense or weights.all() else frozen(np.flatnonzero(weights), np.int64)
         count, layout = rows.size or data.n, layout_of(network)
         self._arguments = layout, data, frozen(weights), rows
         self._chunks = chunks(count, work_of(network, data))
         self._pool = pool
         self._workspaces = [new_workspace(layout, data.n) for _ in self._chunks[:threads]]
-        self._losses = [0.0] * len(self._chunks)
         self._gradients = np.empty((len(self._chunks), network.size))
 
-    def __call__(self, wts: Floats, gradient: Floats | None = None) -> float:
-        """Return the loss at `wts`, and fill `gradient` if it is given."""
+    def __call__(
+        self, wts: Floats, gradient: Floats | None = None, ceiling: float = np.inf
+    ) -> float:
+        """Return the loss at `wts`, and fill `gradient` if it is given.
+
+        A loss above the `ceiling` comes back as infinity, as soon as some rows show that.
+        """
+        self._losses, self._ceiling = [0.0] * len(self._chunks), ceiling
         # Threads take chunks as they become free; next() on one iterator is atomic.
         job = np.array(wts), VALUE if gradient is None else VALUE_AND_GRADIENT
         todo = iter(range(len(self._chunks)))
@@ -120,11 +127,13 @@ class Evaluator:
             other.result()
         if gradient is not None:
             self._gradients.sum(axis=0, out=gradient)
-        return sum(self._losses)
+        return np.inf if (loss := sum(self._losses)) > ceiling else loss
 
     def _work(self, wts: Floats, steps: int, todo: Iterator[int], workspace: Floats) -> None:
         for k in todo:
             check_interrupt()
+            if sum(self._losses) > self._ceiling:
+                return
             first, last = self._chunks[k]
             gradient = self._gradients[k]
             if steps & BACKWARD:

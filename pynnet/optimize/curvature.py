@@ -18,14 +18,6 @@ def reset(search: Search) -> None:
 
 
 @inner
-def resume(search: Search) -> None:
-    """Take the dense matrix as it was given, and aim by it."""
-    search.status[0].updates = 1
-    for k in range(search.gradient.size):
-        search.direction[k] = -dot(search.gradient, search.curvature[k])
-
-
-@inner
 def update(options: SolverOptions, search: Search, step: float) -> None:
     """Learn from a `step` along `direction`, adopt `new_gradient`, and set the next direction."""
     status, s, c = search.status[0], search.direction, search.scratch

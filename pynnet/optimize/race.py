@@ -17,7 +17,7 @@ from pynnet.rng import generator
 
 _RACE_WORK = 4_000_000  # multiplications in an iteration
 # For each heat: the most starts that run, their share of the rows, and their passes over the table.
-_HEATS = ((None, 1 / 8, 25), (4, 1 / 3, 65), (2, 1.0, 100))
+_HEATS, _FINALISTS = ((None, 1 / 8, 25), (6, 1 / 3, 50)), 2
 _ROWS_PER_WEIGHT, _FEWEST_ITERATIONS = 25, 60
 
 Runner = Callable[[Problem, Floats, Floats], Solutions]
@@ -25,36 +25,37 @@ Runner = Callable[[Problem, Floats, Floats], Solutions]
 
 def race(problem: Problem, starts: Floats, weights: Floats, run: Runner) -> Solutions:
     """Have `run` search from the starts, under the case weights."""
-    options, longest = problem.options, problem.options.maxit // (len(_HEATS) + 1)
-    if options.replay_r or problem.work < _RACE_WORK or len(starts) <= 2 or longest < 15:
+    options, count = problem.options, len(starts)
+    longest = options.maxit // (len(_HEATS) + 1)
+    if options.replay_r or problem.work < _RACE_WORK or count <= _FINALISTS or longest < 20:
         return run(problem, starts, weights)
     sample = _sampler(problem.data, weights)
-    fewest = min(_ROWS_PER_WEIGHT * options.free.size / np.count_nonzero(weights), 1.0)
+    fewest = _ROWS_PER_WEIGHT * options.free.size / np.count_nonzero(weights)
     primer = sample(fewest) if fewest < 0.5 and not options.history else None
-    count, whole = len(starts), with_maxit(problem, 0)
     found = Solutions(starts.copy(), np.zeros(count), *np.zeros((2, count), np.int64))
-    for most, share, passes in (*_HEATS, (1, 1.0, options.maxit)):
-        running = np.argsort(found.value, kind="stable")[:most]
-        if most and not (running := running[found.convergence[running] == Status.GIVEN_UP]).size:
-            continue
-        share = max(share, fewest) if primer else 1.0
-        iterations = min(max(int(passes / share), _FEWEST_ITERATIONS), longest)
-        iterations = options.maxit - found.iterations[running[0]] if most == 1 else iterations
+
+    def advance(most: int | None, share: float, iterations: int) -> None:
+        """Take the best starts further on a share of the rows, and judge them on all."""
+        best = np.argsort(found.value, kind="stable")[:most]
         data, own = sample(share)
-        heat = replace(with_maxit(problem, iterations), data=data, primer=primer if most else None)
-        ends = run(heat, found.wts[running], own)
-        unfinished = (ends.convergence == Status.OUT_OF_ITERATIONS) & (most != 1)
-        if share < 1:
-            ends = minimise(whole, ends.wts, weights)._replace(iterations=ends.iterations)
-            unfinished = ends.convergence != Status.FAILED
-        ends.convergence[unfinished] = Status.GIVEN_UP
-        found.wts[running], found.value[running], found.convergence[running] = ends[:3]
-        found.iterations[running] += ends.iterations
+        # At a random start, the curvature says nothing yet.
+        stage = replace(
+            _with_maxit(problem, iterations), data=data, primer=primer if most else None
+        )
+        ends = run(stage, found.wts[best], own)
+        found.wts[best], found.convergence[best] = ends.wts, ends.convergence
+        found.value[best] = minimise(_with_maxit(problem, 0), ends.wts, weights).value
+        found.iterations[best] += ends.iterations
+
+    for most, share, passes in _HEATS if primer else ((None, 1.0, _FEWEST_ITERATIONS),):
+        share = max(share, fewest) if primer else share
+        advance(most, share, min(max(int(passes / share), _FEWEST_ITERATIONS), longest))
+    found.convergence[found.convergence != Status.FAILED] = Status.GIVEN_UP
+    advance(_FINALISTS, 1.0, options.maxit - found.iterations.max())
     return found
 
 
-def with_maxit(problem: Problem, maxit: int) -> Problem:
-    """Return the same problem with another limit on iterations."""
+def _with_maxit(problem: Problem, maxit: int) -> Problem:
     return replace(problem, options=problem.options._replace(maxit=int(maxit)))
 
 

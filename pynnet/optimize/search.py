@@ -16,7 +16,7 @@ from pynnet.network.evaluate import check_sizes, chunks, evaluator, work_of
 from pynnet.network.kernels.passes import BACKWARD, LOAD, VALUE, VALUE_AND_GRADIENT, sweep
 from pynnet.network.kernels.workspace import Data, Layout, block_size, layout_of, new_workspace
 from pynnet.network.shape import Network
-from pynnet.optimize.curvature import reset, resume
+from pynnet.optimize.curvature import reset
 from pynnet.optimize.nash import advance_nash
 from pynnet.optimize.state import (
     DONE,
@@ -36,7 +36,8 @@ from pynnet.parallel import check_interrupt
 
 _CONVERGED, _OUT_OF_ITERATIONS = int(Status.CONVERGED), int(Status.OUT_OF_ITERATIONS)
 _FAILED = int(Status.FAILED)
-_DAMPING = 1e-4  # in the search's coordinates, where curvatures are about 1
+_LAP = 40  # iterations between a primer's matrices
+_DAMPING = 1e-4  # added to them; in the search's coordinates, curvatures are about 1
 SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
 
 
@@ -47,7 +48,7 @@ class Problem:
     network: Network
     data: Data
     options: SolverOptions
-    primer: tuple[Data, Floats] | None = None  # weighted rows that give a first curvature
+    primer: tuple[Data, Floats] | None = None  # weighted rows that show the curvature
 
     @property
     def work(self) -> int:
@@ -117,33 +118,35 @@ def _steps(
     problem: Problem, weights: Floats, search: Search, found: Solutions, k: int
 ) -> Iterator[int]:
     """Search from start `k`, yielding the iteration count after each evaluation."""
-    status = search.status[0]
+    status, options = search.status[0], problem.options
     search.trial[:] = found.wts[k]
     status["start"], status["request"], request = k, DONE, NEEDS_BOTH
-    status["primed"] = _prime(problem, search)
     with evaluator(problem.network, problem.data, weights) as evaluate:
         while request != DONE:
-            loss = evaluate(search.trial, None if request == NEEDS_VALUE else search.loss_gradient)
-            request = _advance(problem.options, search, found, loss)
+            if request == NEEDS_VALUE:  # R's search only asks whether it is lower, or level
+                level = (1.01 + options.reltol) * (status["value"] + options.reltol**2)
+                loss = evaluate(search.trial, None, max(level, options.abstol))
+            else:
+                loss = evaluate(search.trial, search.loss_gradient)
+            request = _advance(options, search, found, loss)
+            if problem.primer and status["updates"] % _LAP == 1 and not status["trials"]:
+                _prime(problem, problem.primer, search)
             yield int(status["iterations"])
 
 
-def _prime(problem: Problem, search: Search) -> bool:
-    """Start BFGS from the primer's Gauss-Newton matrix, which would take it long to learn."""
-    if problem.primer is None:
-        return False
+def _prime(problem: Problem, rows: tuple[Data, Floats], search: Search) -> None:
+    """Give BFGS these rows' Gauss-Newton matrix, which changes faster than BFGS can learn it."""
     options, own = problem.options, np.arange(problem.options.free.size)
     axes = np.zeros((search.trial.size, own.size))
     axes[options.free, own] = options.scale
     axes[options.bias, own] -= options.scale * options.shift
-    information = hessian(problem.network, search.trial, *problem.primer, gauss_newton=True)
+    information = hessian(problem.network, search.wts, *rows, gauss_newton=True)
     if not np.isfinite(information).all():
-        return False
+        return
     with single_blas_thread:
         matrix = axes.T @ (information + np.diag(2 * options.decay)) @ axes
         ridge = _DAMPING + 1e-12 * matrix.trace()
         search.curvature[:] = np.linalg.inv(matrix + ridge * np.eye(own.size))
-    return True
 
 
 @jit
@@ -217,10 +220,7 @@ def _advance(options: SolverOptions, search: Search, found: Solutions, loss: flo
         copy(search.trial, search.wts)
         read_gradient(options, search)
         copy(search.new_gradient, search.gradient)
-        if status.primed:
-            resume(search)
-        else:
-            reset(search)
+        reset(search)
     if not searching:
         status.request = DONE
     elif options.replay_r:

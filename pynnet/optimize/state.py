@@ -48,7 +48,7 @@ class SolverOptions(NamedTuple):
     shrinkage: float  # the least factor for that matrix, after a step that had to be cut
 
 
-_COUNTERS = "request iterations passes updates ending trials stalls start rows primed".split()  # noqa: SIM905
+_COUNTERS = "request iterations passes updates ending trials stalls start rows".split()  # noqa: SIM905
 _NUMBERS = "value tried step slope low low_value low_slope high gamma".split()  # noqa: SIM905
 _STATUS = np.dtype([(n, np.int64) for n in _COUNTERS] + [(n, np.float64) for n in _NUMBERS])
 

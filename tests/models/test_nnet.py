@@ -142,7 +142,7 @@ def test_threads_and_tracing_do_not_change_the_weights(rows, restarts):
     fits.append(pn.nnet(x, y, trace=True, **options))
     for fit in fits[1:]:
         assert np.array_equal(fit.solutions.wts, fits[0].solutions.wts)
-    assert (fits[0].restarts["convergence"] == 2).sum() == (3 if rows * restarts > 1e5 else 0)
+    assert (fits[0].restarts["convergence"] == 2).sum() == (2 if rows * restarts > 1e5 else 0)
 
 
 def test_worker_processes_give_the_same_weights(ozone):

@@ -1,0 +1,100 @@
+"""The short cuts that large tables take must give the long way's answers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import softmax
+
+import pynnet as pn
+from pynnet.network.derivatives import jacobian, summed_jacobian
+from pynnet.network.evaluate import evaluator
+from pynnet.optimize import smoothing
+
+
+def classes(n, p, count, seed=0):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(n, p))
+    links = x @ random.normal(0, p**-0.5, (p, count)) + np.sin(2 * x[:, :1]) * np.arange(count) / 4
+    return x, (links + random.gumbel(size=links.shape)).argmax(axis=1)
+
+
+@pytest.fixture(scope="module")
+def raced():
+    """A network's own curve, with a level so rare that an even sample would miss it."""
+    random, n = np.random.default_rng(1), 40_000
+    data = pd.DataFrame(random.normal(size=(n, 4)), columns=[*"abcd"])
+    data["g"] = np.where(np.arange(n) % 10_000 == 7, "rare", "common")
+    data["mean"] = np.tanh(data.a + data.b) - np.tanh(2 * data.c) + 3 * (data.g == "rare")
+    data["y"] = data["mean"] + random.normal(0, 0.2, n)
+    return data, pn.nnet("y ~ a + b + c + d + g", data, 5, decay=0.01, seed=1)
+
+
+def test_heats_on_samples_end_at_a_minimum_of_all_the_rows(raced):
+    data, fit = raced
+    assert fit.convergence == 0 and (fit.restarts.convergence == 2).sum() == 8
+    gaps = fit.predict(data) - data["mean"]
+    assert gaps.std() < 0.01 and gaps[data.g == "rare"].abs().max() < 0.4
+    assert fit.update(Wts=fit.wts).value == pytest.approx(fit.value, rel=1e-5)
+
+
+def test_a_start_that_was_given_up_has_the_criterion_of_all_the_rows(raced):
+    for k in range(10):
+        start = raced[1].restart(k)
+        assert start.value == pytest.approx(start.rss + 0.01 * start.wts @ start.wts, rel=1e-9)
+
+
+def test_a_ceiling_changes_no_loss_below_it(raced):
+    fit = raced[1]
+    with evaluator(fit.network, fit._minimum.data, fit.sample.weights) as loss:
+        assert loss(fit.wts, None, 1.001 * fit.rss) == pytest.approx(fit.rss, rel=1e-12)
+        assert loss(fit.wts, None, 0.999 * fit.rss) == loss(fit.wts, None, 0.0) == np.inf
+
+
+def test_a_wide_multinom_solves_the_likelihood_equations():
+    x, y = classes(3000, 60, 4)
+    lines = np.column_stack([np.ones(len(x)), x])
+    p = softmax(lines @ pn.multinom(x, y).wts.reshape(4, -1).T, axis=1)
+    assert np.abs(lines.T @ (p - np.eye(4)[y])).max() < 1e-6 * len(x)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 40])
+def test_a_wide_multinom_still_finds_one_empty_cell(rows):
+    x, y = classes(3000, 60, 4)
+    data = pd.DataFrame(x).add_prefix("x").assign(y=pd.Categorical(y), cell=0.0)
+    data.loc[np.flatnonzero(y > 0)[:rows], "cell"] = 1.0
+    with pytest.warns(pn.PynnetWarning, match="cell"):
+        pn.multinom("y ~ .", data)
+
+
+@pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")
+@pytest.mark.parametrize("options", [{}, {"skip": True}, {"standardize": True}])
+def test_varying_some_columns_is_predicting_afresh(options):
+    x, y = classes(200, 30, 3)
+    fit = pn.nnet(x, pd.Categorical(y), 2, decay=0.1, maxit=20, seed=1, **options)
+    columns, changed = np.array([4, 17]), x.copy()
+    changed[:, columns] = x[::-1, columns]
+    found = fit.predictor.varying(fit.sample.inputs)(columns, changed[:, columns])
+    assert_allclose(found, fit.predict(changed, "raw"), atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")
+@pytest.mark.parametrize("options", [{"skip": True}, {"family": "ordinal"}])
+def test_the_summed_jacobian_is_the_sum_of_the_jacobian(options):
+    x, y = classes(50, 3, 4)
+    fit = pn.nnet(x, pd.Categorical(y, ordered=True), 2, decay=0.1, maxit=5, seed=1, **options)
+    at = fit.network, fit.wts, fit._minimum.data
+    whole = jacobian(*at)
+    coefficients = np.random.default_rng(1).normal(size=(2, *whole.shape[:2]))
+    assert_allclose(summed_jacobian(*at, coefficients), np.tensordot(coefficients, whole, 2))
+
+
+def test_an_additive_model_of_many_classes_is_close_to_that_of_the_whole_hessian(monkeypatch):
+    x, y = classes(2500, 5, 14)
+    data = pd.DataFrame(x).add_prefix("x").assign(y=pd.Categorical(y))
+    quick = pn.additive("y ~ .", data)
+    monkeypatch.setattr(smoothing, "_MANY_CLASSES", 99)
+    exact = pn.additive("y ~ .", data)
+    assert quick.deviance != exact.deviance
+    assert quick.deviance_explained == pytest.approx(exact.deviance_explained, abs=1e-3)
+    assert quick.edf == pytest.approx(exact.edf, rel=0.03)
