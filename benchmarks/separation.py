@@ -51,7 +51,6 @@ CASES = [
     Case(100, 4, errors="clustered"),
     Case(100, 4, errors="bootstrap"),
     Case(100, 4, effect=-4.0),
-    Case(100, 4, errors="bootstrap", effect=-4.0),
 ]
 
 
@@ -69,6 +68,8 @@ def one_run(case: Case, seed: int) -> dict[str, float]:
     firth = plain.update(firth=True)
     found = {"separated": float(bool(plain.separated))}
     if case.errors == "bootstrap":
+        if plain.separated:  # it is refused
+            return found
         limits = pn.bootstrap(firth, RESAMPLES, seed).confint()
     else:
         limits = firth.confint()
@@ -80,14 +81,14 @@ def one_run(case: Case, seed: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000, help="a tenth as many for the bootstrap")
+    parser.add_argument("--runs", type=int, default=400, help="half as many for the bootstrap")
     parser.add_argument("--jobs", type=int)
     given = parser.parse_args()
     columns = ["separated", "finite x", "Firth x", "Firth rare", "test of noise"]
     print(f"| rows | rare rows | effect | slope | classes | errors | {' | '.join(columns)} |")
     print("|--:|--:|--:|--:|--:|---|" + "--:|" * len(columns))
     for case in CASES:
-        seeds = range(given.runs // 10 if case.errors == "bootstrap" else given.runs)
+        seeds = range(given.runs // 2 if case.errors == "bootstrap" else given.runs)
         shares = pd.DataFrame(run(one_run, case, seeds, given.jobs), columns=columns).mean()
         cells = [case.n, case.rare_rows, f"{case.effect:g}", f"{case.slope:g}"]
         cells += [case.classes, case.errors]

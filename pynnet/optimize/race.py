@@ -55,6 +55,14 @@ def race(problem: Problem, starts: Floats, weights: Floats, run: Runner) -> Solu
     return found
 
 
+def finish(found: Solutions, k: int, problem: Problem, weights: Floats) -> None:
+    """If start `k` ran out of iterations, give it as many again, with the table's own curvature."""
+    if found.convergence[k] == Status.OUT_OF_ITERATIONS and not problem.options.history:
+        end = minimise(replace(problem, primer=(problem.data, weights)), found.wts[[k]], weights)
+        found.wts[k], found.value[k], found.convergence[k] = (part[0] for part in end[:3])
+        found.iterations[k] += end.iterations[0]
+
+
 def _with_maxit(problem: Problem, maxit: int) -> Problem:
     return replace(problem, options=problem.options._replace(maxit=int(maxit)))
 

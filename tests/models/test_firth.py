@@ -175,15 +175,17 @@ def test_an_offset_may_stand_for_a_coefficient():
 def test_refits_are_firth_fits():
     fit = firth("three ~ x + h", reference="k2")
     weights = np.random.default_rng(0).poisson(1, (3, len(TOY))).astype(float)
-    for wts, row in zip(fit._refit(fit.sample, None)(weights, 0).wts, weights, strict=True):
+    for wts, row in zip(fit._solution.refit(weights, 0).wts, weights, strict=True):
         assert_allclose(wts, fit.update(weights=row, weights_type="frequency").wts, atol=1e-6)
-    boot = pn.bootstrap(fit, 40, seed=1)
+    with pytest.raises(pn.PynnetError, match="every resample"):
+        pn.bootstrap(fit, 40, seed=1)
+    boot = pn.bootstrap(firth("three ~ x"), 40, seed=1)
     assert not boot.convergence.any() and boot.confint().abs().max(axis=None) < 10
 
 
 def test_a_resample_may_leave_a_column_aliased():
     fit, rest = firth("y ~ x + g"), TOY.g != "rare"
-    wts = fit._refit(fit.sample, None)(rest.to_numpy(float)[None], 0).wts[0]
+    wts = fit._solution.refit(rest.to_numpy(float)[None], 0).wts[0]
     assert_allclose(wts[4:7], firth("y ~ x + g", TOY[rest]).coef(), atol=1e-6)
 
 

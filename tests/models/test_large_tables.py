@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 import pynnet as pn
+from pynnet.models.nnet.arguments import MAXIT
 from pynnet.network.derivatives import jacobian, summed_jacobian
 from pynnet.network.evaluate import evaluator
 from pynnet.optimize import smoothing
@@ -90,7 +91,7 @@ def test_the_summed_jacobian_is_the_sum_of_the_jacobian(options):
 
 
 def test_an_additive_model_of_many_classes_is_close_to_that_of_the_whole_hessian(monkeypatch):
-    x, y = classes(2500, 5, 14)
+    x, y = classes(2500, 5, 16)
     data = pd.DataFrame(x).add_prefix("x").assign(y=pd.Categorical(y))
     quick = pn.additive("y ~ .", data)
     monkeypatch.setattr(smoothing, "_MANY_CLASSES", 99)
@@ -98,3 +99,13 @@ def test_an_additive_model_of_many_classes_is_close_to_that_of_the_whole_hessian
     assert quick.deviance != exact.deviance
     assert quick.deviance_explained == pytest.approx(exact.deviance_explained, abs=1e-3)
     assert quick.edf == pytest.approx(exact.edf, rel=0.03)
+
+
+def test_the_plain_call_converges_on_a_panel_with_little_noise(monkeypatch):
+    monkeypatch.setitem(MAXIT, "bfgs", 500)
+    random, unit = np.random.default_rng(0), np.arange(800) % 40
+    data = pd.DataFrame(random.normal(size=(800, 2)), columns=[*"ab"]).assign(g=unit.astype(str))
+    level, slope = random.normal(size=(2, 40))[:, unit]
+    data["y"] = level + slope * np.tanh(data.a) + data.b**2 + random.normal(0, 0.02, 800)
+    fit = pn.nnet("y ~ a + b + factor(g)", data, seed=1)
+    assert fit.convergence == 0 and fit.restarts.iterations.max() > 500

@@ -344,6 +344,11 @@ class MultinomFit(RegressionFit, NetworkFit):
         return Bias(shrunk=self.decay > 0)
 
     def _refit(self, cases: Sample, rows: Ints) -> Refit:
+        if self.rescued:
+            raise PynnetError(
+                "These rows are separated, and so is every resample of them, so the bootstrap's "
+                "limits would be far too narrow. Use the fit's own: confint() or slopes(fit)."
+            )
         own = self._finite()
         return (own if cases is self.sample else replace(self, training=cases)._solution).refit
 

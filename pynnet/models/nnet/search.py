@@ -13,6 +13,7 @@ from pynnet.models.nnet.choice import FOLDS, choose_decay
 from pynnet.models.nnet.output_layer import finished, solved_outputs
 from pynnet.optimize.penalty import ChosenPenalty, Penalty
 from pynnet.optimize.preconditioner import Preconditioner
+from pynnet.optimize.race import finish
 from pynnet.optimize.restarts import make_problem, run_starts
 from pynnet.optimize.search import Solutions
 from pynnet.optimize.trace import traced_starts
@@ -59,6 +60,8 @@ def search(model: NnetArguments, sample: Sample, trace: bool = False) -> Found:
             "The criterion is not finite at the starting weights. Rescale the data "
             "(standardize=True), or start from smaller weights."
         )
+    if penalty.chosen and model.maxit is None:
+        finish(found, best, problem, sample.weights)
     parts = {"network": network, "scaling": scaling, "wts": found.wts[best].copy()}
     return Found(NetworkPredictor.of(sample, network.family, **parts), penalty, found, best)
 
