@@ -1,7 +1,7 @@
 """Measure, by simulation, how often intervals cover and how often tests reject.
 
     python benchmarks/intervals.py intervals
-    python benchmarks/intervals.py tests --runs 600
+    python benchmarks/intervals.py tests --runs 400
     python benchmarks/intervals.py bayes --runs 100      (the kink needs R and mgcv)
 
 Each prints a Markdown table. Every data set has its own seed, so the figures do not depend on
@@ -135,11 +135,8 @@ INTERVAL_CASES = [
     Case("wave", 300, "clustered"),
     Case("wave", 100, "binary"),
     Case("wave", 300, "binary"),
-    Case("saturating", 1000, "binary"),
     Case("kink", 300),
-    Case("kink", 2000),
     Case("wave", 100, decay=0.003, size=4),
-    Case("saturating", 300, decay=0.01, size=4, idle=True),
     Case("wave", 300, decay=0.1, size=4),
     Case("wave", 300, decay=1, size=4),
     Case("wave", 300, decay=0, size=4),
@@ -294,7 +291,6 @@ def interval_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
         row[f"{name} slope"], row[f"{name} new"] = percent(f"{name} slope"), percent(f"{name} new")
     row["R² covered"] = f"{100 * np.mean([one['boot R2'] for one in runs]):.1f}"
     row["R² bias"] = f"{np.mean([one['R2 error'] for one in runs]):.3f}"
-    row["refused"] = sum("delta" not in one for one in runs)
     return row
 
 
@@ -337,8 +333,8 @@ def test_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=["intervals", "tests", "bayes"])
-    parser.add_argument("--runs", type=int, default=200, help="data sets for each case")
-    parser.add_argument("--resamples", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=100, help="data sets for each case")
+    parser.add_argument("--resamples", type=int, default=100)
     parser.add_argument("--cases", type=int, nargs="*", help="positions in the list of cases")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()

@@ -131,7 +131,7 @@ class Resampled(Uncertainty):
         if not len(lighter):
             return limits
         bias = np.sqrt(np.square(lighter - estimate).mean(axis=0))
-        below, above = np.hypot(np.array(ends) - estimate, bias)
+        below, above = np.hypot(np.array(ends) - estimate, t_quantile(level, np.inf) * bias)
         return np.stack([estimate, estimate - below, estimate + above])
 
     def percentiles(self, stack: Floats, level: float) -> Floats:
