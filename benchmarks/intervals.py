@@ -28,9 +28,10 @@ TRUTHS: dict[str, Callable[[Any, Any], Any]] = {
     "saturating": lambda a, b: np.tanh(1.5 * a) + 0.25 * b**2,
     "wave": lambda a, b: np.sin(1.5 * a) + 0.5 * b,
     "interaction": lambda a, b: 0.5 * a + 0.4 * a * b,
+    "slight interaction": lambda a, b: 0.5 * a + 0.4 * b + 0.05 * a * b,
     "kink": lambda a, b: np.abs(a) + 0.5 * b,
 }
-GRID = np.linspace(-1.9, 1.9, 15)
+GRID, EDGE = np.linspace(-1.9, 1.9, 15), 1.5
 CLUSTER_SIZE, NEW_ROWS, SCORED_ROWS, TRIALS = 10, 200, 10_000, 20
 # How the responses are drawn, and the family that they are fitted by.
 FAMILIES = {
@@ -128,6 +129,7 @@ SMOOTH = ("linear", "saturating", "wave", "interaction")
 INTERVAL_CASES = [
     *(Case(truth, 100) for truth in SMOOTH),
     *(Case(truth, 300) for truth in SMOOTH),
+    Case("slight interaction", 300),
     Case("wave", 100, idle=True),
     Case("saturating", 300, idle=True),
     Case("wave", 2000),
@@ -186,6 +188,7 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
     fit = case.fit("a + b" + " + free" * case.idle, data, seed)
     boot = pn.bootstrap(fit, resamples, seed)
     truth, slope = case.curves(), case.slope(data)
+    edge = (case.mean(data.a + 1e-5, EDGE) - case.mean(data.a - 1e-5, EDGE)).mean() / 2e-5
     result = {}
     for name, source in {"boot": boot, "delta": fit}.items():
         try:
@@ -195,6 +198,8 @@ def one_interval_run(shared: tuple[Case, int], seed: int) -> dict[str, Any]:
         result[name] = _covers(band, truth)
         result[f"{name} width"] = (band.upper - band.lower).median()
         result[f"{name} slope"] = _covers(_top(pn.slopes(source, "a").table), slope)
+        at_edge = pn.slopes(source, "a", at={"b": EDGE}).table
+        result[f"{name} slope at"] = _covers(_top(at_edge), edge)
         if case.errors not in ("binary", "ordered"):
             result[f"{name} new"] = _covers(source.predict(new, interval="prediction"), new.y)
     r_squared, many = boot.r_squared(), case.draw(random, SCORED_ROWS)
@@ -288,7 +293,9 @@ def interval_row(case: Case, runs: list[dict[str, Any]]) -> dict[str, Any]:
             f"{100 * np.mean([r[name] for r in own], 0).min():.0f}" if own else ""
         )
         row[f"{name} width"] = f"{np.mean([r[f'{name} width'] for r in own]):.2f}" if own else ""
-        row[f"{name} slope"], row[f"{name} new"] = percent(f"{name} slope"), percent(f"{name} new")
+        row |= {
+            f"{name} {kind}": percent(f"{name} {kind}") for kind in ("slope", "slope at", "new")
+        }
     row["R² covered"] = f"{100 * np.mean([one['boot R2'] for one in runs]):.1f}"
     row["R² bias"] = f"{np.mean([one['R2 error'] for one in runs]):.3f}"
     return row

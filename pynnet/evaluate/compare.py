@@ -298,7 +298,8 @@ def _cross_validated(
     best, columns = scores[:, 0].argmin(), {}
     for k, name in enumerate(scorer.names):
         columns[f"cv_{name}"] = scores[:, k]
-        columns[f"cv_{name}_diff"] = scores[:, k] - scores[best, k]
+        gaps, rounding = scores[:, k] - scores[best, k], 1e-12 * np.abs(scores[:, k])
+        columns[f"cv_{name}_diff"] = np.where(np.abs(gaps) < rounding, 0.0, gaps)
         columns[f"cv_{name}_se"] = errors[:, best, k]
     return columns, errors
 

@@ -5,7 +5,7 @@ ways in which the fit could still move, and that regression's own average change
 correction is a weighted sum of the residuals, whose sandwich error is that of the result.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -26,17 +26,38 @@ from pynnet.predictors.network import NetworkPredictor, kernel_data
 
 _RIDGE = 0.05  # for z-scores; it grows until the regression spends no more than its share of rows
 _SHARE_OF_ROWS = 1 / 3
-# A larger multiple makes a direction cheaper: lines are free, then come curves, then the units.
-_LINE, _CURVE = 1e4, 3.0
+# A larger multiple makes a direction cheaper: lines are free, then products, curves and the units.
+_LINE, _PRODUCT, _CURVE = 1e4, 30.0, 3.0
 _MOST_LEVERAGE, _BLOCK_NUMBERS = 0.9, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Debiaser:
-    """The regression of a fit's residuals, on its `sample` of separate cases."""
+    """The regression of a fit's residuals, on its `sample` of separate cases.
+
+    It also has the products of the columns in the two halves of `crossed`.
+    """
 
     fit: Fit
     sample: Sample
+    crossed: tuple[tuple[int, ...], tuple[int, ...]] = (), ()
+
+    def within(self, name: str, others: Collection[str]) -> "Debiaser":
+        """Return the regression for a variable's slope at given values of `others`.
+
+        Decay shrinks the differences between such slopes most of all, so those are let free.
+        """
+        design = self.fit.design
+        if not (others := set(others) - {name}) or not self._predictor.network.hidden:
+            return self
+        if not others <= set(design.variables):  # a subgroup may then differ in any variable
+            others = set(design.variables) - {name}
+
+        def columns(names: Collection[str]) -> tuple[int, ...]:
+            terms = [t for t, held in design.term_variables.items() if set(held) <= set(names)]
+            return tuple(j for term in terms for j in design.terms[term])
+
+        return replace(self, crossed=(columns([name]), columns(others)))
 
     def corrected(
         self, uncertainty: Uncertainty, stack: Floats, moved: Floats
@@ -186,7 +207,7 @@ class Debiaser:
         bounded = np.tanh((inputs.x[:, numeric] - mean[numeric]) / (2 * spread[numeric]))
         if not isinstance(self.fit.predictor, NetworkPredictor):
             # A posterior has no one set of units, so higher powers take their place.
-            powers = [_CURVE * bounded[:, self._degrees >= k] ** k for k in range(1, 6)]
+            powers = [_CURVE * bounded[:, self._degrees >= max(k, 2)] ** k for k in range(1, 6)]
             return np.hstack(powers), free
         squares = _CURVE * bounded * bounded
         hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
@@ -194,6 +215,13 @@ class Debiaser:
         if not network.is_classic:  # its first layer's outputs must do
             return curves, free
         return curves, np.hstack([free, hidden * (1 - hidden) * self._outgoing])
+
+    def _products(self, inputs: Inputs) -> Floats:
+        mean, spread = self._moments
+        own, other = ((inputs.x[:, j] - mean[j]) / spread[j] for j in map(list, self.crossed))
+        bends = np.tanh(other[:, ~self.fit.design.indicator[list(self.crossed[1])]] / 2) ** 2
+        products = own[:, :, None] * np.hstack([other, bends])[:, None]
+        return _PRODUCT * products.reshape(len(own), -1)
 
     def _cut(self, inputs: Inputs) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
         """Yield each block's rows, their `_parts`, and their centred inputs."""
@@ -203,6 +231,8 @@ class Debiaser:
             rows = slice(start, start + step)
             block = inputs if step >= len(inputs) else inputs.take(rows)
             curves, factors = self._parts(block)
+            if all(self.crossed):
+                curves = np.hstack([curves, self._products(block)])
             size = self._predictor.outputs(block) if self.fit.family.logarithmic else 1.0
             yield rows, curves * size, factors * size, block.x - self._moments[0]
 

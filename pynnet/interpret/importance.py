@@ -163,7 +163,9 @@ def _scored_rows(fit: Fit, newdata: Any) -> tuple[Rows, Floats]:
 def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
     network = getattr(fit, "network", None)
     if network is None or network.embeddings:
-        raise PynnetError(f'method="{method}" needs a network with no text or sparse inputs.')
+        raise PynnetError(
+            f'method="{method}" needs one set of weights and no text. Use "permutation".'
+        )
     if method == "garson" and (len(network.hidden) != 1 or network.skip):
         raise PynnetError(
             'method="garson" shares out the units of one hidden layer, so it does not apply to '

@@ -56,7 +56,9 @@ class Interactions(Result):
         p_value, count = self.overall["p_value"], len(self.table)
         verdict = "is rejected" if p_value < 0.05 else "is not rejected"
         overall = f"The additive model {verdict} at 5%: p {_p(p_value)}"
-        notes = ["There are too many pairs to test at once." if np.isnan(p_value) else overall]
+        untested = "There are too few rows or groups to test all these pairs at once."
+        notes = [untested if np.isnan(p_value) else overall]
+        notes += ["A pair with too few for its own test has NaN."] * self.table.p_value.hasnans
         notes += [f"The p-values are not adjusted for there being {count:,} pairs."] * (count > 1)
         notes += [f"These are the strongest {_PRINTED}; .table has them all."] * (count > _PRINTED)
         return [f"Interactions in {self.label}", self.table[:_PRINTED], "\n".join(notes)]

@@ -128,14 +128,21 @@ def slopes(
         uncertainty, refusal = Uncertainty(fit.predictor), f"No intervals. {error}"
     # Censored rows have no residuals that could show what was shrunk away.
     corrected = flag("debias", debias) and fit._bias().shrunk and not fit.family.censored
-    averager = Averager(uncertainty, Debiaser(fit, cases) if corrected else None, rows)
+    debiaser = Debiaser(fit, cases) if corrected else None
     parts = list(_subgroups(fit, rows, origin[cases.weights > 0], by, at))
-    labels, averages = [], []
-    for name, (k, (where, own)) in product(names, enumerate(parts)):
-        for label, average in averager.changes(own, name, ends.get(name), contrast).items():
-            labels.append({"variable": name, "contrast": label, **where, "": k})
-            averages.append(average)
-    table = _table(fit, pd.DataFrame(labels), _estimates(averager, averages, level))
+    given = [*([by] if isinstance(by, str) else by if by is not None else ()), *(at or ())]
+    labels, estimates = [], []
+    for some in [[name] for name in names] if given else [names]:
+        averager, averages = (
+            Averager(uncertainty, debiaser and debiaser.within(some[0], given), rows),
+            [],
+        )
+        for name, (k, (where, own)) in product(some, enumerate(parts)):
+            for label, average in averager.changes(own, name, ends.get(name), contrast).items():
+                labels.append({"variable": name, "contrast": label, **where, "": k})
+                averages.append(average)
+        estimates += _estimates(averager, averages, level)
+    table = _table(fit, pd.DataFrame(labels), np.concatenate(estimates, axis=1))
     if adjust is not None:
         families = table.groupby([c for c in ("variable", "", "output") if c in table], sort=False)
         for _, family in families:
@@ -171,8 +178,8 @@ def _subgroups(
         yield {name + "_" * (name in taken): v for name, v in (where | given).items()}, own
 
 
-def _estimates(averager: Averager, averages: list[Average], level: float) -> Floats:
-    """Return `_COLUMNS` by changes by outputs. A standard error is read from the 95% limits."""
+def _estimates(averager: Averager, averages: list[Average], level: float) -> list[Floats]:
+    """Return blocks of `_COLUMNS` by changes by outputs. Errors are read from the 95% limits."""
     from scipy.special import stdtr
 
     uncertainty, debiaser, blocks = averager.uncertainty, averager.debiaser, []
@@ -183,11 +190,14 @@ def _estimates(averager: Averager, averages: list[Average], level: float) -> Flo
         limits = debiaser.corrected(uncertainty, stack, np.array(moved)) if debiaser else limits
         found = limits(level)
         estimate, lower, upper = found if level == 0.95 else limits(0.95)
-        error = (upper - lower) / (2 * t_quantile(0.95, uncertainty.error_df))
-        statistic = estimate / np.where(error > 0, error, np.nan)
+        reach = t_quantile(0.95, uncertainty.error_df)
+        # Limits may be lopsided, and the test must agree with the one that faces zero.
+        error, facing = (upper - lower) / (2 * reach), np.where(estimate > 0, lower, upper)
+        gap = np.abs(estimate - facing)
+        statistic = estimate / np.where(gap > 0, gap / reach, np.where(error > 0, error, np.nan))
         p_value = 2 * stdtr(min(uncertainty.error_df, 1e15), -np.abs(statistic))
         blocks.append(np.stack([*found, error, statistic, p_value]))
-    return np.concatenate(blocks, axis=1)
+    return blocks
 
 
 def _table(fit: Fit, labels: pd.DataFrame, estimates: Floats) -> pd.DataFrame:

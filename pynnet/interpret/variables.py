@@ -187,5 +187,6 @@ def output_label(fit: Fit) -> str:
     """Say what a fit's outputs measure."""
     name = fit.design.response.name
     if fit.lev is None:
-        return name
+        trials = fit.family.probability and len(fit.output_names) == 1 and name.startswith("cbind(")
+        return f"the share of successes in {name}" if trials else name
     return f"P({name} = {fit.lev[1]})" if len(fit.lev) == 2 else "probability"

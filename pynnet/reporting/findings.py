@@ -21,10 +21,10 @@ def prediction_text(fit: Fit, result: Comparison, name: str) -> str:
     loss, other = result.scorer.names
     own, null = (result.table.loc[model] for model in (name, "null"))
     response, ratio = fit.design.response.name, own[f"cv_{loss}"] / null[f"cv_{loss}"]
-    if _verdict(result, name, "null") != "better than":
+    if not predicts_anything(result, name):
         return (
-            f"On rows that it has not seen, the model predicts {response} no better than one "
-            "without predictors does, allowing for chance."
+            f"On rows that it has not seen, the model does not predict {response} clearly better "
+            f"than one without predictors does ({_gap(loss, ratio)})."
         )
     if loss == "rmse":
         error, plain = (significant(row["cv_rmse"]) for row in (own, null))
@@ -36,8 +36,9 @@ def prediction_text(fit: Fit, result: Comparison, name: str) -> str:
         share, what = 1 - ratio, "deviance"
     else:
         share, what, detail = 1 - ratio, "deviance" if loss == "deviance" else "log loss", ""
+    percent = "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
     text = (
-        f"On rows that it has not seen, the model explains {share:.0%} of the {what} of {response}."
+        f"On rows that it has not seen, the model explains {percent} of the {what} of {response}."
     )
     return f"{text} {detail}".strip()
 
@@ -48,10 +49,20 @@ def baselines_text(result: Comparison, name: str, shown: Collection[str]) -> str
     scores, clauses = result.table[f"cv_{loss}"], []
     for other in ("linear", "additive"):
         if other in shown and other != name:
-            gap = scores[name] / scores[other] - 1
-            size = f"{LABELS[loss]} {abs(gap):.1%} {'higher' if gap > 0 else 'lower'}"
+            size = _gap(loss, scores[name] / scores[other])
             clauses.append(f"{_verdict(result, name, other)} the {other} model ({size})")
     return f"It predicts {', and '.join(clauses)}." if clauses else ""
+
+
+def predicts_anything(result: Comparison, name: str) -> bool:
+    """Tell whether the fit is clearly better than one without predictors."""
+    return _verdict(result, name, "null") == "better than"
+
+
+def _gap(loss: str, ratio: float) -> str:
+    if abs(ratio - 1) < 5e-4:
+        return f"the same {LABELS[loss]}"
+    return f"{LABELS[loss]} {abs(ratio - 1):.1%} {'higher' if ratio > 1 else 'lower'}"
 
 
 def _verdict(result: Comparison, name: str, other: str) -> str:
@@ -61,14 +72,14 @@ def _verdict(result: Comparison, name: str, other: str) -> str:
     return "better than" if gap < 0 else "worse than"
 
 
-def variables_text(fit: Fit, ranking: Importance, tests: TermTests | None) -> str:
-    """Name the variables that matter: those that tests find, or else those relied on most."""
+def variables_text(fit: Fit, ranking: Importance, tests: TermTests | None, useful: bool) -> str:
+    """Name the variables that tests find, or else those that a `useful` fit relies on most."""
     table = ranking.table.set_index("variable")["importance"]
     held = fit.design.term_variables
     ranked = [name for name in table.index if any(name in names for names in held.values())]
     if tests is None or tests.table.p_value.isna().all():
         relied = [name for name in ranked if table[name] > 0.05 * table[ranked].max() > 0]
-        return f"It relies most on {_named(relied)}." if relied else ""
+        return f"It relies most on {_named(relied)}." if relied and useful else ""
     p_values = {
         name: min(
             (p for term, p in tests.table.p_value.items() if name in held.get(term, [term])),
@@ -85,18 +96,19 @@ def variables_text(fit: Fit, ranking: Importance, tests: TermTests | None) -> st
     return text + f" Given the others, there is no clear sign of {_named(rest, 'or')}." * bool(rest)
 
 
-def interactions_text(result: Interactions) -> str:
-    """Name the pairs that interact, allowing for how many were tested."""
-    table = result.table.dropna(subset="p_value")
-    pairs = [
-        f"{pair.replace(':', ' with ', 1)}"
-        for pair in table.index[table.p_value * len(table) < 0.05]
-    ]
-    if pairs:
-        return f"Effects interact: {_named(pairs)} (p < 0.05, allowing for all pairs)."
+def interactions_text(result: Interactions, variables: int) -> str:
+    """Name the pairs that interact, allowing for how many were tested of so many variables'."""
+    table, possible = result.table.dropna(subset="p_value"), variables * (variables - 1) // 2
+    clear = table[table.p_value * len(table) < 0.05]
+    scope = f" Only {len(table):,} of the {possible:,} pairs were tested." * (len(table) < possible)
+    if len(clear):
+        pairs = [pair.replace(":", " with ", 1) for pair in clear.index]
+        lacked = [pair for pair, size in zip(pairs, clear.strength, strict=True) if size < 1e-6]
+        text = f"The data show interactions: {_named(pairs)} (p < 0.05, adjusted)."
+        return text + f" The fit does not have {_named(lacked, 'or')}." * bool(lacked) + scope
     if result.overall["p_value"] < 0.05:
-        return "The effects are not simply additive, though no one pair stands out."
-    return "There is no clear sign that any variables interact." if len(table) else ""
+        return "The effects are not simply additive, though no one pair stands out." + scope
+    return "There is no clear sign of an interaction." + scope if len(table) else ""
 
 
 def _named(names: list[str], word: str = "and") -> str:

@@ -16,6 +16,8 @@ import pandas as pd
 
 from pynnet.arguments import flag, whole_number
 from pynnet.arrays import Floats, moments
+from pynnet.data.folds import most_folds
+from pynnet.data.targets import as_cases
 from pynnet.display import as_html, counted
 from pynnet.errors import PynnetError
 from pynnet.evaluate.compare import Comparison, compare
@@ -39,12 +41,14 @@ from pynnet.reporting.findings import (
     baselines_text,
     interactions_text,
     prediction_text,
+    predicts_anything,
     variables_text,
 )
 from pynnet.reporting.markup import figure, paragraph, section, table
 from pynnet.rng import RRandom, resolve_seed
 from pynnet.version import __version__
 
+_FOLDS, _MOST_CROSSED = 10, 15
 _MOST_PANELS, _MOST_VARIABLES = 9, 40
 _RESAMPLES, _FEWER_RESAMPLES, _CHEAP_REFIT = 1000, 200, 1_000_000  # the last: rows by weights
 _LIBRARIES = ("numpy", "scipy", "pandas", "numba", "formulaic", "statsmodels")
@@ -146,12 +150,14 @@ class _Page:
 
     def _variables_text(self) -> str:
         try:
-            return variables_text(self.fit, self._importance, self._tests)
+            return variables_text(self.fit, self._importance, self._tests, True)
         except PynnetError:
-            return variables_text(self.fit, self._importance, None)
+            name = next(iter(self._comparison.models)) if self.compares else None
+            useful = name is None or predicts_anything(self._comparison, name)
+            return variables_text(self.fit, self._importance, None, useful)
 
     def _interactions_text(self) -> str:
-        return interactions_text(self._interactions)
+        return interactions_text(self._interactions, len(self._ranked))
 
     def model(self) -> Iterator[str]:
         yield self.fit.summary()._repr_html_()
@@ -237,6 +243,9 @@ class _Page:
             regex=f"^(cv_{result.scorer.names[1]}|edf|aic)$|cv_{result.scorer.names[0]}"
         )
         same = [name for name in result.models if name not in self._distinct]
+        if self.fit.name in same:  # the fit is a baseline, so compare() had to number it
+            same.remove(self.fit.name)
+            columns = columns.rename({next(iter(result.models)): self.fit.name})
         notes = [f"The {name} model is the same as one of these." for name in same]
         yield table(columns, result.heading.splitlines()[-1] + ".", result.notes, *notes)
         yield figure(result.plot, caption="Each model's error on rows that it has not seen.")
@@ -272,16 +281,20 @@ class _Page:
 
     @cached_property
     def _interactions(self) -> Interactions:
+        many = len(self._ranked) > _MOST_CROSSED
+        pairs = list(combinations(self._ranked[:_MOST_CROSSED], 2)) if many else None
+        return interactions(self.fit, pairs)
+
+    @cached_property
+    def _ranked(self) -> list[str]:
+        """The variables of the terms, the most important first."""
         held = self.fit.design.term_variables.values()
-        ranked = [n for n in self._importance.table["variable"] if any(n in own for own in held)]
-        many = len(ranked) > _MOST_PANELS
-        return interactions(
-            self.fit, list(combinations(ranked[:_MOST_PANELS], 2)) if many else None
-        )
+        return [n for n in self._importance.table["variable"] if any(n in own for own in held)]
 
     @cached_property
     def _comparison(self) -> Comparison:
-        return compare(self.fit, seed=self.seed)
+        folds = min(_FOLDS, max(most_folds(as_cases(self.fit.sample, self.fit.family)), 2))
+        return compare(self.fit, folds=folds, seed=self.seed)
 
     @cached_property
     def _distinct(self) -> list[str]:

@@ -107,3 +107,13 @@ def test_a_failed_report_keeps_the_old_file(ozone, tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         pn.report(pn.linear("O3 ~ temp", ozone), path, resamples=0, comparison=False)
     assert path.read_bytes() == b"the old report" and list(tmp_path.iterdir()) == [path]
+
+
+def test_findings_say_when_pairs_were_left_untested_and_few_groups_still_compare(tmp_path):
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 17))).add_prefix("x")
+    data["y"], groups = data.sum(axis=1) + np.random.default_rng(1).normal(size=300), np.arange(300)
+    page = pn.report(pn.linear("y ~ .", data), tmp_path / "a.html", resamples=0, seed=1)
+    assert "Only 105 of the 136 pairs were tested" in page.read_text("utf-8")
+    grouped = pn.linear("y ~ x0", data, groups=groups % 5)
+    page = pn.report(grouped, tmp_path / "a.html", resamples=0, seed=1)
+    assert "On rows that it has not seen" in page.read_text("utf-8")

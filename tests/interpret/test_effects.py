@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import pynnet as pn
 
@@ -165,3 +166,36 @@ def test_olden_and_garson_by_hand():
 def test_slopes_refuse_values_that_they_would_not_use(ozone):
     with pytest.raises(pn.PynnetError, match="two values to compare"):
         pn.slopes(pn.linear("O3 ~ temp", ozone), {"temp": 28})
+
+
+def test_a_subgroups_slope_is_not_shrunk_towards_the_others():
+    random, estimates, covered = np.random.default_rng(0), [], 0
+    for seed in range(20):
+        data = pd.DataFrame(random.normal(size=(400, 2)), columns=[*"xz"])
+        data["g"] = random.choice([*"ab"], 400, p=[0.85, 0.15])
+        data["y"] = 0.3 * data.x * (1 + (data.g == "b")) + 0.5 * data.z + random.normal(size=400)
+        row = pn.slopes(pn.nnet("y ~ .", data, seed=seed), "x", by="g").table.iloc[1]
+        estimates.append(row.estimate)
+        covered += row.lower < 0.6 < row.upper
+    assert np.mean(estimates) == pytest.approx(0.6, abs=0.08) and covered >= 17
+
+
+def test_a_p_value_agrees_with_lopsided_limits():
+    random = np.random.default_rng(1)
+    data = pd.DataFrame(random.normal(size=(40, 12))).add_prefix("x")
+    data["y"] = random.lognormal(0.2 * data.sum(axis=1))
+    table = pn.slopes(pn.bootstrap(pn.linear("y ~ .", data), 200, seed=1)).table
+    nearer = table.lower.where(table.estimate > 0, table.upper)
+    reach = stats.t.ppf(0.975, 39)
+    assert_allclose(table.statistic, reach * table.estimate / (table.estimate - nearer).abs())
+    assert ((table.p_value < 0.05) == (table.lower * table.upper > 0)).all()
+
+
+@pytest.mark.filterwarnings("ignore:The fit is no better")
+def test_the_bands_of_a_fit_that_decay_has_emptied_still_allow_for_an_effect():
+    data = pd.DataFrame({"x": np.linspace(-1, 1, 60)})
+    for seed in range(8):
+        data["y"] = 0.25 * data.x + np.random.default_rng(seed).normal(size=60)
+        band = pn.effects(pn.nnet("y ~ x", data, seed=seed), interval=True).table
+        widths = (band.upper - band.lower).to_numpy()
+        assert widths.max() > 1.01 * widths.min()

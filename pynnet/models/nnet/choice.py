@@ -28,6 +28,7 @@ _LEAST, _STEPS_PER_DECADE = 1e-3, 2
 # towards the linear model, and follows it beyond the data.
 _OUTPUT_SHARE = 0.1
 _SOMETHING_FOUND = 0.9  # of the first loss, which is about the null model's
+_SAME = 5e-4  # a share of the first loss
 _FLAT, _SLIGHT = 0.01, 1e-4  # a share of the loss; a decay for each case
 _MOST_TOLL = 0.006  # the share of the loss that a step must gain: a parameter's worth, up to this
 
@@ -81,10 +82,13 @@ def choose_decay(
         ends.append(wts)
         if _is_enough(losses, grid[len(losses) - 1], cases.cases.n, network.size):
             break
+    # The first decays all empty the network. Only the last of those is a candidate.
+    empty = int(np.isclose(losses, losses[0], _SAME, 0).cumprod()[1:].sum())
     # Where the losses are nearly level, chance alone should not choose a wiggly fit.
-    charged = losses * (1 + min(2 / cases.cases.n, _MOST_TOLL)) ** np.arange(len(losses))
-    best = int(charged.argmin())
-    decay = float(f"{grid[best] * _refinement(charged, best):.2g}")
+    toll = 1 + min(2 / cases.cases.n, _MOST_TOLL)
+    charged = losses[empty:] * toll ** np.arange(len(losses) - empty)
+    best = empty + int(charged.argmin())
+    decay = float(f"{grid[best] * _refinement(charged, best - empty):.2g}")
     choice = ChosenPenalty(
         decay,
         frozen(decay * shares),
