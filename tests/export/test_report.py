@@ -84,7 +84,7 @@ def test_the_page_opens_with_what_was_found(tmp_path):
     data["y"] = 2 * data.a + data.a * data.b + random.normal(size=300)
     fit = pn.nnet("y ~ .", data, 3, seed=1)
     text = Page(pn.report(fit, tmp_path / "a.html", resamples=0, seed=1)).text
-    found = text[text.index("Findings") : text.index("Effects interact") + 30]
+    found = text[text.index("Findings") : text.index("The data show interactions") + 40]
     true_share = 1 - 1 / data.y.var()
     assert int(re.search(r"explains (\d+)%", found)[1]) == pytest.approx(100 * true_share, abs=3)
     for words in "better than the linear", "better than the additive", "a and b", "sign of idle":

@@ -99,9 +99,9 @@ def test_linear_hypotheses(logit):
 def test_subgroups_average_to_the_whole_and_need_not_be_in_the_formula():
     fit = pn.nnet("body_mass_g ~ flipper_length_mm + sex", PENGUINS, seed=1)
     for source in (fit, pn.bootstrap(fit, 30, seed=1)):
-        parts = pn.slopes(source, "flipper_length_mm", by="island")
+        parts = pn.slopes(source, "flipper_length_mm", by="island", debias=False)
         sizes = PENGUINS.island.value_counts()[parts.table.island]
-        whole = pn.slopes(source, "flipper_length_mm").table.estimate[0]
+        whole = pn.slopes(source, "flipper_length_mm", debias=False).table.estimate[0]
         assert np.average(parts.table.estimate, weights=sizes) == pytest.approx(whole)
         assert "island = Dream" in parts.plot().get_yticklabels()[1].get_text().replace("\n", " ")
     with pytest.raises(pn.PynnetError, match="two values"):

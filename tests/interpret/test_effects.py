@@ -192,10 +192,12 @@ def test_a_p_value_agrees_with_lopsided_limits():
 
 
 @pytest.mark.filterwarnings("ignore:The fit is no better")
-def test_the_bands_of_a_fit_that_decay_has_emptied_still_allow_for_an_effect():
-    data = pd.DataFrame({"x": np.linspace(-1, 1, 60)})
-    for seed in range(8):
+def test_the_bands_of_a_fit_that_decay_has_emptied_still_hold_the_linear_fit():
+    data, emptied = pd.DataFrame({"x": np.linspace(-1, 1, 60)}), 0
+    for seed in range(30):
         data["y"] = 0.25 * data.x + np.random.default_rng(seed).normal(size=60)
-        band = pn.effects(pn.nnet("y ~ x", data, seed=seed), interval=True).table
-        widths = (band.upper - band.lower).to_numpy()
-        assert widths.max() > 1.01 * widths.min()
+        if (fit := pn.nnet("y ~ x", data, seed=seed)).edf < 1.1:
+            band, emptied = pn.effects(fit, interval=True).table, emptied + 1
+            line = np.polyval(np.polyfit(data.x, data.y, 1), band.value)
+            assert ((band.lower < line) & (line < band.upper)).all()
+    assert emptied > 5
