@@ -16,8 +16,9 @@ from pynnet.optimize.state import Status
 from pynnet.rng import generator
 
 _RACE_WORK = 4_000_000  # multiplications in an iteration
+_FINALISTS = 2
 # For each heat: the most starts that run, their share of the rows, and their passes over the table.
-_HEATS, _FINALISTS = ((None, 1 / 8, 25), (6, 1 / 3, 50)), 2
+_HEATS = (None, 1 / 8, 25), (6, 1 / 3, 50), (_FINALISTS, 1.0, 60)
 _ROWS_PER_WEIGHT, _FEWEST_ITERATIONS = 25, 60
 
 Runner = Callable[[Problem, Floats, Floats], Solutions]
@@ -51,7 +52,7 @@ def race(problem: Problem, starts: Floats, weights: Floats, run: Runner) -> Solu
         share = max(share, fewest) if primer else share
         advance(most, share, min(max(int(passes / share), _FEWEST_ITERATIONS), longest))
     found.convergence[found.convergence != Status.FAILED] = Status.GIVEN_UP
-    advance(_FINALISTS, 1.0, options.maxit - found.iterations.max())
+    advance(1 if primer else _FINALISTS, 1.0, options.maxit - found.iterations.max())
     return found
 
 
