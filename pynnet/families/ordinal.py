@@ -14,11 +14,10 @@ from pynnet.arrays import Floats, moments
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Start, mean_offset, surprise
-from pynnet.families.logarithmic import bounded
 from pynnet.families.multinomial import Multinomial
 from pynnet.jit import inline, inner
-from pynnet.simd.elementary import exp, log
-from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
+from pynnet.simd.elementary import softplus
+from pynnet.simd.lanes import WIDTH, filled, if_less, load, store, total
 
 _MOST_CLASSES, _NARROWEST = 100, -30.0
 
@@ -142,7 +141,7 @@ def ordinal_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> flo
         )
         top = load(workspace, layout.targets + last, r)
         b = if_less(0.5, top, -700.0, link - load(workspace, upper, r))
-        (cost_a, slope_a), (cost_b, slope_b) = _softplus(a), _softplus(b)
+        (cost_a, slope_a), (cost_b, slope_b) = softplus(a), softplus(b)
         loss += weight * (cost_a + cost_b)
         store(workspace, lower, r, weight * slope_a)
         store(workspace, upper, r, weight * slope_b)
@@ -163,10 +162,3 @@ def ordinal_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> flo
 @inline
 def _gap(layout: Any, wts: Floats, k: int) -> float:
     return math.exp(min(max(wts[layout.first_extra + k - 1], _NARROWEST), -_NARROWEST))
-
-
-@inline
-def _softplus(x: Lanes) -> tuple[Lanes, Lanes]:
-    """Return log(1 + exp(x)), and its derivative."""
-    small = exp(bounded(if_less(x, 0.0, x, 0.0 - x)))
-    return if_less(x, 0.0, 0.0, x) + log(1.0 + small), if_less(x, 0.0, small, 1.0) / (1.0 + small)

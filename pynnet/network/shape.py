@@ -61,6 +61,7 @@ class Network:
     activation: Activation = Activation.LOGISTIC
     embeddings: tuple[Embedding, ...] = ()
     means: int = 0  # that the output units give; by default, one each
+    exact: bool = False  # whether a sure mistake costs its true log loss, which R limits
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "means", self.means or self.outputs)

@@ -40,8 +40,12 @@ def make_problem(
     free: Bools,
     control: Control,
     units: Preconditioner | None,
+    limited: bool = False,
 ) -> Problem:
-    """Set up the default search in the data's `units`, or R's search if there are none."""
+    """Set up the default search in the data's `units`, or R's search if there are none.
+
+    A `limited` search keeps only its last steps, as one of many weights always does.
+    """
     if units is None:
         moving = frozen(np.flatnonzero(free), np.int64)
         coordinates = moving, frozen(np.ones(moving.size)), frozen(np.zeros(moving.size)), moving
@@ -52,7 +56,7 @@ def make_problem(
         )
     else:
         coordinates = units.coordinates(decay, free)
-    limited = units is not None and coordinates[0].size > _DENSE_WEIGHTS
+    limited |= units is not None and coordinates[0].size > _DENSE_WEIGHTS
     options = SolverOptions(
         frozen(decay),
         *coordinates,

@@ -70,6 +70,14 @@ def logistic(x: Lanes) -> Lanes:
 
 
 @inline
+def softplus(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Return log(1 + exp(x)), and its derivative: the logistic function, unclipped."""
+    low = if_less(x, 0.0, x, 0.0 - x)
+    small = exp(if_less(low, UNDERFLOW / 2, UNDERFLOW / 2, low))  # its square is still normal
+    return if_less(x, 0.0, 0.0, x) + log(1.0 + small), if_less(x, 0.0, small, 1.0) / (1.0 + small)
+
+
+@inline
 def tanh(x: Lanes) -> Lanes:
     """Return the hyperbolic tangent, to an absolute error of about 2e-16."""
     numerator, denominator = _exp_as_ratio(x + x)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 import pynnet as pn
 from pynnet.models.nnet.arguments import MAXIT
@@ -109,3 +109,18 @@ def test_the_plain_call_converges_on_a_panel_with_little_noise(monkeypatch):
     data["y"] = level + slope * np.tanh(data.a) + data.b**2 + random.normal(0, 0.02, 800)
     fit = pn.nnet("y ~ a + b + factor(g)", data, seed=1)
     assert fit.convergence == 0 and fit.restarts.iterations.max() > 500
+
+
+@pytest.mark.parametrize("far", [20, 60, 2000])
+def test_a_far_outlier_on_the_wrong_side_leaves_the_likelihood_at_its_maximum(far):
+    """R's limits on a sure mistake's cost would keep the search from the point of zero score."""
+    random = np.random.default_rng(far)
+    x = np.append(far, random.normal(size=20_000))
+    y = np.append(0, random.logistic(size=20_000) < 2 * x[1:])
+    data = pd.DataFrame({"x": x, "y": y})
+    logit, glm = pn.multinom("y ~ x", data), pn.nnet("y ~ x", data, 0, skip=True, family="binomial")
+    for intercept, slope in (glm.wts, logit.wts[2:]):
+        link = intercept + slope * x
+        assert_allclose(np.vander(x, 2).T @ (y - expit(link)), 0, atol=1e-3)
+    assert logit.deviance == pytest.approx(2 * np.logaddexp(0, (1 - 2 * y) * link).sum())
+    assert_allclose(pn.multinom("y ~ x", data, firth=True).wts, logit.wts, atol=1e-3)

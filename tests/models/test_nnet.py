@@ -137,12 +137,12 @@ def test_a_constant_predictor_fits(ozone):
 @pytest.mark.parametrize("restarts", [1, 4])
 def test_threads_and_tracing_do_not_change_the_weights(rows, restarts):
     x, y = wide_table(rows)
-    options = {"size": 8, "restarts": restarts, "maxit": 70, "seed": 3}
+    options = {"size": 8, "restarts": restarts, "maxit": 80, "seed": 3}
     fits = [pn.nnet(x, y, n_jobs=jobs, **options) for jobs in (1, 2, 3, None)]
     fits.append(pn.nnet(x, y, trace=True, **options))
     for fit in fits[1:]:
         assert np.array_equal(fit.solutions.wts, fits[0].solutions.wts)
-    assert (fits[0].restarts["convergence"] == 2).sum() == (2 if rows * restarts > 1e5 else 0)
+    assert (fits[0].restarts["convergence"] == 2).sum() == (3 if rows * restarts > 1e5 else 0)
 
 
 def test_worker_processes_give_the_same_weights(ozone):

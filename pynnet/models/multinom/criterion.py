@@ -31,6 +31,7 @@ from pynnet.optimize.whitening import Basis
 _QUASI_NEWTON_ITERATIONS = 200
 _ROWS_PER_COEFFICIENT, _FEWEST_ROWS = 20, 2000  # in the share of a table that gives a rough Hessian
 _FEW_COEFFICIENTS, _LEVEL = 100, 1e-7  # beyond the first, a slope per case this small will do
+_MANY_COLUMNS = 100  # beyond this, BFGS's whole matrix costs more than it saves
 _CLEARLY_POSITIVE = 1e-5
 _LEAST_GAIN = 1e-11  # in units of the mean case weight
 
@@ -91,7 +92,7 @@ class Criterion:
         columns = basis.columns(counts.x)
         data = make_data(columns, counts.targets, counts.offsets)
         column_decay = np.square(np.sqrt(decay) * basis.matrix).sum(axis=0)
-        network = Network(columns.shape[1], (), counts.targets.shape[1], counts.family)
+        network = Network(columns.shape[1], (), counts.targets.shape[1], counts.family, exact=True)
         return cls(network, data, counts.weights, reference, column_decay, basis.rounding)
 
     def with_targets(self, targets: Floats, weights: Floats) -> "Criterion":
@@ -187,7 +188,8 @@ class Criterion:
         spread = np.repeat(np.sqrt(3 * self.class_totals / total + 1e-3), network.inputs + 1)
         zeros, ones = np.zeros(network.size), np.ones(network.size)
         units = Preconditioner(network, zeros, spread, ones, zeros, 1.0, total)
-        return make_problem(network, self.data, frozen(decay), free, control, units)
+        wide = network.inputs > _MANY_COLUMNS
+        return make_problem(network, self.data, frozen(decay), free, control, units, wide)
 
     def minimum(
         self,

@@ -38,6 +38,7 @@ from pynnet.models.multinom.tests import nested_test, ratio_name, wald_test
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.regression import RegressionFit
 from pynnet.network.derivatives import hessian
+from pynnet.network.evaluate import evaluator
 from pynnet.network.shape import Network
 from pynnet.optimize.whitening import Basis
 from pynnet.predictors.network import NetworkPredictor, training_data
@@ -117,8 +118,6 @@ class MultinomFit(RegressionFit, NetworkFit):
     runaway: Separation | None
     rescued: bool = False
 
-    _floor = 1e-300  # likelihood ratios need the loss that was minimised
-
     @cached_property
     def _solution(self) -> Solution:
         # A copy of the fit, or the two would keep each other's rows alive.
@@ -185,6 +184,15 @@ class MultinomFit(RegressionFit, NetworkFit):
         return pd.DataFrame(list(cast(Any, self.selection).moves), columns=columns).set_index(
             "step"
         )
+
+    @cached_property
+    def deviance(self) -> float:
+        """Minus twice the log-likelihood, without any penalty."""
+        network = replace(self.predictor.network, exact=True)
+        with evaluator(
+            network, training_data(network, self.sample, None), self.sample.weights
+        ) as loss:
+            return 2 * loss(self.predictor.wts)
 
     @property
     def pseudo_r_squared(self) -> float:

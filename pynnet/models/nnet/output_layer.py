@@ -4,6 +4,8 @@ The search stops when the whole criterion settles, and a response in small units
 of it to be noticed. Given the hidden units, each output is a ridge regression of its own.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pynnet.arrays import Bools, Floats
@@ -82,7 +84,7 @@ def finished(
 
 
 def _newton(start: Floats, problem: Problem, weights: Floats, size: float) -> tuple[Floats, float]:
-    network, data, decay = problem.network, problem.data, problem.options.decay
+    network, data, decay = replace(problem.network, exact=True), problem.data, problem.options.decay
     free = np.isin(np.arange(network.size), problem.options.free)
 
     def curvature(wts: Floats) -> Floats:

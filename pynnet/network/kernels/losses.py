@@ -8,9 +8,12 @@ With t the target and y the output, a row costs its case weight times
     censored            -log of the summed y of the classes with t = 1
 
 As in R, the entropy's denominators have 1e-80 added, and a probability that underflows to
-zero costs 1000. Each function turns the outputs' inputs into outputs in place, and leaves
-the deltas. The families that R's nnet lacks have their losses in their own files.
+zero costs 1000. Those limits leave a far outlier with a slope but no change in loss, so an
+`exact` network does without them. Each function turns the outputs' inputs into outputs in place,
+and leaves the deltas. The families that R's nnet lacks have their losses in their own files.
 """
+
+import math
 
 from pynnet.arrays import Floats
 from pynnet.families.binomial import BINOMIAL
@@ -22,7 +25,7 @@ from pynnet.families.ordinal import ORDINAL, ordinal_loss
 from pynnet.families.poisson import POISSON, poisson_loss
 from pynnet.jit import inline, inner
 from pynnet.network.kernels.workspace import Layout
-from pynnet.simd.elementary import UNDERFLOW, exp, log, logistic
+from pynnet.simd.elementary import UNDERFLOW, exp, log, logistic, softplus
 from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
 
 _GAUSSIAN, _BINOMIAL, _CENSORED = GAUSSIAN.code, BINOMIAL.code, CENSORED.code
@@ -45,6 +48,8 @@ def block_loss(layout: Layout, workspace: Floats, width: int, wts: Floats) -> fl
         return ordinal_loss(layout, workspace, width, wts)
     if layout.family > _BINOMIAL:
         return _softmax_loss(layout, workspace, width)
+    if layout.family == _BINOMIAL and layout.exact:
+        return _exact_entropy(layout, workspace, width)
     loss = filled(0.0)
     for k in range(layout.n_outputs):
         unit = layout.outputs + k
@@ -74,8 +79,22 @@ def _entropy(y: Lanes, t: Lanes) -> Lanes:
 
 
 @inner
-def _softmax_loss(layout: Layout, workspace: Floats, width: int) -> float:
+def _exact_entropy(layout: Layout, workspace: Floats, width: int) -> float:
     loss = filled(0.0)
+    for k in range(layout.n_outputs):
+        unit = layout.outputs + k
+        for r in range(0, width, WIDTH):
+            z, t = load(workspace, unit, r), load(workspace, layout.targets + k, r)
+            (cost, y), weight = softplus(z), load(workspace, layout.case_weight, r)
+            loss += weight * (cost - t * z + (_entropy(filled(0.5), t) - math.log(2)))
+            store(workspace, unit, r, y)
+            store(workspace, layout.deltas + unit, r, weight * (y - t))
+    return total(loss)
+
+
+@inner
+def _softmax_loss(layout: Layout, workspace: Floats, width: int) -> float:
+    loss, lost = filled(0.0), -math.inf if layout.exact else UNDERFLOW
     first, targets, deltas = layout.outputs, layout.targets, layout.deltas + layout.outputs
     for r in range(0, width, WIDTH):
         top = load(workspace, first, r)
@@ -92,8 +111,8 @@ def _softmax_loss(layout: Layout, workspace: Floats, width: int) -> float:
             denominator += share
             possible += t * share
             count += t
-            live_count += if_less(z, UNDERFLOW, 0.0, t)
-            cost += if_less(z, UNDERFLOW, if_less(0.0, t, _UNDERFLOW_COST, 0.0), 0.0 - t * z)
+            live_count += if_less(z, lost, 0.0, t)
+            cost += if_less(z, lost, if_less(0.0, t, _UNDERFLOW_COST, 0.0), 0.0 - t * z)
 
         weight, scale = load(workspace, layout.case_weight, r), 1.0 / denominator
         if layout.family == _CENSORED:

@@ -34,6 +34,7 @@ class Layout(NamedTuple):
     inputs: int
     activation: int
     family: int
+    exact: bool
     n_outputs: int
     outputs: int
     targets: int
@@ -122,6 +123,7 @@ def layout_of(network: Network) -> Layout:
         inputs=network.inputs,
         activation=int(network.activation),
         family=network.family.code,
+        exact=network.exact,
         n_outputs=k,
         outputs=outputs,
         targets=outputs + k,
