@@ -34,7 +34,7 @@ TASKS = {
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     ),
     "docs": ("[docs]", [["sphinx-build", "-EW", "-c", "docs/site", *SITE]]),
-    "benchmark": ("[test]", [["python", "benchmarks/speed.py"]]),
+    "benchmark": ("[benchmarks]", [["python", "benchmarks/speed.py"]]),
 }
 
 

@@ -1,6 +1,6 @@
 """bnn's time, and its time to a held-out loss beside NumPyro's NUTS on the same model.
 
-    python benchmarks/bnn_speed.py rows      CPU seconds of the default call, by the number of rows
+    python benchmarks/bnn_speed.py rows      seconds of the default call, by the number of rows
     python benchmarks/bnn_speed.py race      needs pip install numpyro
 
 In the race each side runs one chain, for longer and longer, until its mean held-out loss over three
@@ -117,11 +117,11 @@ def race(longest: int) -> None:
 
 def rows(sizes: list[int]) -> None:
     pn.bnn("y ~ .", simulated(100), draws=10)
-    print("| rows | iterations | CPU s | CPU s for each 200 | R-hat |\n|--:|--:|--:|--:|--:|")
+    print("| rows | iterations | seconds | seconds for each 200 | R-hat |\n|--:|--:|--:|--:|--:|")
     for n in sizes:
-        data, start = simulated(n), time.process_time()
-        fit = pn.bnn("y ~ .", data, seed=1, n_jobs=1)
-        seconds, worst = time.process_time() - start, fit.diagnostics.r_hat.max()
+        data, start = simulated(n), time.perf_counter()
+        fit = pn.bnn("y ~ .", data, seed=1)
+        seconds, worst = time.perf_counter() - start, fit.diagnostics.r_hat.max()
         each = 200 * seconds / fit.iterations
         print(
             f"| {n:,} | {fit.iterations} | {seconds:.3g} | {each:.3g} | {worst:.2f} |", flush=True

@@ -329,6 +329,9 @@ def shapes() -> Iterator[Race]:
         yield Race(
             work, lambda a=x, b=y: pn.multinom(a, b).deviance, peers.logistic(x, y), close(1e-4)
         )
+    x, y = large_classification(10_000, 300, 10)
+    work = "`mlp`, 300-128-128-10, 10,000 rows, 10 epochs"
+    yield peers.mlp_race(work, x, y, (128, 128), 10, 200)
     x, y = large_classification(10_000, 784, 10)
     yield peers.mlp_race("`mlp`, 784-256-10, 10,000 rows, 3 epochs", x, y, (256,), 3, 128)
 
