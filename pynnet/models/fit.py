@@ -22,7 +22,7 @@ from pynnet.data.state import Stored
 from pynnet.data.targets import as_cases, offsets_of
 from pynnet.display import Result, Summary
 from pynnet.errors import PynnetError, suggestion
-from pynnet.families.family import Family, is_whole
+from pynnet.families.family import LEAST_PROBABILITY, Family, is_whole
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL, NegativeBinomial
 from pynnet.families.poisson import POISSON
@@ -121,6 +121,8 @@ class Fit(Result, Stored):
     training: Sample | None  # None if it was fitted elsewhere
     source: Source = field(default_factory=Source)
     selection: Selection | None = None
+
+    _floor: ClassVar[float] = LEAST_PROBABILITY  # under a probability, in the deviance
 
     def __getstate__(self) -> dict[str, Any]:
         source = self.source if self.training is None else self.source.lasting(self.training)
@@ -319,7 +321,7 @@ class Fit(Result, Stored):
         return null_means(self.family, self.targets, offsets, self.sample.weights)
 
     def _deviance(self, family: Family, fitted: Floats) -> float:
-        rows = family.deviance(fitted, self.targets)
+        rows = family.deviance(fitted, self.targets, self._floor)
         return float((self.sample.weights * rows).sum())
 
     @cached_property

@@ -343,3 +343,14 @@ def test_a_type_may_be_shortened_as_in_r(iris):
     assert fit.predict(iris, type="prob").equals(fit.predict(iris, type="probs"))
     with pytest.raises(pn.PynnetError, match="type must be one of"):
         fit.predict(type="")
+
+
+def test_the_null_deviance_counts_a_sure_mistake_of_the_offset_in_full():
+    from scipy.optimize import minimize_scalar
+
+    random = np.random.default_rng(0)
+    data = pd.DataFrame(random.normal(size=(400, 2)), columns=["x", "o"])
+    data["y"] = 1 * (random.logistic(size=400) < data.x + data.o)
+    data.loc[0, ["o", "y"]] = 60, 0
+    least = minimize_scalar(lambda b: np.logaddexp(0, (1 - 2 * data.y) * (b + data.o)).sum()).fun
+    assert pn.multinom("y ~ x + offset(o)", data).null_deviance == pytest.approx(2 * least)

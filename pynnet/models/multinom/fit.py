@@ -118,6 +118,8 @@ class MultinomFit(RegressionFit, NetworkFit):
     runaway: Separation | None
     rescued: bool = False
 
+    _floor = 1e-300  # likelihood ratios need the null model's whole loss too
+
     @cached_property
     def _solution(self) -> Solution:
         # A copy of the fit, or the two would keep each other's rows alive.
