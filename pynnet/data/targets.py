@@ -11,10 +11,10 @@ from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
-from pynnet.families.family import Family
+from pynnet.families.family import Family, Start
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
-from pynnet.families.scorer import Scorer
+from pynnet.families.scorer import Scorer, targets_of
 
 
 def count_outputs(design: Design, family: Family) -> int:
@@ -30,12 +30,17 @@ def is_binary(y: Any, family: Family) -> bool:
     return family.probability and y.shape[1:] == (1,) and bool(((y == 0) | (y == 1)).all())
 
 
+def start_for(sample: Sample, family: Family) -> Start:
+    """Return the family's rough null model of a sample."""
+    outputs = count_outputs(sample.design, family)
+    targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, family, outputs)
+    return family.start(targets.T, None if offsets is None else offsets.T, sample.weights)
+
+
 def scorer_for(sample: Sample, family: Family) -> Scorer:
     """Return what scores this family's fits to a sample."""
     if family.logarithmic:  # a deviance may need extras, which must be the same for all fits
-        offsets = offsets_of(sample.inputs, family, 1)
-        start = family.start(sample.y.T, None if offsets is None else offsets.T, sample.weights)
-        family = family.at(start.links[1:])
+        family = family.at(start_for(sample, family).links[1:])
     return Scorer.of(family, sample.y.ndim == 1 or is_binary(sample.y, family))
 
 

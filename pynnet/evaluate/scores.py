@@ -56,8 +56,7 @@ def score(fit: Fit, newdata: Any = None, y: Any = None, *, weights: Any = None) 
     fit : Fit
     newdata : data frame, dict or array, optional
         Rows with their response. Those with a missing value or an unseen level are left out and
-        counted. By
-        default, the rows that were fitted.
+        counted. By default, the rows that were fitted.
     y : array-like, optional
         The response, where `newdata` holds only the inputs.
     weights : str or array-like, optional

@@ -13,7 +13,7 @@ from pynnet.data.choosing import family_reading
 from pynnet.data.folds import Splits, make_folds
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
-from pynnet.data.targets import is_binary, offsets_of, scorer_for, split_counts
+from pynnet.data.targets import is_binary, scorer_for, split_counts, start_for
 from pynnet.display import Part, Result
 from pynnet.errors import PynnetError
 from pynnet.evaluate.grid_search import CRITERIA, TUNING_FOLDS, GridSearch
@@ -183,8 +183,7 @@ def _usual_decays(sample: Sample, family: Family) -> list[float]:
     """Scale the default decays along with the loss, where standardizing does not fix its size."""
     weights, unit = sample.weights, sample.cases.unit
     if family.logarithmic:
-        offsets = offsets_of(sample.inputs, family, 1)
-        null = family.start(sample.y.T, None if offsets is None else offsets.T, weights)
+        null = start_for(sample, family)
         unit *= 10 ** np.round(np.log10(2 * null.loss / null.reach[0] ** 2))
     elif family == LOGISTIC_SQUARES:
         unit *= 10 ** np.round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))

@@ -139,6 +139,10 @@ class Family:
         """Return the variance of a response with this mean, at a dispersion of 1."""
         return mean * (1 - mean) if self.probability and not self.least_squares else 0 * mean + 1
 
+    def pearson(self, mean: Floats, targets: Floats) -> Floats:
+        """Return each squared residual over its variance at a dispersion of 1."""
+        return (targets - mean) ** 2 / np.maximum(self.variance(mean), 1e-300)
+
     def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
         """Tell whether these precision weights leave it a likelihood."""
         return self.free_dispersion

@@ -24,7 +24,7 @@ class Noise(NamedTuple):
         cls, family: Family, fitted: Floats, targets: Floats, cases: Cases, df: float
     ) -> "Noise":
         """Estimate it by Pearson's statistic."""
-        squares = (targets - fitted) ** 2 / np.maximum(family.variance(fitted), 1e-300)
+        squares = family.pearson(fitted, targets)
         mean = np.einsum("i,ik->k", cases.weights, squares) / cases.weights.sum()
         unit = cases.unit if cases.weights_type == "precision" else 1.0
         return cls(mean * unit * cases.n / df, df)

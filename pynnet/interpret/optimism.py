@@ -48,7 +48,7 @@ def held_out_error(fit: Fit, refits: Refits) -> Floats:
     squares, total = np.zeros(len(fit.output_names)), 0.0
     for weights, outputs in refits:
         left_out = np.maximum(fit.sample.weights - weights, 0.0)
-        gaps = (outputs - fit.targets) ** 2 / np.maximum(fit.family.variance(outputs), 1e-300)
+        gaps = fit.family.pearson(outputs, fit.targets)
         squares += np.einsum("dr,drk->k", left_out, gaps)
         total += left_out.sum()
     cases = fit.sample.cases

@@ -58,7 +58,7 @@ def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
 def _dispersion_text(fit: Fit) -> str:
     from scipy.special import chdtrc
 
-    (dispersion,), df = fit._noise().dispersion[:1], fit._noise().df
+    (dispersion, *_), df = fit._noise()
     text = f"Dispersion {dispersion:.4g}"
     if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:
         return text

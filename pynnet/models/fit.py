@@ -297,7 +297,7 @@ class Fit(Result, Stored):
     @cached_property
     def fitted(self) -> Floats:
         """The outputs for the fitted rows, as a read-only array."""
-        values = self.predictor.outputs(self.sample.inputs)
+        values = self._outputs(self.sample.inputs, None, False)
         values.flags.writeable = False
         return values
 

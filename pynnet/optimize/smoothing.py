@@ -124,7 +124,7 @@ def smooth_family(
             [[(x.T * second[0, 0]) @ x, cross.T], [cross, second[1:, 1:].sum(2)]]
         )
         free = own.free_dispersion
-        pearson = float(weights @ ((targets - mean) ** 2 / own.variance(mean))[:, 0])
+        pearson = float(weights @ own.pearson(mean, targets)[:, 0])
         slope = np.append(first[0] @ x, first[1:].sum(axis=1))
         return _Derivatives(slope, partial(_solve, information), pearson if free else None)
 

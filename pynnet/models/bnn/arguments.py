@@ -10,7 +10,7 @@ from pynnet.arguments import check_memory, flag, whole_number
 from pynnet.arrays import Floats
 from pynnet.data.choosing import checked_family, named_family, refuse_glm_habits
 from pynnet.data.sample import Sample
-from pynnet.data.targets import count_outputs, offsets_of, usual_family
+from pynnet.data.targets import count_outputs, offsets_of, start_for, usual_family
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Family, is_whole
@@ -69,7 +69,7 @@ class BnnArguments(Model):
         family, cases = named_family(self.family) or usual_family(sample), sample.cases
         coding, outputs = Coding.learn(sample), count_outputs(sample.design, family)
         targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, family, outputs)
-        start = family.start(targets.T, None if offsets is None else offsets.T, sample.weights)
+        start = start_for(sample, family)
         centre = start.links[: family.count_links(outputs)]
         offsets = np.tile(centre, (len(targets), 1)) + (0 if offsets is None else offsets)
         scale, unit = 1.0, cases.unit if family.free_dispersion else 1.0

@@ -218,13 +218,6 @@ class BnnFit(Fit):
         """Refuse, since a posterior has no one likelihood."""
         raise PynnetError("A bnn has no maximised likelihood, AIC or BIC. Use fit.loo() instead.")
 
-    @cached_property
-    def fitted(self) -> Floats:
-        """The posterior means for the fitted rows, as a read-only array."""
-        values = self._outputs(self.sample.inputs, None, False)
-        values.flags.writeable = False
-        return values
-
     def summary(self) -> Summary:
         """Describe how well it fits and predicts, each term's relevance, and the chains."""
         lines = [rows_text(self.sample), quality_text(self, False), loo_text(self, self._loo)]

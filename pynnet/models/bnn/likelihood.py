@@ -70,9 +70,9 @@ def overdispersion(pointwise: Pointwise) -> str:
     pearson, n = 0.0, cases.cases.n
     for rows, block, groups in pointwise.predictor.blocks(cases.inputs, pointwise.groups):
         means = pointwise.predictor.draws(block, groups=groups)
-        squares = (cases.y[rows] - means) ** 2 / (family.variance(means) + 1e-300)
+        squares = family.pearson(means, cases.y[rows])
         # One draw with a mean near 0 or 1 would swamp an average.
-        pearson += cases.weights[rows] @ np.median(squares[..., 0], axis=0)
+        pearson += float(cases.weights[rows] @ np.median(squares[..., 0], axis=0))
     if pearson < 1.2 * n or chdtrc(n, pearson) > 0.005:
         return ""
     remedy = (

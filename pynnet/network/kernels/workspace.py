@@ -144,13 +144,18 @@ def new_workspace(layout: Layout, rows: int) -> Floats:
     lines = layout.masks + layout.outputs
     block = rows if rows * layout.masks <= _RESIDENT_NUMBERS else min(rows, _BLOCK)
     block = max(block, 1, *layout.embeddings[:, 1])  # the scratch line holds a table's vector
+    return blank_workspaces(layout, 1, lines, block)[0]
+
+
+def blank_workspaces(layout: Layout, count: int, lines: int, block: int) -> Floats:
+    """Allocate a stack of workspaces for `block` rows each, with only their lines of ones set."""
     # Lines start on cache-line boundaries, and the 8 spare columns spread them over cache sets.
     columns = -(-block // WIDTH) * WIDTH + 8
-    memory = np.zeros(lines * columns + 8)
+    memory = np.zeros(count * lines * columns + 8)
     first = -memory.__array_interface__["data"][0] // 8 % 8
-    workspace = memory[first : first + lines * columns].reshape(lines, columns)
-    workspace[layout.layers[:, 0]] = 1.0
-    return workspace
+    workspaces = memory[first : first + memory.size - 8].reshape(count, lines, columns)
+    workspaces[:, layout.layers[:, 0]] = 1.0
+    return workspaces
 
 
 @inner

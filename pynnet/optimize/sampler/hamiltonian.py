@@ -5,7 +5,7 @@ import numpy as np
 from pynnet.arrays import Floats, frozen
 from pynnet.network.evaluate import work_of
 from pynnet.network.kernels.passes import LOAD, sweep
-from pynnet.network.kernels.workspace import ALL_ROWS, layout_of, make_data
+from pynnet.network.kernels.workspace import ALL_ROWS, blank_workspaces, layout_of, make_data
 from pynnet.optimize.sampler.leapfrog import Path, Rows, leapfrog, start_path
 from pynnet.optimize.sampler.posterior import Posterior
 from pynnet.optimize.search import SLICE_WORK
@@ -37,10 +37,7 @@ class Hamiltonian:
         network, self._scales = posterior.network, posterior.scales
         (n, inputs), outputs, layout = posterior.z.shape, network.outputs, layout_of(network)
         width = int(np.ceil(n / np.ceil(n / _BLOCK) / WIDTH)) * WIDTH
-        shape = -(-n // width), lines_per_row(posterior), width + 8  # as `new_workspace` has them
-        memory = np.zeros(np.prod(shape) + 8)
-        blocks = memory[-memory.ctypes.data // 8 % 8 :][: np.prod(shape)].reshape(shape)
-        blocks[:, layout.layers[:, 0]] = 1.0
+        blocks = blank_workspaces(layout, -(-n // width), lines_per_row(posterior), width)
         data = make_data(posterior.x, posterior.targets, posterior.offsets)
         loading, unused = (layout, data, frozen(posterior.weights), ALL_ROWS), np.zeros(0)
         for first, block in zip(range(0, n, width), blocks, strict=True):
