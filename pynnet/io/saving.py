@@ -1,17 +1,20 @@
 """Saved fits: a zip of one JSON document and its arrays. docs/saving.md gives the format."""
 
 import json
+import math
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from typing import Any
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+from typing import Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import numpy as np
 
 from pynnet.arguments import check_memory
 from pynnet.errors import PynnetError
+from pynnet.io.budget import ALLOWANCE, VALUE, Budget, within_memory
 from pynnet.io.document import read_fit, write_fit
 from pynnet.io.files import FilePath, as_path, replacing
 from pynnet.io.migrations import MIGRATIONS
@@ -21,8 +24,9 @@ from pynnet.version import __version__
 
 FORMAT = 2
 _HEADER, _FIT = "pynnet.json", "fit.json"
+_EXPANSION = 250  # more than `save` can pack: deflate's level 1 reaches about 230
 _DAMAGE = (
-    *(ArithmeticError, AttributeError, BadZipFile, EOFError, LookupError, MemoryError, OSError),
+    *(ArithmeticError, AttributeError, BadZipFile, EOFError, LookupError, OSError),
     *(RuntimeError, TypeError, ValueError, zlib.error),
 )
 
@@ -48,16 +52,20 @@ def save(fit: Fit, path: FilePath) -> None:
     def reference(array: np.ndarray) -> dict[str, str]:
         return {"array": arrays.setdefault(id(array), (f"arrays/{len(arrays)}.npy", array))[0]}
 
-    document = json.dumps(write_fit(fit), default=reference, allow_nan=False)
+    document = json.dumps(write_fit(fit), default=reference, allow_nan=False).encode()
+    # A long document might shrink so far that `load` would refuse it.
+    method = ZIP_DEFLATED if len(document) + _parsed_size(document) < ALLOWANCE else ZIP_STORED
     with replacing(path) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(_HEADER), json.dumps({"format": FORMAT, "pynnet": __version__}))
-        archive.writestr(ZipInfo(_FIT), document, ZIP_DEFLATED, compresslevel=1)
+        archive.writestr(ZipInfo(_FIT), document, method, compresslevel=1)
         for name, array in arrays.values():
             with archive.open(ZipInfo(name), "w", force_zip64=True) as member:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: FilePath, functions: Functions | None = None) -> Any:
+def load(
+    path: FilePath, functions: Functions | None = None, *, max_size: float | None = None
+) -> Any:
     """Read a fit that `save` wrote. Opening the file runs no code from it.
 
     Parameters
@@ -65,6 +73,8 @@ def load(path: FilePath, functions: Functions | None = None) -> Any:
     path : str or path
     functions : dict, optional
         Your own functions that the formula calls, by name. Files hold only their names.
+    max_size : float, optional
+        The most bytes that the file may unpack to. By default, 128 MiB plus 250 times its size.
 
     Returns
     -------
@@ -74,13 +84,14 @@ def load(path: FilePath, functions: Functions | None = None) -> Any:
     Raises
     ------
     PynnetError
-        If the file is damaged or has a newer format, or a function is missing.
+        If the file is damaged, unpacks to too much or has a newer format, or a function is missing.
     """
     functions = {} if functions is None else functions
     if not (hasattr(functions, "values") and all(map(callable, functions.values()))):
         raise PynnetError('functions must map names to functions, as in {"double": double}.')
     with open(as_path(path), "rb") as file, _reading(path), ZipFile(file) as archive:
-        header = json.loads(archive.read(_HEADER))
+        members = _Members(archive, Budget(_EXPANSION * os.fstat(file.fileno()).st_size, max_size))
+        header = members.document(_HEADER)
         if header["format"] > FORMAT:
             raise PynnetError(
                 f"{path} was saved by pynnet {header['pynnet']} in format {header['format']}, and "
@@ -88,28 +99,61 @@ def load(path: FilePath, functions: Functions | None = None) -> Any:
             )
         size = sum(member.file_size for member in archive.infolist())
         check_memory(f"The fit in {path}", size // 4, "Load it on a larger machine.")
-
-        def resolved(entry: dict[str, Any]) -> Any:
-            # Reading a member to its end is what verifies its checksum.
-            return _array(archive.read(entry["array"])) if "array" in entry else entry
-
-        document = json.loads(archive.read(_FIT), object_hook=resolved)
+        document = members.document(_FIT)
         for older in range(header["format"], FORMAT):
             document = MIGRATIONS[older](document)
         return read_fit(document, functions)
 
 
-def _array(content: bytes) -> np.ndarray:
-    array = np.lib.format.read_array(BytesIO(content), allow_pickle=False)
-    if array.dtype.kind not in "biuf":
-        raise ValueError(f"an array has the type {array.dtype}")
-    return array
+def _parsed_size(document: bytes) -> int:
+    """Bound the memory that the values in some JSON take, beyond their text."""
+    return VALUE * sum(map(document.count, b",[{"))
+
+
+class _Members(NamedTuple):
+    """Reads an archive, and trusts none of the sizes that it declares."""
+
+    archive: ZipFile
+    budget: Budget
+
+    def document(self, name: str) -> Any:
+        content = self._content(name)
+        self.budget.spend(_parsed_size(content))
+        return json.loads(content, object_hook=self._resolved)
+
+    def _content(self, name: str) -> bytes:
+        info = self.archive.getinfo(name)
+        if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # zipfile cannot bound the others
+            raise ValueError(f"{name} is compressed, but not with deflate")
+        self.budget.spend(info.file_size)
+        with self.archive.open(info) as member:
+            # This unpacks no more than was declared. Reaching that end verifies the checksum.
+            return member.read(info.file_size)
+
+    def _resolved(self, entry: dict[str, Any]) -> Any:
+        if entry.get("type") == "range":  # as row labels, it may be spelt out
+            self.budget.spend(VALUE * len(range(*entry["parts"][:3])))
+        return self._array(entry["array"]) if "array" in entry else entry
+
+    def _array(self, name: str) -> np.ndarray:
+        file = BytesIO(content := self._content(name))
+        if np.lib.format.read_magic(file) != (1, 0):
+            raise ValueError(f"{name} is in another version of NumPy's format")
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if dtype.kind not in "biuf":
+            raise ValueError(f"an array has the type {dtype}")
+        if math.prod(shape) * dtype.itemsize != len(content) - file.tell():
+            raise ValueError(f"{name} does not hold an array of its shape, {shape}")
+        if 0 in shape:  # rows with no columns take no room here, but are counted and labelled later
+            self.budget.spend(dtype.itemsize * math.prod(filter(None, shape)))
+        return np.lib.format.read_array(BytesIO(content), allow_pickle=False)
 
 
 @contextmanager
 def _reading(path: FilePath) -> Iterator[None]:
     try:
-        yield
+        with within_memory(path):
+            yield
     except PynnetError:
         raise
     except _DAMAGE as error:

@@ -109,7 +109,7 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "dict": lambda *pairs: dict(pairs),
     "sparse": _sparse,
     "RRandom": RRandom,
-    "frame": pd.DataFrame,
+    "frame": lambda values, index, columns: pd.DataFrame(np.asarray(values), index, columns),
     "range": lambda start, stop, step, name: pd.RangeIndex(start, stop, step, name=name),
     "multi": lambda levels, codes, names: pd.MultiIndex(levels, codes, names=names),
     "categories": lambda codes, levels, ordered, name: pd.CategoricalIndex(
