@@ -113,8 +113,12 @@ def test_a_damaged_file(content, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"\x28\xb5\x2f\xfd\0", "zstd"), (gzip.compress(b"RDX3\n"), "workspace")],
-    ids=["zstd", "save"],
+    [
+        (b"\x28\xb5\x2f\xfd\0", "zstd"),
+        (gzip.compress(b"RDX3\n"), "workspace"),
+        (b"B\n\3\0\0\0", "xdr = FALSE"),
+    ],
+    ids=["zstd", "save", "native"],
 )
 def test_other_kinds_of_file_are_named(content, message, tmp_path):
     (tmp_path / "fit.rds").write_bytes(content)

@@ -89,7 +89,8 @@ def run_r(folder, script):
 
 def assert_as_in_r(fit, path, rows=DATA):
     expected = np.array(json.loads(path.with_suffix(".json").read_bytes()), float)
-    found = np.reshape(np.asarray(fit.predict(rows, type="raw")), expected.shape)
+    type = "probs" if fit.lev and expected.shape[1] > 1 else "raw"
+    found = np.reshape(np.asarray(fit.predict(rows, type=type)), expected.shape)
     assert np.isfinite(expected).any()
     assert_allclose(found, expected, rtol=0, atol=1e-10)
 
@@ -166,6 +167,54 @@ CARET = {
     "x_and_y": "d[c('g', 'z', 'x')], d$cls, 'nnet', c('center', 'scale')",
     "multinom": "cls ~ z + g:x, d, 'multinom', c('center', 'scale')",
     "multinom_x_and_y": "d[c('g', 'z')], d$cls, 'multinom', 'range'",
+    "offset": "y ~ x + offset(log(z)), d, 'nnet', linout = TRUE",
+    "multinom_offset": "factor(b) ~ x + offset(log(z)), d, 'multinom'",
+    "multinom_offsets": "cls ~ x + offset(cbind(x, y, 0)), d, 'multinom', 'scale'",
+    "two_classes": "factor(b) ~ x + g, d, 'nnet', 'center'",
+    "no_intercept": "cls ~ x + g - 1, d, 'multinom', c('center', 'scale')",
+    "contrasts": "y ~ x + g, d, 'nnet', 'scale', contrasts = list(g = 'contr.sum'), linout = TRUE",
+    "ordered": "ordered(cls, c('r', 'p', 'q')) ~ x + ordered(k), d, 'nnet', 'range'",
+    "constant": "y ~ x + I(0 * x + 2), d, 'nnet', c('center', 'scale'), linout = TRUE",
+    "constant_range": "y ~ x + I(0 * x + 2), d, 'nnet', 'range', linout = TRUE",
+    "correlated": "y ~ x + I(2 * x) + z, d, 'nnet', c('corr', 'nzv', 'center'), linout = TRUE",
+    "other_range": "cls ~ x + z, d, 'nnet', 'range', "
+    "control = list(preProcOptions = list(rangeBounds = c(-1, 3)))",
+    "weighted": "d[c('g', 'x')], d$cls, 'multinom', weights = d$k",
+    "logical_x": "d[c('b', 'k', 'x')], d$y, 'nnet', c('center', 'scale'), linout = TRUE",
+    "matrix_x": "as.matrix(d[c('z', 'x')]), d$cls, 'nnet', 'range'",
+    "omitted": "y ~ x + z, within(d, z[k <= 2] <- NA), 'nnet', na.action = na.omit, linout = TRUE",
+    "sampled": "factor(k > 2) ~ x + z, d, 'nnet', control = list(sampling = 'down', trim = TRUE)",
+    "unbounded": "y ~ x, d, 'nnet', control = list(predictionBounds = c(-Inf, NA))",
+    "bounded_classes": "cls ~ x, d, 'nnet', control = list(predictionBounds = c(0.3, 0.35))",
+}
+# Each is the R code for a fit, and what its refusal must name.
+REFUSED = {
+    "pca": ("quick(y ~ x + z, d, 'nnet', 'pca')", "step 'pca'"),
+    "imputed": ("quick(y ~ x + z, d, 'nnet', 'medianImpute')", "step 'medianImpute'"),
+    "average": ("quick(y ~ x + z, d, 'avNNet')", "'avNNet'"),
+    "custom": ("quick(y ~ x, d, caret::getModelInfo('nnet', FALSE)[[1]])", "custom modelInfo"),
+    "recipe": (
+        "caret::train(recipes::step_normalize(recipes::recipe(y ~ z, d), z), d, 'nnet', "
+        "trace = FALSE, tuneLength = 1, trControl = caret::trainControl('none'))",
+        "part 'recipe'",
+    ),
+    "bounds": (
+        "quick(y ~ x, d, 'nnet', control = list(predictionBounds = c(0, NA)))",
+        "predictionBounds",
+    ),
+    "own_bounds": (
+        "quick(y ~ x, d, 'nnet', control = list(predictionBounds = c(FALSE, TRUE)))",
+        "predictionBounds",
+    ),
+    "relevelled": (
+        "quick(factor(b) ~ x, d, 'nnet', control = list(sampling = function(x, y) "
+        "list(x = x, y = relevel(y, 'TRUE'))))",
+        "sampling",
+    ),
+    "new_part": ("`$<-`(quick(y ~ x, d, 'nnet'), 'calibration', 2)", "part 'calibration'"),
+    "new_setting": ("{f <- quick(y ~ x, d, 'nnet'); f$control$link <- 1; f}", "setting 'link'"),
+    "subclass": ("`class<-`(quick(y ~ x, d, 'nnet'), c('mine', 'train'))", "class 'mine'"),
+    "nnet_subclass": ("`class<-`(net(y ~ x), c('mine', 'nnet'))", "class 'mine'"),
 }
 
 
@@ -174,27 +223,29 @@ def trained(tmp_path_factory):
     if subprocess.run(["Rscript", "-e", "find.package('caret')"], capture_output=True).returncode:
         pytest.skip("caret is not installed")
     script = """
+    downSample <- caret::downSample
     d$g <- factor(d$g)
-    quick <- function(a, b, method, steps = NULL, ...) caret::train(
+    quick <- function(a, b, method, steps = NULL, ..., control = NULL) caret::train(
       a, b, method = method, preProcess = steps, ..., trace = FALSE, tuneLength = 1,
-      trControl = caret::trainControl("none")
+      trControl = do.call(caret::trainControl, c(list("none"), control))
     )
     answer <- function(fit) predict(fit, d, if (fit$modelType == "Regression") "raw" else "prob")
     inner <- quick(y ~ x + z, d, "nnet", linout = TRUE)$finalModel
     keep("final", inner)
-    keep("pca", quick(y ~ x + z, d, "nnet", "pca"))
-    keep("average", quick(y ~ x + z, d, "avNNet"))
+    f <- update(quick(y ~ x + z, d, "nnet", linout = TRUE), list(size = 2, decay = 0.1))
+    keep("updated", f)
     """
     script += "\n".join(f"f <- quick({c}); keep('{n}', f, answer(f))" for n, c in CARET.items())
+    script += "".join(f"\nsaveRDS({code}, '{name}.rds')" for name, (code, _) in REFUSED.items())
     return run_r(tmp_path_factory.mktemp("caret"), script)
 
 
-@pytest.mark.parametrize("name", [*CARET, "final"])
+@pytest.mark.parametrize("name", [*CARET, "final", "updated"])
 def test_a_caret_model_predicts_as_in_r(name, trained):
     assert_as_in_r(pn.from_r(trained / f"{name}.rds"), trained / name)
 
 
-@pytest.mark.parametrize(("name", "message"), [("pca", "step 'pca'"), ("average", "'avNNet'")])
-def test_other_caret_models_are_refused_by_name(name, message, trained):
-    with pytest.raises(pn.PynnetError, match=message):
+@pytest.mark.parametrize("name", REFUSED)
+def test_other_caret_models_are_refused_by_name(name, trained):
+    with pytest.raises(pn.PynnetError, match=REFUSED[name][1]):
         pn.from_r(trained / f"{name}.rds")

@@ -5,38 +5,82 @@ from typing import Any
 import numpy as np
 
 from pynnet.errors import PynnetError
+from pynnet.io.r.fit import RFit
 from pynnet.io.r.rds import RValue, r_texts
+from pynnet.io.r.reading import check_classes, read_fit, read_shape
 from pynnet.tables.spelling import quoted
 
+# What is understood: it is read here, or has no effect on what R predicts from the weights.
+_METHODS = ("nnet", "multinom")
 _FOLDED = ("center", "scale", "range", "remove", "ignore")
+_PARTS = """
+    method modelInfo modelType results pred bestTune call dots metric control finalModel preProcess
+    trainingData ptype resample resampledCM perfNames maximize yLimits times levels terms coefnames
+    contrasts xlevels na.action update
+"""
+_CONTROLS = """
+    method number repeats search p initialWindow horizon fixedWindow skip verboseIter returnData
+    returnResamp savePredictions classProbs summaryFunction selectionFunction preProcOptions
+    sampling index indexOut indexFinal timingSamps predictionBounds seeds adaptive trim
+    allowParallel yLimits
+"""
+_INSTEAD = "Save its finalModel, and give that the preprocessed columns."
 
 
-def final_model(train: RValue) -> RValue:
-    """Return finalModel with train()'s formula, and with its preprocessing in the weights."""
+def read_train(train: RValue) -> RFit:
+    """Convert an object of caret's class train, or name the part that is not understood."""
+    _check(train)
+    return read_fit(_final_model(train), offsets=False)  # caret drops them from the model matrix
+
+
+def _check(train: RValue) -> None:
+    if (method := train["method"].texts()[0]) not in _METHODS:
+        held = "a custom modelInfo" if method == "custom" else f"the method {method!r}"
+        raise PynnetError(f"The caret model has {held}. Only 'nnet' and 'multinom' can be read.")
+    for holder, known, kind in (train, _PARTS, "part"), (train["control"], _CONTROLS, "setting"):
+        for name, value in holder.items().items():
+            if value and name not in known.split():
+                raise PynnetError(
+                    f"The caret model has the {kind} {name!r}, which cannot be read. {_INSTEAD}"
+                )
+    check_classes(train, "train", "train.formula")
     model, steps = train["finalModel"], train["preProcess"]
-    if "nnet" not in model.attribute("class").texts():
+    bounds = train["control"]["predictionBounds"]
+    if bounds and train["modelType"].texts() == ["Regression"]:
+        # TRUE stands for the range of the response; a number is the bound itself.
+        binding = bounds.numbers() == 1 if bounds.is_logical else np.isfinite(bounds.numbers())
+        if binding.any():
+            raise PynnetError(
+                "The caret model has predictionBounds, which a network cannot keep. In R, set "
+                "fit$control$predictionBounds <- NULL, and clip the predictions here."
+            )
+    if model["lev"] and model["lev"].texts() != train["levels"].texts():
         raise PynnetError(
-            f"The file holds a caret model of method {train['method'].texts()[0]!r}. Only "
-            "'nnet' and 'multinom' can be read."
+            f"The caret model's sampling changed the levels of its classes. {_INSTEAD}"
         )
     for step, columns in steps["method"].items().items():
         if step not in _FOLDED and columns.texts():
             raise PynnetError(
                 f"The caret model has the preProcess step {step!r}. Only center, scale, range and "
-                "steps that remove columns can be read. Save its finalModel, and give that the "
-                "preprocessed columns."
+                f"steps that remove columns can be read. {_INSTEAD}"
             )
+
+
+def _final_model(train: RValue) -> RValue:
+    """Return finalModel with train()'s formula, and with its preprocessing in the weights."""
+    model, steps = train["finalModel"], train["preProcess"]
     # With a formula, finalModel saw the columns of the model matrix as its variables.
     multinom = bool(model["vcoefnames"])
     inputs = (model["vcoefnames"] or model["coefnames"]).texts()
     wanted = ["(Intercept)"] * multinom + train["coefnames"].texts() if train["terms"] else inputs
     names = [name if name in inputs else quoted(name) for name in wanted]
     lines = {quoted(name): _line(steps, name) for name in model["xNames"].texts()}
+    _, size, outputs = read_shape(model)
+    train.budget.spend(8 * (len(inputs) + size + outputs) * len(wanted))
     matrix = np.eye(1 + len(inputs), 1 + len(wanted))  # the inputs, from 1 and the wanted columns
     for row, name in enumerate(inputs, 1):
         matrix[row] = 0
         matrix[row, [0, 1 + names.index(name)]] = lines.get(name, (0, 1))
-    _, size, outputs = map(int, model["n"].numbers())
     wts = model["wts"].numbers()
     hidden = wts[: size * len(matrix)].reshape(size, len(matrix))
     last = wts[hidden.size :].reshape(outputs, -1)

@@ -1,8 +1,9 @@
 """Fits to and from R."""
 
 from pynnet.errors import PynnetError
+from pynnet.io.budget import within_memory
 from pynnet.io.files import FilePath
-from pynnet.io.r.caret import final_model
+from pynnet.io.r.caret import read_train
 from pynnet.io.r.fit import RFit
 from pynnet.io.r.rds import read_rds, write_rds
 from pynnet.io.r.reading import read_fit
@@ -35,13 +36,15 @@ def to_r(fit: Fit, path: FilePath) -> None:
         ) from None
 
 
-def from_r(path: FilePath) -> RFit:
+def from_r(path: FilePath, *, max_size: float | None = None) -> RFit:
     """Read a fit of ``nnet`` or ``multinom`` that R wrote with ``saveRDS``. No R is needed.
 
     Parameters
     ----------
     path : str or path
         The file may also hold such a fit inside an object from caret's ``train``.
+    max_size : float, optional
+        The most bytes that the file may unpack to. By default, 128 MiB plus 100 times its size.
 
     Returns
     -------
@@ -51,16 +54,17 @@ def from_r(path: FilePath) -> RFit:
     Raises
     ------
     PynnetError
-        If the file does not show what a term meant, as with ``I(x - mean(x))``.
+        If the file does not show what a term meant, as with ``I(x - mean(x))``; if it has a
+        part that is not understood, such as a caret recipe; or if it unpacks to too much.
     """
-    model = read_rds(path)
     try:
-        return read_fit(
-            final_model(model) if "train" in model.attribute("class").texts() else model
-        )
+        with within_memory(path):
+            model = read_rds(path, max_size)
+            trained = "train" in model.attribute("class").texts()
+            return read_train(model) if trained else read_fit(model)
     except PynnetError:
         raise
     except RecursionError:
         raise PynnetError(f"The formula in {path} is nested too deeply to read.") from None
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise PynnetError(f"{path} does not hold a whole nnet or multinom fit: {error}.") from error

@@ -6,16 +6,19 @@ import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from pynnet.errors import PynnetError
 from pynnet.formula.syntax import Call, Const, Name, Node
+from pynnet.io.budget import VALUE, Budget
 from pynnet.io.files import FilePath, as_path, replacing
-from pynnet.io.r.stream import NULL, Item, Kind, read_stream, stream_bytes
+from pynnet.io.r.stream import NA_INTEGER, NULL, Item, Kind, read_stream, stream_bytes
 from pynnet.tables.values import level_text, objects
 
+_EXPANSION = 100
 _PACKAGES = ("base", "stats", "splines", "nnet")
 _NUMBERS = {"b": Kind.LOGICAL, "i": Kind.INTEGER, "f": Kind.DOUBLE}
 _FUNCTIONS = (Kind.FUNCTION, Kind.BUILTIN, Kind.SPECIAL)
@@ -25,29 +28,41 @@ _DAMAGE = (EOFError, LookupError, OSError, OverflowError, ValueError, lzma.LZMAE
 class RValue:
     """An object of R's, converted only where it is looked at."""
 
-    def __init__(self, item: Item | None) -> None:
-        self._item = _expanded(item or NULL)
-        self._kind = self._item.kind
+    def __init__(self, item: Item | None, budget: Budget) -> None:
+        self._stored, self.budget = item or NULL, budget
+
+    @cached_property
+    def _item(self) -> Item:
+        return _expanded(self._stored, self.budget)
+
+    @property
+    def _kind(self) -> Kind:
+        return self._item.kind
 
     def __bool__(self) -> bool:
-        return self._kind != Kind.NULL
+        return self._stored.kind != Kind.NULL
 
     def __getitem__(self, name: str) -> "RValue":
         names = self.attribute("names").texts()
-        return RValue(self._item.value[names.index(name)] if name in names else NULL)
+        return RValue(self._item.value[names.index(name)] if name in names else NULL, self.budget)
 
     @property
     def is_text(self) -> bool:
         """Whether it is a character vector."""
         return self._kind == Kind.TEXT
 
+    @property
+    def is_logical(self) -> bool:
+        """Whether it is a logical vector."""
+        return self._kind == Kind.LOGICAL
+
     def attribute(self, name: str) -> "RValue":
         """Return an attribute, or NULL."""
-        return RValue(dict((self._item.attributes or NULL).value or ()).get(name))
+        return RValue(dict((self._stored.attributes or NULL).value or ()).get(name), self.budget)
 
     def elements(self) -> list["RValue"]:
         """Return the elements of a list."""
-        return [RValue(item) for item in self._item.value] if self else []
+        return [RValue(item, self.budget) for item in self._values()]
 
     def items(self) -> dict[str, "RValue"]:
         """Return the elements of a list, by name."""
@@ -56,15 +71,20 @@ class RValue:
     def with_items(self, **changes: Any) -> "RValue":
         """Return a list with other elements under these names, and the same class."""
         both = self.items() | changes
-        return RValue(_built(both, {"class": self.attribute("class")}))
+        return RValue(_built(both, {"class": self.attribute("class")}), self.budget)
 
     def texts(self, missing: Any = "NA") -> list[Any]:
         """Return a character vector; NULL is empty."""
-        return [missing if text is None else _decoded(text) for text in self._item.value or ()]
+        return [missing if text is None else _decoded(text) for text in self._values()]
+
+    def _values(self) -> list[Any]:
+        if not isinstance(values := self._item.value if self else [], list):
+            raise TypeError("it has numbers where a list or texts should be")
+        return values
 
     def numbers(self) -> Any:
         """Return a vector or matrix as floats."""
-        values = np.ma.filled(self._item.value.astype(np.float64), np.nan)
+        values = _floats(self._item)
         shape = self.attribute("dim")
         return values.reshape(shape.numbers().astype(int), order="F") if shape else values
 
@@ -90,7 +110,8 @@ class RValue:
 
     def arguments(self) -> list["RValue"]:
         """Return a call's function and then its arguments; nothing for anything else."""
-        return [RValue(item) for _, item in self._item.value] if self._kind == Kind.CALL else []
+        pairs = self._item.value if self._kind == Kind.CALL else []
+        return [RValue(item, self.budget) for _, item in pairs]
 
     def tree(self) -> Node:
         """Return an expression as a syntax tree."""
@@ -108,13 +129,21 @@ class RValue:
         if self._kind == Kind.LIST:
             named = {name: item._constant() for name, item in self.items().items()}
             return named or tuple(item._constant() for item in self.elements())
+        self.budget.spend(VALUE * len(self._item.value))
         values = self.texts(math.nan) if self.is_text else self.numbers().ravel().tolist()
-        if self._kind == Kind.LOGICAL:
+        if self.is_logical:
             values = [value if np.isnan(value) else bool(value) for value in values]
         return values[0] if len(values) == 1 else tuple(values)
 
 
-def _expanded(item: Item) -> Item:
+def _floats(item: Item) -> Any:
+    values = item.value.astype(np.float64)
+    if item.kind in (Kind.LOGICAL, Kind.INTEGER):
+        values[item.value == NA_INTEGER] = np.nan
+    return values
+
+
+def _expanded(item: Item, budget: Budget) -> Item:
     """Spell out what R keeps in short: a range, numbers that stand for text, or a wrapper."""
     if item.kind != Kind.COMPACT:
         return item
@@ -122,13 +151,15 @@ def _expanded(item: Item) -> Item:
     name = about.value[0][1].value
     if name in ("compact_intseq", "compact_realseq"):
         count, start, step = map(int, state.value)
+        budget.spend(8 * count)
         return Item(Kind.DOUBLE, start + step * np.arange(count), item.attributes)
     if name != "deferred_string" and not name.startswith("wrap_"):
         return item
-    inner = _expanded(state.value[0] if state.kind == Kind.LIST else state.value[0][1])
+    inner = _expanded(state.value[0] if state.kind == Kind.LIST else state.value[0][1], budget)
     if name != "deferred_string":
         return Item(inner.kind, inner.value, item.attributes)
-    texts = [None if v is None else level_text(v) for v in inner.value.tolist()]
+    budget.spend(VALUE * len(inner.value))
+    texts = [None if v == NA_INTEGER else level_text(v) for v in inner.value.tolist()]
     return Item(Kind.TEXT, texts, item.attributes)
 
 
@@ -152,13 +183,14 @@ def _function_name(head: Node) -> str:
     raise PynnetError("The formula defines a function of its own, which only R can run.")
 
 
-def read_rds(path: FilePath) -> RValue:
+def read_rds(path: FilePath, max_size: float | None) -> RValue:
     """Parse a file. Nothing in it is run."""
     content = as_path(path).read_bytes()
+    budget = Budget(_EXPANSION * len(content), max_size)
     try:
-        return RValue(read_stream(content))
-    except PynnetError as error:
-        raise PynnetError(f"Cannot read {path}: {error}") from None
+        return RValue(read_stream(content, budget), budget)
+    except PynnetError:
+        raise
     except _DAMAGE as error:
         raise PynnetError(
             f"{path} is damaged, or was not written by R's saveRDS(): {error!r}."
@@ -194,7 +226,7 @@ def write_rds(value: Any, path: FilePath) -> None:
 def _built(value: Any, attributes: dict[str, Any] | None = None) -> Item:
     attributes = attributes or {}
     if isinstance(value, RValue):
-        return value._item
+        return value._stored
     if isinstance(value, Attributed):
         return _built(value.value, value.attributes)
     if isinstance(value, dict):

@@ -18,6 +18,7 @@ from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import CENSORED, MULTINOMIAL
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import Call, Name, Node, is_call, r_text, walk
+from pynnet.io.budget import OBJECT
 from pynnet.io.r.design import design_from_parts, in_own_type
 from pynnet.io.r.fit import RFit, RModel
 from pynnet.io.r.rds import RValue
@@ -28,8 +29,25 @@ from pynnet.tables.values import listing
 _QUALIFIER = re.compile(r"\b(?:base|stats|splines|nnet)::")
 
 
-def read_fit(model: RValue) -> RFit:
-    """Convert an object of R's class nnet."""
+def check_classes(model: RValue, *known: str) -> None:
+    """Refuse an object with a further class, for which R may have another way to predict."""
+    for kind in model.attribute("class").texts():
+        if kind not in known:
+            raise PynnetError(
+                f"The fit has the class {kind!r}, which may change R's predictions. If it does "
+                "not, remove that class in R and save the fit again."
+            )
+
+
+def read_shape(model: RValue) -> tuple[int, int, int]:
+    """Return the numbers of inputs, hidden units and outputs."""
+    inputs, size, outputs = map(int, model["n"].numbers())
+    model.budget.spend(OBJECT * (abs(inputs) + abs(size) + abs(outputs)))  # each gets a name
+    return inputs, size, outputs
+
+
+def read_fit(model: RValue, offsets: bool = True) -> RFit:
+    """Convert an object of R's class nnet. Without `offsets`, the weights never met them."""
     kinds = model.attribute("class").texts()
     if "nnet" not in kinds:
         found = f"an object of class {kinds[0]}" if kinds else "an object with no class"
@@ -37,8 +55,9 @@ def read_fit(model: RValue) -> RFit:
             f"The file holds {found}, not a fit from nnet() or multinom(). In R, write the fit "
             'alone, with saveRDS(fit, "fit.rds") and not save().'
         )
+    check_classes(model, "nnet", "nnet.formula", "multinom")
     multinom, fitted = "multinom" in kinds, model["fitted.values"]
-    inputs, size, outputs = map(int, model["n"].numbers())
+    inputs, size, outputs = read_shape(model)
     # R's lev keeps classes that had no rows, and so no output.
     names = fitted.labels(1) or model["lab"].texts()
     classes = model["lev"].texts() and (names if outputs > 1 and names else model["lev"].texts())
@@ -48,10 +67,12 @@ def read_fit(model: RValue) -> RFit:
     last = wts[hidden.size :].reshape(outputs, -1)
     skip = last.shape[1] > 1 + size or not size
     if model["terms"]:
-        design, columns = _formula_design(model, classes, names, multinom)
+        # R's nnet fits its weights as if there were no offset.
+        design, columns = _formula_design(model, classes, names, offsets and multinom)
         hidden = _reordered(hidden, 1, design, columns)
         last = _reordered(last, 1 + size, design, columns) if skip else last
     else:
+        model.budget.spend(8 * inputs * len(classes))
         design = _matrix_design(inputs, classes, names)
     family, decay = _family(model, outputs), model["decay"].numbers()
     values, residuals = fitted.numbers(), model["residuals"].numbers()
@@ -97,7 +118,7 @@ def _matrix_design(inputs: int, classes: list[str], names: list[str]) -> Design:
 
 
 def _formula_design(
-    model: RValue, classes: list[str], names: list[str], multinom: bool
+    model: RValue, classes: list[str], names: list[str], offsets: bool
 ) -> tuple[Design, list[str]]:
     """Return the design, and R's inputs as the design spells them."""
     terms = model["terms"]
@@ -146,7 +167,7 @@ def _formula_design(
     design = _with_response(design_with, predvars[0], in_frame[0], levels is not None)
     if levels is None and len(names) > 1:
         design = replace(design, response=replace(design.response, columns=tuple(names)))
-    if not multinom:  # R's nnet fitted the weights as if there were no offset.
+    if not offsets:
         kept = {k: e for k, e in design.expressions.items() if k not in design.offsets}
         design = replace(design, offsets=(), expressions=kept)
     return design, columns
@@ -186,6 +207,8 @@ def _contrast(coding: RValue) -> Any:
 
 def _matrix_names(label: str, width: int, columns: list[str]) -> list[str]:
     """Read a matrix variable's column names from those of the model matrix."""
+    if width > len(columns):
+        raise ValueError(f"{label} has more columns than the fit has inputs")
     pieces = (piece for column in columns for piece in column.split(":"))
     names = list(dict.fromkeys(p.removeprefix(label) for p in pieces if p.startswith(label)))
     return names if len(names) == width else [str(j + 1) for j in range(width)]

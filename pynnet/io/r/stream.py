@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 from pynnet.errors import PynnetError
+from pynnet.io.budget import OBJECT, VALUE, Budget
 
 
 class Kind(IntEnum):
@@ -49,29 +50,37 @@ class Item:
 NULL = Item(Kind.NULL)
 _HAS_CLASS, _HAS_ATTRIBUTES, _HAS_TAG = 1 << 8, 1 << 9, 1 << 10
 _LATIN1, _UTF8, _ASCII = 1 << 14, 1 << 15, 1 << 18
-_NA_INTEGER = -(2**31)
+NA_INTEGER = -(2**31)
 _NA_DOUBLE = np.array(0x7FF8_0000_0000_07A2).view(np.float64)  # the NaN that R prints as NA
 _LINKED = (Kind.PAIRS, Kind.CALL, Kind.FUNCTION, Kind.PROMISE, Kind.DOTS)
 _ATTRIBUTED = (Kind.ATTRIBUTED_PAIRS, Kind.ATTRIBUTED_CALL)
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZ": bz2, b"\xfd7": lzma}
+_CHUNK = 2**20
+_USE_SAVE_RDS = 'In R, use saveRDS(fit, "fit.rds").'
 
 # A step yields the steps whose results it needs, so that depth costs no recursion.
 Step = Generator[Any, Any, Any]
 
 
-def read_stream(content: bytes) -> Item:
+def read_stream(content: bytes, budget: Budget) -> Item:
     """Return the object in a file's bytes. Nothing in it is run."""
     if content.startswith(b"\x28\xb5\x2f\xfd"):
-        raise PynnetError('it is compressed with zstd. In R, save it with compress = "gzip".')
+        raise PynnetError('The file is compressed with zstd. In R, use compress = "gzip".')
     if unpacker := _UNPACKERS.get(content[:2]):
-        content = unpacker.decompress(content)
-    if content.startswith((b"RDX", b"RDA")):
-        raise PynnetError('it is a workspace from save(). In R, use saveRDS(fit, "fit.rds").')
-    reader = {b"X": _Reader, b"A": _AsciiReader}[content[:1]](content)
+        content = _unpacked(unpacker, content, budget)
+    if content.startswith((b"RDX", b"RDA", b"RDB")):
+        raise PynnetError(f"The file is a workspace from save(). {_USE_SAVE_RDS}")
+    if content.startswith(b"B\n"):
+        raise PynnetError(
+            "The file is from serialize(xdr = FALSE), in the byte order of the machine that wrote "
+            f"it. {_USE_SAVE_RDS}"
+        )
+    reader = {b"X": _Reader, b"A": _AsciiReader}[content[:1]](content, budget)
     steps, result = [reader.item()], None
     while steps:
         try:
             steps.append(steps[-1].send(result))
+            budget.spend(OBJECT)
             result = None
         except StopIteration as done:
             steps.pop()
@@ -80,17 +89,30 @@ def read_stream(content: bytes) -> Item:
     return result
 
 
+def _unpacked(unpacker: Any, content: bytes, budget: Budget) -> bytes:
+    whole = io.BytesIO()
+    with unpacker.open(io.BytesIO(content)) as file:
+        while chunk := file.read(_CHUNK):
+            budget.spend(whole.write(chunk))
+    return whole.getvalue()
+
+
 class _Reader:
     """Reads the usual, big-endian stream."""
 
-    def __init__(self, content: bytes) -> None:
-        self.file = io.BytesIO(content)
+    def __init__(self, content: bytes, budget: Budget) -> None:
+        self.file, self.budget = io.BytesIO(content), budget
         self.file.readline()
         self.seen: list[Item] = []  # what later items may refer to
         version = self.integers(3)[0]
         native = self.characters(self.integer()).decode() if version > 2 else "utf-8"
         # In the C locale R passes on whatever bytes it was given.
         self.encoding = "utf-8" if codecs.lookup(native).name == "ascii" else native
+
+    def each(self, count: int) -> range:
+        """Count out values that Python will hold one by one."""
+        self.budget.spend(VALUE * count)
+        return range(count)
 
     def characters(self, count: int) -> bytes:
         content = self.file.read(count)
@@ -117,7 +139,7 @@ class _Reader:
         return self.characters(length).decode(encoding, "surrogateescape")
 
     def strings(self) -> list[str | None]:
-        return [self.string(self.integer()) for _ in range(self.integer())]
+        return [self.string(self.integer()) for _ in self.each(self.integer())]
 
     def item(self, flags: int | None = None) -> Step:
         flags = self.integer() if flags is None else flags
@@ -126,14 +148,17 @@ class _Reader:
             return (yield self.pairs(item, flags))
         match kind:
             case Kind.REFERENCE:
-                return self.seen[(flags >> 8 or self.integer()) - 1]
+                item = self.seen[(flags >> 8 or self.integer()) - 1]
+                if item.kind == Kind.SYMBOL:  # each use may be written out
+                    self.budget.spend(len(item.value or ""))
+                return item
             case Kind.SYMBOL:
                 self.seen.append(item)
                 item.value = self.string(self.integer())
             case Kind.STRING:
                 item.value = self.string(flags)
             case Kind.LOGICAL | Kind.INTEGER:
-                item.value = np.ma.masked_equal(self.integers(self.integer()), _NA_INTEGER)
+                item.value = self.integers(self.integer())
             case Kind.DOUBLE | Kind.COMPLEX:
                 item.value = self.doubles(self.integer() * (1 + (kind == Kind.COMPLEX)))
             case Kind.TEXT:
@@ -212,17 +237,17 @@ class _AsciiReader(_Reader):
         return re.sub(rb"(\\\\)|\\(\?)", rb"\1\2", line).decode("unicode_escape").encode("latin-1")
 
     def raw(self, count: int) -> Any:
-        return [self.file.readline() for _ in range(count)]
+        return [self.file.readline() for _ in self.each(count)]
 
     def integer(self) -> int:
         line = self.file.readline().strip()
-        return _NA_INTEGER if line == b"NA" else int(line)
+        return NA_INTEGER if line == b"NA" else int(line)
 
     def integers(self, count: int) -> Any:
-        return np.array([self.integer() for _ in range(count)], np.int32)
+        return np.array([self.integer() for _ in self.each(count)], np.int32)
 
     def doubles(self, count: int) -> Any:
-        lines = (self.file.readline().decode().strip() for _ in range(count))
+        lines = (self.file.readline().decode().strip() for _ in self.each(count))
         texts = ("nan" if line == "NA" else line for line in lines)
         return np.array([float.fromhex(t) if "x" in t else float(t) for t in texts])
 
