@@ -6,11 +6,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+
+from pynnet.errors import PynnetError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,8 +35,17 @@ as_int: Callable[[int], int] = cast(Any, np.int64)
 as_bool: Callable[[bool], bool] = cast(Any, np.bool_)
 
 
+def _refuse(*arguments: Any) -> NoReturn:
+    raise PynnetError(
+        "NUMBA_DISABLE_JIT is set, and pynnet's kernels run only when numba compiles them. "
+        "Unset it, and start Python again."
+    )
+
+
 def jit(function: Function) -> Function:
     """Compile a kernel that Python calls, and keep it on disk for later runs."""
+    if vars(numba.config)["DISABLE_JIT"]:
+        return cast(Function, _refuse)
     function.__qualname__ += f"_{_DIGEST}"
     try:
         return cast(Function, _njit(function, cache=True))

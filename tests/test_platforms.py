@@ -1,7 +1,9 @@
 """What the package needs of other libraries and of the user's machine."""
 
 import ast
+import os
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -83,3 +85,10 @@ def test_printed_text_is_ascii():
         if not name.startswith(exempt):
             found += [(name, n.value) for n in texts if not str(n.value).isascii()]
     assert found == []
+
+
+def test_numba_without_its_compiler_is_named():
+    code = "import pynnet as pn; pn.nnet('O3 ~ temp', pn.datasets.load('ozone'), 1)"
+    settings = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run([sys.executable, "-c", code], env=settings, cwd=ROOT, capture_output=True)
+    assert b"PynnetError: NUMBA_DISABLE_JIT is set" in done.stderr.splitlines()[-1]

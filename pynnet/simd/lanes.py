@@ -8,20 +8,28 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, extending, types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes = Any  # the Python-side name, for annotations
 intrinsic: Callable[[Any], Any] = extending.intrinsic  # callers omit the typing context
 
-# What numba compiles for and files its cache under: this processor, unless NUMBA_CPU_NAME is set.
-_CHOSEN = vars(config)["CPU_FEATURES"]
-_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
+
+def _has_avx512() -> bool:
+    """Ask of what numba compiles for: this processor, unless its settings choose another."""
+    settings = vars(config)
+    if settings["CPU_FEATURES"] is not None:
+        return "+avx512f" in settings["CPU_FEATURES"].split(",")
+    try:
+        return bool(settings["ENABLE_AVX"] and binding.get_host_cpu_features().get("avx512f"))
+    except RuntimeError:  # LLVM cannot list the features of some ARM processors
+        return False
+
+
 # Two registers' worth, which keeps both arithmetic pipes busy.
-WIDTH = 16 if "+avx512f" in _FEATURES.split(",") else 8
+WIDTH = 16 if _has_avx512() else 8
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _BITS = ir.VectorType(ir.IntType(64), WIDTH)
