@@ -85,6 +85,21 @@ def test_leave_one_out_is_close_to_arviz(fit):
     assert fit.diagnostics.r_hat["log-likelihood"] == pytest.approx(r_hat, abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
+@pytest.mark.parametrize(
+    "name", ["y", "case", "draw", "chain", "sample", "term", "fitted", "relevance", "I(y/2)"]
+)
+def test_arviz_takes_any_response(name):
+    arviz = pytest.importorskip("arviz")
+    data = rows(40).assign(**{name: lambda d: d.y})
+    draws = pn.bnn(f"{name} ~ a + b", data, **QUICK).to_arviz()
+    logs = draws.log_likelihood["y" if name == "y" else "response"]
+    assert logs.dims == draws.posterior["fitted"].dims == ("chain", "draw", "case")
+    assert draws.posterior["relevance"].dims == ("chain", "draw", "term")
+    assert_allclose(logs.sum("case"), draws.posterior["total_log_likelihood"])
+    assert arviz.loo(draws).n_data_points == 40
+
+
 def test_the_draws_depend_on_the_seed_alone():
     short = QUICK | {"draws": 10, "chains": 3}
     one = pn.bnn("y ~ a + b", rows(40), **short)

@@ -32,8 +32,7 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
         "relevance": np.hypot(*scales.swapaxes(0, 1)),
         "fitted": fitted if several else fitted[..., 0],
     }
-    response = design.response.name
-    dims = {"relevance": ["term"], "fitted": ["case", "class"][: 1 + several], response: ["case"]}
+    dims = {"relevance": ["term"], "fitted": ["case", "class"][: 1 + several]}
     coords = {"term": [block.label for block in design.blocks], "class": predictor.names}
     if predictor.family.free_dispersion:
         posterior["dispersion"] = predictor.dispersions
@@ -44,6 +43,11 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
         posterior["group_sd"] = predictor.group_sd
         posterior["intercepts"] = intercepts if many else intercepts[..., 0]
         dims["intercepts"], coords["group"] = ["group", "class"][: 1 + many], list(group_labels)
+    # ArviZ has one set of names for variables and dimensions, and takes a slash for a path.
+    response = design.response.name
+    if "/" in response or response in {*posterior, *coords, "case", "chain", "draw", "sample"}:
+        response = "response"
+    dims[response] = ["case"]
     parts: Any = {
         part: {name: draws.reshape(chains, -1, *draws.shape[1:]) for name, draws in values.items()}
         for part, values in [
