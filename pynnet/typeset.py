@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from html import escape
 from itertools import repeat
@@ -18,12 +19,44 @@ _HEADINGS = {
     **{name: name.upper() for name in ("aic", "bic", "rmse", "mae", "auc", "se", "sd", "edf")},
 }
 _TOTALS = ("aic", "bic", "deviance")  # whose differences are read, however large they are
+_ESTIMATES = ("estimate", "fit")
 _LEAST_P = 0.001
 _LATEX = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
     **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\\": r"\textbackslash{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"},
+    **{"`": r"\textasciigrave{}", "'": r"\textquotesingle{}", '"': r"\texttt{\char34}"},
 }
+# The signs that pdfLaTeX sets only as mathematics, by their names in Unicode.
+_GREEK = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho
+    varsigma sigma tau upsilon phi chi psi omega"""
+_CAPITALS = (
+    "A B Gamma Delta E Z H Theta I K Lambda M N Xi O Pi P Sigma Sigma T Upsilon Phi X Psi Omega"
+)
+_SIGNS = {
+    **{"LESS-THAN OR EQUAL TO": "leq", "GREATER-THAN OR EQUAL TO": "geq", "NOT EQUAL TO": "neq"},
+    **{"LESS-THAN OR SLANTED EQUAL TO": "leq", "GREATER-THAN OR SLANTED EQUAL TO": "geq"},
+    **{"LESS-THAN OVER EQUAL TO": "leq", "GREATER-THAN OVER EQUAL TO": "geq"},
+    **{"MUCH LESS-THAN": "ll", "MUCH GREATER-THAN": "gg", "IDENTICAL TO": "equiv"},
+    **{"ALMOST EQUAL TO": "approx", "TILDE OPERATOR": "sim", "PROPORTIONAL TO": "propto"},
+    **{"INFINITY": "infty", "SQUARE ROOT": "surd", "INCREMENT": "Delta", "N-ARY SUMMATION": "sum"},
+    **{"ELEMENT OF": "in", "EMPTY SET": "emptyset", "UNION": "cup", "INTERSECTION": "cap"},
+    **{"PARTIAL DIFFERENTIAL": "partial", "DOT OPERATOR": "cdot", "ASTERISK OPERATOR": "ast"},
+    **{"LEFT RIGHT ARROW": "leftrightarrow", "RIGHTWARDS DOUBLE ARROW": "Rightarrow"},
+    **{"GREEK PHI SYMBOL": "phi", "GREEK THETA SYMBOL": "vartheta"},
+}
+_MATHEMATICS = {
+    **{unicodedata.lookup(name): command for name, command in _SIGNS.items()},
+    **{chr(code): name for code, name in enumerate(_GREEK.split(), 0x3B1)},
+    **{chr(code): name for code, name in enumerate(_CAPITALS.split(), 0x391)},
+    **{chr(0x2212): "-", chr(0x2032): "'", chr(0x2033): "''"},  # minus, and primes
+}
+_LATEX |= {
+    sign: rf"$\{name}$" if name[1:].isalpha() else rf"$\mathrm{{{name}}}$"
+    for sign, name in _MATHEMATICS.items()
+}
+# Markup, citations, :emoji: and what Pandoc would turn into curly quotes, dashes or an ellipsis.
+_MARKDOWN = re.compile(r"""[\\`*_\[\]|$~^&>@'"]|<(?! )|:(?=[\w+-]+:)|-(?=-)|\.(?=\.)""")
 
 
 class Cells(NamedTuple):
@@ -42,8 +75,14 @@ class Cells(NamedTuple):
         own = table.columns.name is None  # otherwise the headings are the user's labels
         headings = [heading(level.name or "") for level in labels]
         headings += [heading(name) if own else str(name) for name in table.columns]
-        columns = [[_cell(label, "", 7) for label in level] for level in labels]
-        columns += [[_cell(v, name, digits) for v in column] for name, column in table.items()]
+        columns = [_distinct(level, "", 7, repeat(None)) for level in labels]
+        # Columns before the estimates say what was estimated, so they too are labels.
+        first = max((k for k, name in enumerate(table) if name in _ESTIMATES and own), default=0)
+        for k, (name, column) in enumerate(table.items()):
+            if k < first or name == "decay":
+                columns.append(_distinct(column, name, digits, table.get("variable", repeat(None))))
+            else:
+                columns.append([_cell(value, name, digits) for value in column])
         numeric = [False] * len(labels) + [dtype.kind in "iuf" for dtype in table.dtypes]
         return cls(headings, [list(row) for row in zip(*columns, strict=True)], numeric)
 
@@ -108,18 +147,41 @@ def _cell(value: Any, column: Any, digits: int) -> str:
     if column in ("", "df", "residual_df", "edf", "cases", "value", "decay") and value % 1 == 0:
         return f"{value:.0f}"
     return (
-        f"{value:.7g}"
+        f"{value:.{digits}g}"
         if column == ""
         else significant(float(value), digits, int(column in _TOTALS))
     )
 
 
+def _distinct(labels: Iterable[Any], column: Any, digits: int, variables: Any) -> list[str]:
+    """Write labels with as many more digits as it takes to tell each variable's apart."""
+
+    def written(digits: int) -> list[str]:
+        return [_cell(label, column, digits) for label in labels]
+
+    def count(digits: int) -> int:
+        return len(set(zip(variables, written(digits), strict=False)))
+
+    every = count(17)  # which tells any two floats apart
+    return written(next((more for more in range(digits, 17) if count(more) == every), 17))
+
+
+def _latex_sign(sign: str) -> str:
+    if sign.isspace():
+        return " "
+    form = unicodedata.decomposition(sign).partition(" ")[0]
+    if form in ("<super>", "<sub>"):
+        return rf"\text{form[1:-1]}script{{{_latex(unicodedata.normalize('NFKC', sign), False)}}}"
+    return _LATEX.get(sign, sign)
+
+
 def _latex(cell: str, numeric: bool) -> str:
     if not numeric or not cell:
-        return "".join(_LATEX.get(sign, sign) for sign in cell)
+        text = "".join(map(_latex_sign, unicodedata.normalize("NFC", cell)))
+        return re.sub(r"([-,])(?=\1)", r"\1{}", text)  # or TeX would join two into one sign
     number = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", cell).replace("Inf", r"\infty")
     return f"${number}$"
 
 
 def _markdown(cell: str) -> str:
-    return re.sub(r"[\\`*_\[\]|$~^&>]|<(?! )", r"\\\g<0>", " ".join(cell.splitlines()))
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(cell.splitlines()))
