@@ -215,7 +215,8 @@ def compare(
             "The families differ, so the loss is minus the log-likelihood of a row.\n"
             f"The baselines are {first.family}."
         )
-    models |= {name: model.fit(sample) for name, model in baselines.items()}
+    source = first.source.lasting(sample)
+    models |= {name: replace(each.fit(sample), source=source) for name, each in baselines.items()}
     table = pd.DataFrame([_in_sample(fit, scorer) for fit in models.values()], list(models))
     heading = [f"Models of {first.design.response.name}: {rows_text(sample)}"]
     if len({tuple(fit.design.terms) for fit in models.values()}) > 1:

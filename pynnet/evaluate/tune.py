@@ -21,7 +21,8 @@ from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
 from pynnet.families.family import Family
 from pynnet.families.scorer import LABELS
 from pynnet.models.avnnet.api import split_arguments
-from pynnet.models.fit import Fit, Model
+from pynnet.models.code import call_code
+from pynnet.models.fit import Fit
 from pynnet.models.nnet.fit import NnetModel
 from pynnet.plots.validation import draw_grid
 from pynnet.rng import resolve_seed
@@ -224,28 +225,14 @@ def _finish(search: GridSearch, sample: Sample, source: Source) -> Tuning:
     winner = replace(search, family=None).candidate(found.chosen)
     size, decay = search.grid[found.chosen]
     rule = "; the simplest within one standard error wins" if search.rule == "one_se" else ""
+    best = replace(winner.run(sample, source), selection=search)
     return Tuning(
         table=found.table.assign(chosen=found.table.index == found.chosen),
-        best=replace(winner.run(sample, source), selection=search),
+        best=best,
         size=size,
         decay=decay,
         metric=search.metric,
-        code=_code(winner, sample, source),
+        code=call_code(best),
         seed=search.network.position.seed,
         heading=f"Tuning by {_metric_text(search.metric)} on {found.text}{rule}",
     )
-
-
-def _code(model: Model, sample: Sample, source: Source) -> str:
-    """Write the call out; an argument that is an array stands as its own name."""
-    formula, usual = sample.design.formula, Source().arguments
-    rows = {
-        k: v for k, v in source.arguments.items() if not isinstance(v, str | None) or v != usual[k]
-    }
-    parts = ["x", "y"] if formula is None else [repr(formula), "data"]
-    for name, value in (model.arguments | rows).items():
-        value = value.item() if isinstance(value, np.generic) else value
-        parts.append(
-            f"{name}={value!r}" if isinstance(value, str | int | float) else f"{name}={name}"
-        )
-    return f"{model.function}({', '.join(parts)})"

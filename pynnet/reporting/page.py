@@ -22,6 +22,7 @@ from pynnet.display import as_html, counted
 from pynnet.errors import PynnetError
 from pynnet.evaluate.compare import Comparison, compare
 from pynnet.evaluate.confusion import confusion
+from pynnet.evaluate.stepwise import Steps
 from pynnet.families.ordinal import ORDINAL
 from pynnet.interpret.bootstrap import bootstrap
 from pynnet.interpret.effects import effects
@@ -30,6 +31,7 @@ from pynnet.interpret.interactions import Interactions, interactions
 from pynnet.interpret.slopes import slopes
 from pynnet.interpret.term_tests import TermTests, term_tests
 from pynnet.io.files import FilePath, as_path, replacing
+from pynnet.models.code import call_code, literal
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.history import plot_history
@@ -257,17 +259,23 @@ class _Page:
         }
         versions = {"pynnet": __version__, "Python": platform.python_version()}
         versions |= {name: metadata.version(name) for name in _LIBRARIES}
-        given = [
-            f"{name}={value.tolist() if isinstance(value, np.ndarray) else value!r}"
-            for name, value in self.fit.recipe.arguments.items()
-        ]
-        if self.fit.training is not None:
-            call = f"{self.fit.recipe.function}({', '.join(['...', *given])})"
-            yield f"<p><code>{escape(call)}</code></p>"
+        # A null model has no function of its own, and a fit from R has no call here.
+        if self.fit.training is not None and self.fit.recipe.function != "null":
+            yield from self._call()
         facts = (
             f"{name} {value}" for name, value in (seeds | versions).items() if value is not None
         )
         yield as_html("\n".join(facts))
+
+    def _call(self) -> Iterator[str]:
+        captured = self.fit.source.lasting(self.fit.sample).captured  # with no data in it
+        lines = [f"{name} = {code}" for name, value in captured.items() if (code := literal(value))]
+        for line in *lines, call_code(self.fit):
+            yield f"<p><code>{escape(line)}</code></p>"
+        note = "Names that are not given a value here stand for your own data and functions."
+        if isinstance(self.fit.selection, Steps):
+            note += " step() chose the terms, and kept only rows that are complete in its scope."
+        yield paragraph(note, "note")
 
     @cached_property
     def _importance(self) -> Importance:
@@ -312,7 +320,7 @@ class _Page:
 def _usual_resamples(fit: Fit) -> int:
     if (wts := getattr(fit, "wts", None)) is None:
         return 0
-    cheap = not hasattr(fit, "history") and fit.nobs * wts.size <= _CHEAP_REFIT
+    cheap = not hasattr(fit, "history") and len(fit.sample) * wts.size <= _CHEAP_REFIT
     return _RESAMPLES if cheap else _FEWER_RESAMPLES
 
 

@@ -1,12 +1,15 @@
 import re
+from html import unescape
 from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from numpy.testing import assert_allclose
 
 import pynnet as pn
+from pynnet.reporting.page import _Page
 
 
 class Page(HTMLParser):
@@ -117,3 +120,53 @@ def test_findings_say_when_pairs_were_left_untested_and_few_groups_still_compare
     grouped = pn.linear("y ~ x0", data, groups=groups % 5)
     page = pn.report(grouped, tmp_path / "a.html", resamples=0, seed=1)
     assert "On rows that it has not seen" in page.read_text("utf-8")
+
+
+BIRTHS = pn.datasets.load("birthwt").assign(w=lambda d: 1 + d.ftv, clinic=np.arange(189) % 9)
+OWN = {
+    **{name: getattr(pn, name) for name in pn.__all__},
+    **{"data": BIRTHS, "x": BIRTHS[["age", "lwt"]].to_numpy(), "y": BIRTHS.bwt.to_numpy()},
+    **{"weights": BIRTHS.age / 7, "groups": BIRTHS.clinic.to_numpy(), "subset": BIRTHS.age > 18},
+    "validation": BIRTHS[:40],
+}
+ROWS = "weights='w', weights_type='frequency', groups='clinic', subset='age > least'"
+CALLS = [
+    f"nnet('bwt ~ I(age^power) + lwt', data, 2, {ROWS})",
+    f"multinom('race ~ age', data, reference=2, {ROWS})",
+    f"linear('ftv ~ age', data, family='poisson', {ROWS}, na_action='exclude')",
+    f"additive('bwt ~ age', data, {ROWS})",
+    f"avnnet('bwt ~ age', data, 1, decay=0.1, repeats=2, bag=True, {ROWS})",
+    f"bnn('bwt ~ age', data, 2, chains=1, draws=10, {ROWS})",
+    f"tune('bwt ~ age', data, [1], [0.1, 1], folds=2, {ROWS}).best",
+    f"compare(nnet('low ~ age', data, 1, decay=0.1, {ROWS}), folds=2)['linear']",
+    "linear('bwt ~ age', data, weights=weights, groups=groups, subset=subset)",
+    "linear('bwt ~ factor(race)', data, contrasts={'factor(race)': 'sum'}, subset=slice(9, 150))",
+    "linear('bwt ~ factor(race)', data, contrasts={'factor(race)': np.eye(3)[:, :2]})",
+    "linear('ftv ~ age', data, family='ordinal')",
+    "linear('cut(bwt, 3) ~ I(bwt / 1000)', data)",
+    "nnet(x, y, 1, decay=np.full(5, 0.1), seed=RRandom(1, 12))",
+    "nnet(x, y, 1, Wts=np.arange(5) / 90, mask=np.arange(5) > 0)",
+    "mlp('bwt ~ age', data, 3, epochs=20, validation=validation, patience=1)",
+    "mlp('bwt ~ age', data, 3, epochs=2).train(2)",
+    "step(multinom('low ~ lwt + ftv', data, weights='smoke'))",
+]
+
+
+def repeated(fit):
+    """Run the report's code, with nothing but the data and pynnet's names."""
+    html = "".join(_Page(fit, 0, 1, False).versions())
+    *lines, call = map(unescape, re.findall("<code>(.*?)</code>", html))
+    exec("\n".join([*lines, f"again = {call}"]), names := dict(OWN))
+    return names["again"]
+
+
+@pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")
+@pytest.mark.parametrize("call", CALLS, ids=range(len(CALLS)))
+def test_the_reports_call_repeats_the_fit(call, tmp_path):
+    fit = eval(call, OWN | {"np": np, "least": 17, "power": 2})
+    pn.save(fit, tmp_path / "fit.pynnet")
+    for again in repeated(fit), repeated(pn.load(tmp_path / "fit.pynnet")):
+        assert_allclose(again.fitted, fit.fitted, rtol=1e-10)
+        assert again.coefnames == fit.coefnames
+        for name in "rows", "weights", "weights_type", "groups":
+            assert np.array_equal(getattr(again.sample, name), getattr(fit.sample, name))
