@@ -79,7 +79,7 @@ def anova(*fits: MultinomFit) -> ModelTests:
     tests = [NO_TEST, *(ratio_test(small, large) for small, large in pairwise(models))]
     index = pd.Index([_right_side(fit) for fit in models], name="model")
     table = model_table(models, tests, index)
-    table.insert(1, "residual_df", first.nobs * len(first.compared) - table["edf"])
+    table.insert(1, "residual_df", len(first.sample) * len(first.compared) - table["edf"])
     heading = "Likelihood ratio tests of Multinomial Models\n\nResponse: "
     return ModelTests(table, heading + first.design.response.name, notes_on(models))
 

@@ -149,7 +149,7 @@ def fold_table(scorer: Scorer, folds: Folds, tallies: Floats) -> pd.DataFrame:
 
 def _by_row(fit: Fit, folds: Folds, rows: Ints, predicted: list[Floats]) -> Any:
     names = fit.output_names
-    sums, total = np.zeros((fit.nobs, len(names))), np.zeros((fit.nobs, 1))
+    sums, total = np.zeros((len(fit.sample), len(names))), np.zeros((len(fit.sample), 1))
     for fold, values in zip(folds.each, predicted, strict=True):
         share = np.where(fold.weights > 0, fold.weights, 1.0)[:, None]
         np.add.at(sums, rows[fold.rows], share * values[:, -len(names) :])

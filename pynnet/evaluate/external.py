@@ -227,7 +227,8 @@ class FormulaFit(Fit):
     @cached_property
     def fitted(self) -> Floats:
         """The outputs for the fitted rows."""
-        return self._predict(self.results, np.arange(self.nobs))[:, -len(self.output_names) :]
+        rows = np.arange(len(self.sample))
+        return self._predict(self.results, rows)[:, -len(self.output_names) :]
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
@@ -241,7 +242,7 @@ class FormulaFit(Fit):
         rows, model = np.flatnonzero(weights), self.results.model
         settings = {
             # A copy, as fitting changes some settings, such as a GEE's correlation structure.
-            k: np.asarray(v)[rows] if np.shape(v)[:1] == (self.nobs,) else copy.copy(v)
+            k: np.asarray(v)[rows] if np.shape(v)[:1] == (len(self.sample),) else copy.copy(v)
             for k, v in self._settings.items()
         }
         for name in _WEIGHTS:

@@ -245,11 +245,11 @@ def _on_common_rows(fit: MultinomFit, upper: Terms) -> tuple[MultinomFit, Sample
     sample = fit.source.read(text, fit.source.data, classes=True)[0]
     if not (own := np.isin(sample.rows, fit.sample.rows)).all():
         sample = sample.take(own)
-    if len(sample) == fit.nobs:
+    if len(sample) == len(fit.sample):
         return fit, sample
     warn(
         f"The terms in scope are missing in some rows, so all models are fitted to {len(sample):,} "
-        f"rows and not the fit's {fit.nobs:,}."
+        f"rows and not the fit's {len(fit.sample):,}."
     )
     classes = list(sample.design.response.levels or sample.design.response.columns)
     if classes != fit.lev:
@@ -262,5 +262,5 @@ def _single_terms(
 ) -> ModelTests:
     index = pd.Index(["<none>", *labels], name="term")
     table = model_table([base, *models], [NO_TEST, *tests], index)
-    heading = f"Single term {kind}\n\nModel: {base.design.expanded}, on {base.nobs:,} rows"
+    heading = f"Single term {kind}\n\nModel: {base.design.expanded}, on {len(base.sample):,} rows"
     return ModelTests(table, heading, notes_on([base, *models]))

@@ -82,14 +82,14 @@ class Additivity:
     def _products(self, pair: Pair, most: int = 2) -> Products:
         first, second = (enumerate(self._functions[name][:_DEGREE]) for name in pair)
         crossed = [(min(j + k, 2), a, b) for (j, a), (k, b) in product(first, second)]
-        n, crossed = self.model.nobs, [entry for entry in crossed if entry[0] <= most]
+        n, crossed = len(self.model.sample), [entry for entry in crossed if entry[0] <= most]
         blocks = [(a[:, :, None] * b[:, None]).reshape(n, -1) for _, a, b in crossed]
         grades = np.repeat([grade for grade, _, _ in crossed], [len(b.T) for b in blocks])
         return Products(np.hstack([np.empty((n, 0)), *blocks]), grades.astype(np.int64))
 
     @property
     def _room(self) -> float:
-        return min(self.model.sample.cases.n, self.model.nobs) / _ROWS_PER_COLUMN
+        return min(self.model.sample.cases.n, len(self.model.sample)) / _ROWS_PER_COLUMN
 
     @cached_property
     def _lines(self) -> Floats:
@@ -102,7 +102,7 @@ class Additivity:
 
     def test(self, pairs: Sequence[Pair], others: Sequence[Pair] = ()) -> ScoreTest:
         """Test these pairs at once, given the plain products of `others` if there is room."""
-        model, family, n = self.model, self.model.family, self.model.nobs
+        model, family, n = self.model, self.model.family, len(self.model.sample)
         widths = {name: len(own[0].T) if own else 0 for name, own in self._functions.items()}
         plain = [sum(widths[a] * widths[b] for a, b in each) for each in (pairs, others)]
         if not 0 < plain[0] <= min(2 * self._room, _MOST_COLUMNS):

@@ -184,8 +184,11 @@ class Fit(Result, Stored):
 
     @property
     def nobs(self) -> int:
-        """The number of rows that were fitted."""
-        return len(self.sample)
+        """The number of rows fitted, or of the cases that frequency weights or counts give."""
+        sample = self.sample
+        if sample.weights_type != "frequency":
+            return len(sample)
+        return round(as_cases(sample, self.family).cases.n)
 
     @cached_property
     def targets(self) -> Floats:

@@ -67,7 +67,7 @@ def tally_folds(
 
 def cheap_held_out(fit: Fit, seed: int, weights: int, iterations: int) -> tuple[float, str] | None:
     """Cross-validate a fit that took little work, for its summary; None if that cannot be."""
-    if fit.nobs * weights * max(iterations, 100) > _CHEAP_WORK:
+    if len(fit.sample) * weights * max(iterations, 100) > _CHEAP_WORK:
         return None
     try:
         cases = as_cases(fit.sample, fit.family)

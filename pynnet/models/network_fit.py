@@ -69,7 +69,9 @@ class NetworkFit(Fit):
         if self.wts.ndim > 1 or not network.is_classic:
             return super()._weight_limits(refits, limits)
         if network.hidden and self._units_can_swap:
-            some = self.sample.inputs.take(slice(None, None, -(-self.nobs // _ALIGNING_ROWS)))
+            some = self.sample.inputs.take(
+                slice(None, None, -(-len(self.sample) // _ALIGNING_ROWS))
+            )
             data = kernel_data(network, some, scaling=self.scaling)
             refits = aligned(network, refits, self.wts, data)
         return pd.DataFrame(limits(np.vstack([self.wts, refits])).T, network.labels(), ESTIMATES)

@@ -1,4 +1,4 @@
-"""What the fits with coefficients share: statsmodels' names, linear hypotheses, maketables."""
+"""What the fits with coefficients share: statsmodels' names, and linear hypotheses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +11,6 @@ from pynnet.errors import PynnetError
 from pynnet.formula.restrictions import linear_restrictions
 from pynnet.inference.coefficients import TEST_COLUMNS, Coefficients
 from pynnet.models.fit import Fit
-
-_STATISTICS = {"aic": "aic", "bic": "bic", "ll": "llf", "deviance": "deviance"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -63,6 +61,11 @@ class RegressionFit(Fit):
         return self.loglik()
 
     @property
+    def llnull(self) -> float:
+        """The log-likelihood of the model with only intercepts and offsets."""
+        return self.llf - (self.null_deviance - self.deviance) / 2
+
+    @property
     def endog_names(self) -> str:
         """The response's name."""
         return self.design.response.name
@@ -74,8 +77,13 @@ class RegressionFit(Fit):
 
     @property
     def prsquared(self) -> float | None:
-        """The share of deviance explained, for a fit by likelihood."""
-        return None if self.family.least_squares else self.deviance_explained
+        """McFadden's R-squared, one less `llf` over `llnull`, for classes and counts."""
+        if self.family.free_dispersion:  # a density depends on the response's units
+            return None
+        if self.has_likelihood:
+            return 1 - self.llf / self.llnull
+        # Survey-weighted classes have the same ratio, of weighted log losses.
+        return self.deviance_explained if self.family.probability else None
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Return limits with coverage 1 - `alpha`, in columns 0 and 1."""
@@ -108,25 +116,3 @@ class RegressionFit(Fit):
         if len(gaps) == 1:
             result["estimate"], result["std_error"] = gaps[0], tested.errors[0]
         return result
-
-    # maketables' plug-in protocol
-
-    @property
-    def __maketables_coef_table__(self) -> pd.DataFrame:
-        return self._flat().set_axis(["b", "se", "t", "p", "ci95l", "ci95u"], axis=1)
-
-    @property
-    def __maketables_depvar__(self) -> str:
-        return self.endog_names
-
-    @property
-    def __maketables_default_stat_keys__(self) -> list[str]:
-        return ["N", "r2" if self.family.least_squares else "pseudo_r2", "aic"]
-
-    def __maketables_stat__(self, key: str) -> float | None:
-        if key == "N":
-            return round(self.sample.cases.n)
-        if key in ("r2", "pseudo_r2"):
-            return self.rsquared if key == "r2" else self.prsquared
-        known = key in _STATISTICS and self.has_likelihood
-        return getattr(self, _STATISTICS[key]) if known else None

@@ -25,7 +25,7 @@ from pynnet.families.ordinal import ORDINAL
 from pynnet.inference.coefficients import Coefficients
 from pynnet.inference.covariance import residual_df, sandwich, square_root
 from pynnet.inference.delta import Delta
-from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
+from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
 from pynnet.models.baselines.rescue import Rescue, class_counts, rescue
 from pynnet.models.fit import Fit, Refit
 from pynnet.models.multinom.fit import MultinomModel
@@ -129,6 +129,11 @@ class LinearFit(RegressionFit, BaselineFit):
     def edf(self) -> float:
         """The number of coefficients that are not aliased."""
         return float(self.predictor.wts.size + self.family.extras.size)
+
+    @cached_property
+    def llnull(self) -> float:
+        """The log-likelihood of intercepts and offsets alone, with their own dispersion."""
+        return NullModel(family=self.family).fit(self.sample).loglik()
 
     def coef(self) -> Any:
         """Return the coefficients, NaN where aliased: a Series, or terms by responses."""

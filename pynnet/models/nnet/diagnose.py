@@ -154,7 +154,7 @@ def steps_text(minimum: Minimum) -> str:
     network, weights, units = fit.network, fit.sample.weights, minimum.units
     if not network.hidden or not network.inputs:
         return ""
-    some = slice(None, None, -(-fit.nobs // _ENOUGH_ROWS))
+    some = slice(None, None, -(-len(fit.sample) // _ENOUGH_ROWS))
     inputs, weights = fit.sample.inputs.take(some), weights[some] + 1e-300
     hidden = hidden_outputs(network, fit.wts, kernel_data(network, inputs, scaling=fit.scaling))
     off, on = (np.average(side, 0, weights) for side in (hidden < _OFF, hidden > 1 - _OFF))
