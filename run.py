@@ -1,21 +1,14 @@
-"""Install the project into .venv, then run one task in it. Needs only Python 3.11 or later."""
+"""Install the project into .venv, then run one task in it. Needs only Python 3.15 or later."""
 
 import argparse
 import os
 import platform
 import subprocess
 import sys
-import tomllib
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-FLOORS = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["sklearn"]]
-OLDEST = [floor.replace(">=", "==") for floor in FLOORS if ">=" in floor]
-OLDEST += ["polars==1.10.0", "pyarrow==15.0.0", "pytest"]  # of an age with those
-
-QUICK_TESTS = ["tests/data", "tests/test_platforms.py"]
 KERNEL_TESTS = ["tests/network", "tests/models/test_nnet_parity.py"]
 # numba's settings for the processors with shorter vectors than this one may have.
 PROCESSORS = [{"NUMBA_CPU_NAME": "generic"}]
@@ -27,7 +20,6 @@ SITE = ["--doctree-dir", "build/doctrees", ".", "build/site"]
 TASKS = {
     "example": ("", [["python", "vignettes/ozone.py"]]),
     "test": ("[test]", [["pytest"]]),
-    "oldest": ("[sklearn]", [["pytest", *QUICK_TESTS, *KERNEL_TESTS]]),
     "widths": ("[test]", [["pytest", *KERNEL_TESTS]]),
     "lint": (
         "[test,lint]",
@@ -50,15 +42,13 @@ if __name__ == "__main__":
     parser.add_argument("rest", nargs=argparse.REMAINDER, help="passed on to the task")
     given = parser.parse_args()
     extras, commands = TASKS[given.task]
-    environment, also, runs = ROOT / ".venv", [], PROCESSORS if given.task == "widths" else [{}]
-    if given.task == "oldest":
-        environment, also = ROOT / ".venv-oldest", OLDEST
+    environment, runs = ROOT / ".venv", PROCESSORS if given.task == "widths" else [{}]
     tools = environment / ("Scripts" if os.name == "nt" else "bin")
     if not tools.exists():
         venv.create(environment, with_pip=True)
-    call(tools, "python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}", *also)
+    call(tools, "python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}")
     for settings in runs:
-        if given.task in ("oldest", "widths"):  # so that they can run beside the other tests
+        if given.task == "widths":  # so that it can run beside the other tests
             settings["NUMBA_CACHE_DIR"] = str(environment / "kernels")
         for command in commands:
             call(tools, *command, *given.rest, **settings)

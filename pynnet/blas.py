@@ -4,6 +4,8 @@ import threading
 from functools import cache
 from typing import Any
 
+lazy from threadpoolctl import ThreadpoolController
+
 
 class _SingleBlasThread:
     """Holds BLAS at one thread, since its thread count changes the last digits.
@@ -44,6 +46,5 @@ single_blas_thread = _SingleBlasThread()
 @cache
 def _blas_controller() -> Any:
     import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so the controller finds it)
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pynnet.typeset import Cells
 
-Part: TypeAlias = str | pd.DataFrame
+type Part = str | pd.DataFrame
 LINE_WIDTH = 80
 
 

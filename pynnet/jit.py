@@ -6,15 +6,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, cast
 
 import numba
 import numpy as np
 from numba.core import event
 
 from pynnet.errors import PynnetError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels work in buffers that Python allocates. Without numba's reference counting they
 # compile sooner and call one another for free.
@@ -42,7 +40,7 @@ def _refuse(*arguments: Any) -> NoReturn:
     )
 
 
-def jit(function: Function) -> Function:
+def jit[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a kernel that Python calls, and keep it on disk for later runs."""
     if vars(numba.config)["DISABLE_JIT"]:
         return cast(Function, _refuse)
@@ -53,17 +51,17 @@ def jit(function: Function) -> Function:
         return cast(Function, _njit(function))
 
 
-def inner(function: Function, **options: Any) -> Function:
+def inner[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a kernel that only other kernels call."""
     return cast(Function, _njit(function, no_cpython_wrapper=True, **options))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a few lines straight into the loops that call them."""
     return inner(function, forceinline=True)
 
 
-def any_order(function: Function) -> Function:
+def any_order[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile an inner kernel whose sums may be regrouped, so that they vectorise."""
     # Not the other fast-math flags: they would delete the checks for NaN and infinity.
     return inner(function, fastmath={"reassoc", "contract"})

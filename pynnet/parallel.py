@@ -15,16 +15,15 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from functools import cache, partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import numpy as np
 from joblib.parallel import ThreadingBackend, get_active_backend
+lazy import dask
+lazy from tqdm import tqdm
 
 from pynnet.errors import PynnetError
-
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _POLL = 0.1  # seconds
 _PROGRESS_DELAY = 2.0  # seconds before a bar appears
@@ -33,7 +32,7 @@ _unpacked: dict[int, Any] = {}  # in a worker process, what each living parcel h
 _unpacking = threading.Lock()
 
 
-def run(
+def run[Task, Result](
     function: Callable[[Any, Task], Result],
     shared: Any,
     tasks: Sequence[Task],
@@ -61,7 +60,9 @@ def run(
         return list(with_progress(results, len(tasks), label))
 
 
-def run_local(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterator[Result]:
+def run_local[Task, Result](
+    function: Callable[[Task], Result], tasks: Sequence[Task]
+) -> Iterator[Result]:
     """Yield ``function(task)`` in order, using this process's threads whatever the backend."""
     threads = spare_threads() if len(tasks) > 1 else 1
     if threads == 1:
@@ -69,9 +70,9 @@ def run_local(function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iter
     return _on_threads(lambda _, task: function(task), None, tasks, threads)
 
 
-def alongside(
+def alongside[Task, Result](
     function: Callable[[Task], Result], tasks: Iterable[Task], worthwhile: bool
-) -> Generator[tuple[Task, Result], None, None]:
+) -> Generator[tuple[Task, Result]]:
     """Yield each task with its result, worked out on a spare thread while the next is made."""
     if not worthwhile or spare_threads() == 1:
         yield from ((task, function(task)) for task in tasks)
@@ -144,19 +145,19 @@ def _task_setting(name: str, value: object) -> Iterator[None]:
         setattr(_worker, name, before)
 
 
-def _alone(function: Callable[..., Result], shared: Any, task: Any, jobs: int) -> Result:
+def _alone[Result](function: Callable[..., Result], shared: Any, task: Any, jobs: int) -> Result:
     with _task_setting("threads", min(jobs, spare_threads())):
         return function(shared, task)
 
 
-def _as_worker(
+def _as_worker[Result](
     function: Callable[..., Result], shared: Any, task: Any, stop: threading.Event
 ) -> Result:
     with _task_setting("stop", stop):
         return function(shared, task)
 
 
-def _on_threads(
+def _on_threads[Result](
     function: Callable[..., Result], shared: Any, tasks: Sequence[Any], jobs: int
 ) -> Iterator[Result]:
     stop = threading.Event()
@@ -173,7 +174,7 @@ def _on_threads(
             pool.shutdown(cancel_futures=True)
 
 
-def _on_backend(
+def _on_backend[Result](
     function: Callable[..., Result], shared: Any, tasks: Sequence[Any], backend: Any, jobs: int
 ) -> Iterator[Result]:
     # joblib's processes share a large plain array through one file.
@@ -183,7 +184,7 @@ def _on_backend(
     yield from joblib.Parallel(n_jobs=jobs, return_as=return_as)(calls)
 
 
-def _on_dask(
+def _on_dask[Result](
     function: Callable[..., Result], shared: Any, tasks: Sequence[Any], backend: Any
 ) -> Iterator[Result]:
     """Use the backend's client directly.
@@ -191,8 +192,6 @@ def _on_dask(
     joblib would scatter the data, and a run is lost with the worker that holds scattered data.
     As the result of a task, it is sent once and the scheduler can always make it again.
     """
-    import dask
-
     client, options = backend.client, backend.submit_kwargs | {"pure": False}
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
         parcel = client.submit(_parcel, _packed(shared), **options)
@@ -214,11 +213,11 @@ def _parcel(packed: bytes) -> Any:
     return np.frombuffer(packed, np.uint8)
 
 
-def _open_task(sealed: Callable[..., Result], function: Any, parcel: Any) -> Result:
+def _open_task[Result](sealed: Callable[..., Result], function: Any, parcel: Any) -> Result:
     return sealed(function, parcel)
 
 
-def _unpack_and_run(task: Any, function: Callable[..., Result], parcel: Any) -> Result:
+def _unpack_and_run[Result](task: Any, function: Callable[..., Result], parcel: Any) -> Result:
     with _unpacking:
         if id(parcel) not in _unpacked:
             _unpacked[id(parcel)] = pickle.loads(parcel)
@@ -226,13 +225,13 @@ def _unpack_and_run(task: Any, function: Callable[..., Result], parcel: Any) -> 
     return _as_worker(function, _unpacked[id(parcel)], task, threading.Event())
 
 
-def with_progress(results: Iterable[Result], total: int, label: str | None) -> Iterable[Result]:
+def with_progress[Result](
+    results: Iterable[Result], total: int, label: str | None
+) -> Iterable[Result]:
     """Show a bar while a long run is read, at a terminal or in a notebook; not inside a task."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     in_task = _in_worker() or getattr(_worker, "threads", None)
     if label is None or total < 2 or not watched or in_task:
         return results
-    from tqdm import tqdm
-
     bar = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     return tqdm(results, label, total, leave=False, delay=_PROGRESS_DELAY, bar_format=bar)

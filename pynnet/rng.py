@@ -145,7 +145,7 @@ class Position(NamedTuple):
     drawn: int = 0
 
     @classmethod
-    def of(cls, seed: Any) -> "Position":
+    def of(cls, seed: Any) -> Position:
         """Read a `seed` argument; if there is none, draw one."""
         if isinstance(seed, RRandom | Position):
             return cls(_checked(seed.seed), seed.drawn)
@@ -156,7 +156,7 @@ class Position(NamedTuple):
         return RRandom(*self) if self.drawn else self.seed
 
 
-def resolve_seed(seed: "int | RRandom | None") -> int:
+def resolve_seed(seed: int | RRandom | None) -> int:
     """Return a whole-number seed: the one given, a stream's next, or a fresh one."""
     if seed is None:
         return secrets.randbelow(_LARGEST_SEED)

@@ -67,7 +67,7 @@ class Cells(NamedTuple):
     numeric: list[bool]  # for each column
 
     @classmethod
-    def of(cls, table: pd.DataFrame, digits: int = 3) -> "Cells":
+    def of(cls, table: pd.DataFrame, digits: int = 3) -> Cells:
         """Word and round a table. Its index becomes its first columns, unless it only counts."""
         digits, index = whole_number("digits", digits, 1), table.index
         labelled = not isinstance(index, pd.RangeIndex) or index.name is not None
@@ -90,7 +90,7 @@ class Cells(NamedTuple):
         """Return a ``tabular`` that needs the booktabs package."""
 
         def line(cells: list[str], numeric: Iterable[bool]) -> str:
-            return " & ".join(map(_latex, cells, numeric)) + r" \\"
+            return " & ".join(map(_latex, cells, numeric, strict=True)) + r" \\"
 
         shape = "".join("r" if numeric else "l" for numeric in self.numeric)
         head = [rf"\begin{{tabular}}{{{shape}}}", r"\toprule", line(self.headings, repeat(False))]

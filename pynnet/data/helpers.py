@@ -17,7 +17,7 @@ from pynnet.tables.values import Factor, as_factor, numbers
 class _Numbers(dict[str, float]):
     """pandas deep-copies a frame's attrs whenever a column is read; numbers need no such care."""
 
-    def __deepcopy__(self, memo: Any) -> "_Numbers":
+    def __deepcopy__(self, memo: Any) -> _Numbers:
         return _Numbers(self)
 
 

@@ -44,8 +44,8 @@ def hold_out_groups(groups: Ints, classes: Ints, size: int, random: np.random.Ge
     """Mark whole groups with about `size` rows, as alike in their classes as a few tries find."""
     if groups.min() < 0:
         raise PynnetError(
-            f"groups is missing in {counted((groups < 0).sum(), 'row')}, which could then be on "
-            "the wrong side. Fill those in, or drop them."
+            f"groups is missing in {counted(int((groups < 0).sum()), 'row')}, which could then be "
+            "on the wrong side. Fill those in, or drop them."
         )
     sizes, counts = np.bincount(groups), np.bincount(classes)
     if sizes.size < 2:

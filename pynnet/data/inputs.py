@@ -36,7 +36,7 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.x)
 
-    def take(self, rows: Any) -> "Inputs":
+    def take(self, rows: Any) -> Inputs:
         """Return the rows at these positions, or in this mask or slice."""
         x = np.asfortranarray(self.x[rows]) if isinstance(rows, slice) else None  # much quicker
         rows = positions(rows, len(self))

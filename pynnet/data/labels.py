@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals as nw
 
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
@@ -58,8 +59,6 @@ def like(newdata: Any, result: Any) -> Any:
     """Turn a prediction into a polars one, if that is what the new data are."""
     if type(newdata).__module__.partition(".")[0] != "polars":
         return result
-    import narwhals as nw
-
     table = pd.DataFrame(result)
     names = ["_".join(map(str, np.atleast_1d(name))) for name in table.columns]
     columns = [

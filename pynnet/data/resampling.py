@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.sample import Sample
@@ -79,8 +80,6 @@ class Resampler:
 
     @cached_property
     def _rare_members(self) -> Any:
-        from scipy.sparse import csr_array
-
         units = np.concatenate(list(self._rare.values()))
         ends = np.cumsum([0, *map(len, self._rare.values())])
         return csr_array((np.ones(len(units)), units, ends), (len(self._rare), len(self.cases)))

@@ -133,7 +133,7 @@ class Sample(Stored):
         source, index = self.padding
         return pd.api.extensions.take(values, source, allow_fill=True), index
 
-    def take(self, rows: Any, relearn: bool = True) -> "Sample":
+    def take(self, rows: Any, relearn: bool = True) -> Sample:
         """Return the rows at these positions, which may repeat.
 
         Scales, polynomials, knots, breaks and vocabularies are learnt again from these rows alone,
@@ -184,7 +184,7 @@ class Sample(Stored):
     def _labels(self, rows: Ints) -> pd.Index | None:
         return self.index.take(rows) if self.labelled else None
 
-    def with_formula(self, text: str) -> "Sample":
+    def with_formula(self, text: str) -> Sample:
         """Return the same rows under another formula, which may use only the variables held.
 
         Expressions that both formulas have keep what was learnt for them. Without a left side,

@@ -49,7 +49,7 @@ class Source:
 
     def read(
         self, formula: Any, data: Any, x: Any = None, y: Any = None, **reading: Any
-    ) -> tuple[Sample, "Source"]:
+    ) -> tuple[Sample, Source]:
         """Return the sample for a formula and its data, or x and y, and a lasting record."""
         if (x is not None and formula is not None) or (y is not None and data is not None):
             raise PynnetError("Give either a formula and data, or x and y, not both.")
@@ -64,7 +64,7 @@ class Source:
 
     def again(
         self, sample: Sample, formula: Any, data: Any, changes: dict[str, Any], **reading: Any
-    ) -> tuple[Sample, "Source"]:
+    ) -> tuple[Sample, Source]:
         """Return `sample`, or other rows if a formula, data or changed arguments ask for them."""
         if not isinstance(formula, str | None):
             raise PynnetError('formula must be text, such as ". ~ . + x". Give new rows as data=.')
@@ -85,7 +85,7 @@ class Source:
             raise PynnetError("This fit's weights or groups belong to its own rows. Fit it anew.")
         return replace(self, **changes).read(text, data, **reading)
 
-    def lasting(self, sample: Sample) -> "Source":
+    def lasting(self, sample: Sample) -> Source:
         """Return what may be saved: none of the data, and so no values for other rows."""
         design = sample.design
         constants = {k: v for k, v in self.captured.items() if np.isscalar(v) or type(v) is tuple}

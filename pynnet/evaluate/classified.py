@@ -25,7 +25,7 @@ class Classified:
     rows: str  # which rows these are, in words
 
     @classmethod
-    def of(cls, model: Any, newdata: Any, y: Any, weights: Any) -> "Classified":
+    def of(cls, model: Any, newdata: Any, y: Any, weights: Any) -> Classified:
         """Predict new rows, or the fitted ones, and read their classes."""
         folds = isinstance(model, CrossValidation)
         if folds and any(given is not None for given in (newdata, y, weights)):

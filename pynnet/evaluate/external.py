@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+lazy from sklearn.base import clone, is_classifier
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
@@ -52,10 +53,8 @@ class EstimatorModel(Model):
     function = "estimator"
     estimator: Any
 
-    def fit(self, sample: Sample) -> "EstimatorFit":
+    def fit(self, sample: Sample) -> EstimatorFit:
         """Fit a copy of the estimator."""
-        from sklearn.base import clone
-
         x, y = _frame(sample.inputs, sample.design), sample.y
         y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
         y = y.astype(np.int64) if is_binary(sample.y, self.family) else y
@@ -101,8 +100,6 @@ def _weight_keyword(estimator: Any, repeatable: bool = False) -> str | None:
 
 
 def _estimator_model(model: Any, sample: Sample, family: Family, seed: int) -> EstimatorModel:
-    from sklearn.base import clone, is_classifier
-
     classes = sample.y.ndim == 1 or is_binary(sample.y, family)
     faults = {
         "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals as nw
 
 from pynnet.arguments import share, whole_number
 from pynnet.arrays import Ints
@@ -107,7 +108,8 @@ def split(
         parts["test"],
         pd.DataFrame(tally | shares, names.rename("class")),
         seed,
-        f"{(~held).sum():,} training and {counted(held.sum(), 'test row')}{clusters}; seed {seed}",
+        f"{(~held).sum():,} training and {counted(int(held.sum()), 'test row')}{clusters}; "
+        f"seed {seed}",
     )
 
 
@@ -140,7 +142,5 @@ def _take(data: Any, rows: Ints) -> Any:
         return [data[row] for row in rows]
     if isinstance(data, np.ndarray | pd.Categorical | pd.Index):
         return data[rows]
-    import narwhals as nw
-
     frame = nw.from_native(data, allow_series=True)
     return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame)[rows].to_native()

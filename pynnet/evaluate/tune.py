@@ -187,7 +187,7 @@ def _usual_decays(sample: Sample, family: Family) -> list[float]:
         null = start_for(sample, family)
         unit *= 10 ** np.round(np.log10(2 * null.loss / null.reach[0] ** 2))
     elif family == LOGISTIC_SQUARES:
-        unit *= 10 ** np.round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))
+        unit *= 10.0 ** round(np.log10(np.mean(moments(sample.y.T, weights)[1] ** 2) + 1e-300))
     return [float(f"{decay * unit:.12g}") for decay in DECAYS]
 
 

@@ -1,6 +1,7 @@
 """Logistic outputs: two classes, or proportions."""
 
 import numpy as np
+lazy from scipy.stats import betabinom, binom
 
 from pynnet.arrays import Floats, moments
 from pynnet.errors import PynnetError
@@ -80,8 +81,6 @@ class Binomial(_Logistic):
 
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         """Return the binomial or, for a larger variance, the beta-binomial."""
-        from scipy.stats import betabinom, binom
-
         trials, p = np.maximum(precisions.round(), 1), mean.clip(1e-15, 1 - 1e-15)
         correlation = (variance * trials / (p * (1 - p)) - 1) / np.maximum(trials - 1, 1)
         if np.nanmax(correlation * trials) < 1e-9:

@@ -147,7 +147,7 @@ class Family:
         """Tell whether these precision weights leave it a likelihood."""
         return self.free_dispersion
 
-    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> "Distribution":
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         """Return the family's distribution that has this mean and variance."""
         raise NotImplementedError
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import gamma
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
@@ -43,8 +44,6 @@ class Gamma(Logarithmic):
         return mean**2
 
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
-        from scipy.stats import gamma
-
         return Distribution(gamma(mean**2 / variance, scale=variance / mean))
 
 

@@ -1,6 +1,7 @@
 """What the families with a log link share."""
 
 import numpy as np
+lazy from scipy.stats import nbinom, poisson
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
@@ -65,8 +66,6 @@ def rough_null(t: Floats, offsets: Floats | None, weights: Floats) -> tuple[floa
 
 def count_distribution(mean: Floats, variance: Floats, exposures: Floats) -> Distribution:
     """Return Poisson's distribution of a rate or, for a larger variance, the negative binomial."""
-    from scipy.stats import nbinom, poisson
-
     count, excess = mean * exposures, variance * exposures / mean - 1
     if np.nanmax(excess) < 1e-9:
         return Distribution(poisson(count), exposures)

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import betaln, digamma, polygamma
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
@@ -39,8 +40,6 @@ class NegativeBinomial(Logarithmic):
             )
 
     def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
-        from scipy.special import betaln
-
         theta = self.theta
         ways = betaln(theta, targets + 1) + np.log(theta + targets)
         return (ways + theta * np.log1p(mean / theta) + targets * np.log1p(theta / mean))[..., 0]
@@ -51,8 +50,6 @@ class NegativeBinomial(Logarithmic):
         return 2 * (targets * np.log(ratio) - shifted)[..., 0]
 
     def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
-        from scipy.special import digamma, polygamma
-
         theta, y, t = self.theta.item(), y[0], t[0]
         share, gap = theta / (theta + y), (y - t) / (theta + y)
         by_theta = theta * (digamma(theta) - digamma(theta + t) + np.log1p(y / theta) - gap)

@@ -21,7 +21,7 @@ class Scorer:
     family: Family
 
     @classmethod
-    def of(cls, family: Family, classes: bool) -> "Scorer":
+    def of(cls, family: Family, classes: bool) -> Scorer:
         """Return the scorer for a fit by this family. Classes have a log loss, however fitted."""
         return cls(MULTINOMIAL if classes else GAUSSIAN if family.least_squares else family)
 

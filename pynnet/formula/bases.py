@@ -7,6 +7,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+lazy from formulaic.transforms import basis_spline
+lazy from formulaic.transforms import poly as orthogonal
+lazy from scipy.interpolate import BSpline
 
 from pynnet.arguments import check_memory, whole_number
 from pynnet.arrays import Floats
@@ -62,14 +65,12 @@ def learn_poly(
 
 
 def _recurrence(x: Floats, degree: int) -> dict[str, Any]:
-    from formulaic.transforms import poly
-
     x = x[~np.isnan(x)]
     distinct = len(np.unique(x[:1000]))
     if distinct <= degree and (distinct := len(np.unique(x))) <= degree:
         raise PynnetError(f"the degree must be below the number of distinct values, {distinct}.")
     state: dict[str, Any] = {}
-    poly(x, degree, _state=state)
+    orthogonal(x, degree, _state=state)
     return {
         "alpha": tuple(float(state["alpha"][k]) for k in range(degree)),
         "norm2": (1.0, *(float(state["norms2"][k]) for k in range(degree + 1))),
@@ -82,8 +83,6 @@ def poly(*args: Any, degree: int, raw: bool = False, coefs: Any = None) -> Any:
     if raw:
         bases = [column[:, None] ** np.arange(1, degree + 1) for column in columns]
     else:
-        from formulaic.transforms import poly as orthogonal
-
         states = [{"alpha": vector(c["alpha"]), "norms2": c["norm2"][1:]} for c in vector(coefs)]
         pairs = zip(columns, states, strict=True)
         bases = [np.asarray(orthogonal(x, degree, _state=state)) for x, state in pairs]
@@ -129,8 +128,6 @@ def learn_bs(
 
 def bs(x: Any, degree: int, knots: Any, Boundary_knots: Any, intercept: bool) -> Any:
     """R's bs(). Beyond the boundary the outer polynomials carry on."""
-    from formulaic.transforms import basis_spline
-
     low, high = Boundary_knots
     basis = basis_spline(
         numbers(x),
@@ -161,8 +158,6 @@ def ns(x: Any, knots: Any, Boundary_knots: Any, intercept: bool) -> Any:
 
     formulaic's natural splines span the same space in another basis, so SciPy computes these.
     """
-    from scipy.interpolate import BSpline
-
     x, (low, high) = numbers(x), Boundary_knots
     sequence = np.array([*[low] * 4, *vector(knots), *[high] * 4])
     splines = np.eye(len(sequence) - 4)[:, 0 if intercept else 1 :]

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from formulaic.transforms import poly
+lazy from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
@@ -72,8 +74,6 @@ def _treatment(name: str | None, levels: tuple[Any, ...], base: int) -> Contrast
 
 
 def _computed(label: str, name: str, count: int) -> Contrast:
-    from formulaic.transforms.contrasts import HelmertContrasts, SumContrasts
-
     check_memory(f"The contrasts of {label}", count**2, "Use treatment contrasts.")
     suffixes = tuple(map(str, range(1, count)))
     if name != "contr.poly":
@@ -84,8 +84,6 @@ def _computed(label: str, name: str, count: int) -> Contrast:
             f"{label} has {count:,} levels, and polynomial contrasts allow "
             f"{MAX_POLYNOMIAL_LEVELS}. Use it as a number, or choose treatment contrasts."
         )
-    from formulaic.transforms import poly
-
     suffixes = (".L", ".Q", ".C", *(f"^{suffix}" for suffix in suffixes[3:]))[: count - 1]
     return Contrast(name, suffixes, np.array(poly(np.arange(count), count - 1, _state={})))
 
@@ -97,7 +95,7 @@ def _custom(label: str, levels: tuple[Any, ...], wanted: Any) -> Contrast:
         names = None if isinstance(wanted.columns, pd.RangeIndex) else wanted.columns
     try:
         matrix = np.array(wanted, dtype=np.float64, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = np.empty(0)
     if matrix.ndim > 2 or len(matrix) != len(levels) or not np.isfinite(matrix).all():
         raise PynnetError(

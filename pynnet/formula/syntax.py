@@ -37,7 +37,7 @@ class Call:
     """A function, operator or bracket. `names` holds each argument's keyword, or ""."""
 
     function: str
-    args: tuple["Node", ...]
+    args: tuple[Node, ...]
     names: tuple[str, ...]
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+lazy from formulaic.parser import DefaultFormulaParser
+
 from pynnet.errors import PynnetError
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import (
@@ -214,8 +216,6 @@ def _cross(operator: str, left: _Terms, right: _Terms) -> _Terms:
             f"The formula crosses {len(left):,} terms with {len(right):,}, over the limit of "
             f"{MAX_PRODUCTS:,} pairs. Leave interactions to the hidden units."
         )
-    from formulaic.parser import DefaultFormulaParser
-
     sums = (_placeholders([":".join(f"v{i}" for i in t) for t in side]) for side in (left, right))
     parsed = DefaultFormulaParser(include_intercept=False).get_terms(operator.join(sums))
     crossed = (frozenset(int(factor.expr[1:]) for factor in term.factors) for term in parsed.root)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from pynnet.arguments import check_memory, flag, whole_number
 from pynnet.arrays import Floats
@@ -77,7 +78,7 @@ class Tokens:
     labels: tuple[Any, ...]
     vectors: Floats | None = None
 
-    def __getitem__(self, rows: Any) -> "Tokens":
+    def __getitem__(self, rows: Any) -> Tokens:
         return replace(self, counts=self.counts[rows])
 
 
@@ -101,8 +102,6 @@ class BagTerm:
 
     def tokenise(self, value: Value, functions: Mapping[str, Callable[..., Any]]) -> Tokens:
         """Count the tokens of each row."""
-        from scipy.sparse import csr_array
-
         tokenizer = functions[self.tokenizer] if self.tokenizer else split_words
         ids: dict[Any, int] = defaultdict(count().__next__)
         found, ends = array("q"), [0]
@@ -125,7 +124,7 @@ class BagTerm:
         counts.sum_duplicates()
         return Tokens(counts, tuple(map(plain, labels)))
 
-    def learn(self, tokens: Tokens) -> "BagTerm":
+    def learn(self, tokens: Tokens) -> BagTerm:
         """Choose the vocabulary: the most frequent tokens first, and ties alphabetically."""
         totals = np.bincount(tokens.counts.indices, tokens.counts.data, len(tokens.labels))
         chosen = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)][: self.top]
@@ -135,8 +134,6 @@ class BagTerm:
 
     def bag(self, tokens: Tokens) -> Bag:
         """Keep the tokens of the vocabulary."""
-        from scipy.sparse import csr_array
-
         counts = tokens.counts
         if self.tree is None:
             return Bag(self.label, counts, self.tokens)
@@ -242,8 +239,6 @@ def _vector_table(label: str, vectors: Any) -> pd.DataFrame:
 
 def sparse_tokens(x: Any, what: str) -> Tokens:
     """Copy a sparse matrix, as floats stored row by row."""
-    from scipy.sparse import csr_array
-
     counts = csr_array(x, dtype=np.float64, copy=True)
     if counts.ndim != 2 or not np.isfinite(counts.data).all():
         raise PynnetError(f"A sparse {what} must have rows and columns of finite numbers.")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import chdtrc, fdtrc, ndtr, stdtr
 
 from pynnet.arguments import share
 from pynnet.arrays import Floats, Ints
@@ -34,8 +35,6 @@ class Coefficients(NamedTuple):
 
     def table(self, index: pd.Index, level: float) -> pd.DataFrame:
         """Return each coefficient with its Wald test and limits."""
-        from scipy.special import ndtr, stdtr
-
         estimates, errors = self.estimates, self.errors
         reach = t_quantile(share("level", level), self.df) * errors
         statistic = estimates / np.where(errors > 0, errors, np.nan)
@@ -49,8 +48,6 @@ class Coefficients(NamedTuple):
 
         The statistic is a chi-square. With finite `df` it is read as Hotelling's T², by F.
         """
-        from scipy.special import chdtrc, fdtrc
-
         rows = rows[~np.isnan(self.estimates[rows])]
         root, count = self.root[rows], rows.size
         if not count or np.isnan(root).any():

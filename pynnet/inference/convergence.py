@@ -5,6 +5,7 @@ are chains by draws by quantities.
 """
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from pynnet.arrays import Floats
 
@@ -39,8 +40,6 @@ def _halves(draws: Floats) -> Floats:
 
 
 def _normal_scores(draws: Floats) -> Floats:
-    from scipy.special import ndtri
-
     flat = np.ascontiguousarray(draws.reshape(-1, draws.shape[-1]).T)
     ranks = np.empty(flat.shape)
     for rank, values, ordered in zip(ranks, flat, np.sort(flat), strict=True):

@@ -1,6 +1,7 @@
 """Covariances, and the degrees of freedom behind them."""
 
 import numpy as np
+lazy from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
@@ -48,8 +49,6 @@ def inverse_over(information: Floats, span: Floats | None = None) -> tuple[Float
     With `span`, both are those of the model whose parameters keep to the span of its columns.
     A matrix that is not positive definite there gives NaN and minus infinity.
     """
-    from scipy.linalg.lapack import dpotrf, dtrtri
-
     part = information if span is None else span.T @ information @ span
     if not part.size:
         return np.zeros((len(information), 0)), 0.0

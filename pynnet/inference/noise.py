@@ -20,9 +20,7 @@ class Noise(NamedTuple):
     df: float
 
     @classmethod
-    def of(
-        cls, family: Family, fitted: Floats, targets: Floats, cases: Cases, df: float
-    ) -> "Noise":
+    def of(cls, family: Family, fitted: Floats, targets: Floats, cases: Cases, df: float) -> Noise:
         """Estimate it by Pearson's statistic."""
         squares = family.pearson(fitted, targets)
         mean = np.einsum("i,ik->k", cases.weights, squares) / cases.weights.sum()

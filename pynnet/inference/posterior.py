@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import ndtr, ndtri
 
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
@@ -68,8 +69,6 @@ def _mixture_limits(
     level: float,
 ) -> list[Floats]:
     """Find the quantiles of the draws' normal distributions, mixed, by bisection."""
-    from scipy.special import ndtr, ndtri
-
     means = predictor.draws(inputs, groups=groups)
     sd = np.sqrt(predictor.row_dispersions(inputs) / precisions + predictor.unknown_sd(groups) ** 2)
     limits = [means.mean(axis=0)]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import chdtrc, fdtrc
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Bools, Floats, Ints, moments
@@ -104,7 +105,7 @@ def _new_directions(gram: Floats, old: Floats, kinds: Ints) -> tuple[Floats, Flo
         values, vectors = np.linalg.eigh(rest.T @ gram @ rest)
         kept = values > _NEW
         new = np.hstack([new, rest @ vectors[:, kept] / np.sqrt(values[kept])])
-        shares += [share / np.sqrt(max(kept.sum(), 1))] * kept.sum()
+        shares += [share / np.sqrt(max(int(kept.sum()), 1))] * kept.sum()
     return new, np.array(shares)
 
 
@@ -131,8 +132,6 @@ def _plain_test(
     total: Floats, variance: Floats, cases: Cases, spent: float, likelihood: bool
 ) -> ScoreTest:
     """Weigh all directions alike, as a regression's own tests do."""
-    from scipy.special import chdtrc, fdtrc
-
     df, units = len(total), min(cases.n - spent, _groups(cases))
     if units - df < 1:
         return ScoreTest(np.nan, df, max(units - df, 0), np.nan)
@@ -152,8 +151,6 @@ def _weighted_test(
     total: Floats, variance: Floats, shares: Floats, cases: Cases, spent: float, likelihood: bool
 ) -> ScoreTest:
     """Refer a weighted sum of squared scores to the F with its first two moments."""
-    from scipy.special import chdtrc, fdtrc
-
     scale = np.sqrt(shares / np.maximum(np.diag(variance), 1e-300))
     weighted = variance * np.outer(scale, scale)
     df = float(shares.sum() ** 2 / np.square(weighted).sum())
@@ -197,7 +194,7 @@ class _Directions:
         free: Bools,
         hypothesis: Hypothesis,
         cases: Cases,
-    ) -> "_Directions":
+    ) -> _Directions:
         x = data.x.T if data.by_row else data.x
         mean, spread = moments(x, cases.weights)
         tested, kept = hypothesis.lines, free[network.from_inputs].any(axis=0)

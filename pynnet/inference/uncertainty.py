@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtr, ndtri, stdtrit
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
@@ -136,8 +137,6 @@ class Resampled(Uncertainty):
 
     def percentiles(self, stack: Floats, level: float) -> Floats:
         """Return the estimate and percentile limits, widened as t is for few cases or groups."""
-        from scipy.special import ndtr
-
         units = self.units
         tail = ndtr(-t_quantile(level, units - 1) * np.sqrt(units / (units - 1)))
         ordered, count = np.sort(np.moveaxis(stack[1:], 0, -1)), len(stack) - 1
@@ -159,7 +158,5 @@ def summed(values: Floats, coefficients: Floats) -> Floats:
 
 def t_quantile(level: float, freedom: float) -> float:
     """Return how many standard errors a two-sided interval reaches; `freedom` may be infinite."""
-    from scipy.special import ndtri, stdtrit
-
     tail = (1 + level) / 2
     return float(ndtri(tail) if np.isinf(freedom) else stdtrit(freedom, tail))

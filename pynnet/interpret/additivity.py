@@ -46,7 +46,7 @@ class Additivity:
     names: list[str]
 
     @classmethod
-    def of(cls, fit: Fit, names: list[str]) -> "Additivity":
+    def of(cls, fit: Fit, names: list[str]) -> Additivity:
         """Fit the main effects of the fit's variables, which are `names`."""
         design, sample = fit.design, as_cases(fit.sample, fit.family)
         terms = [label for label, held in design.term_variables.items() if len(held) == 1]

@@ -27,7 +27,7 @@ class Average(NamedTuple):
     stack: Floats
     regressors: Floats
 
-    def less(self, other: "Average") -> "Average":
+    def less(self, other: Average) -> Average:
         """Return the difference."""
         return Average(self.stack - other.stack, self.regressors - other.regressors)
 

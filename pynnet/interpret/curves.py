@@ -70,7 +70,7 @@ class Change(NamedTuple):
     shares: Floats
 
     @classmethod
-    def between(cls, low: Rows, high: Rows, distance: Floats | float = 1.0) -> "Change":
+    def between(cls, low: Rows, high: Rows, distance: Floats | float = 1.0) -> Change:
         """Average over the rows where both ends are defined, each per its own `distance`."""
         before, after = low.inputs(), high.inputs()
         return cls(

@@ -42,7 +42,7 @@ class Debiaser:
     sample: Sample
     crossed: tuple[tuple[int, ...], tuple[int, ...]] = (), ()
 
-    def within(self, name: str, others: Collection[str]) -> "Debiaser":
+    def within(self, name: str, others: Collection[str]) -> Debiaser:
         """Return the regression for a variable's slope at given values of `others`.
 
         Decay shrinks the differences between such slopes most of all, so those are let free.

@@ -148,7 +148,7 @@ def _strengths(fit: Fit, rows: Rows, pairs: list[Pair]) -> Floats:
         return np.where(inputs.complete[:, None], values, np.nan)
 
     plain, alone = links(), {name: links(name) for name in names}
-    variance = np.maximum(np.nanvar(plain, axis=0), 1e-300)
+    variance: Any = np.maximum(np.nanvar(plain, axis=0), 1e-300)
     variance = variance.mean() if fit.family.joint else variance  # responses have their own units
     gaps = (plain - alone[a] - alone[b] + links(a, b) for a, b in pairs)
     return np.sqrt([np.nanmean(gap**2 / variance) / 4 for gap in gaps]).round(10)

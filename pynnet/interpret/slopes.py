@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import stdtr
+lazy from scipy.stats import studentized_range
+lazy from statsmodels.stats.multitest import multipletests
 
 from pynnet.arguments import choice, flag, share
 from pynnet.arrays import Floats, Ints
@@ -180,8 +183,6 @@ def _subgroups(
 
 def _estimates(averager: Averager, averages: list[Average], level: float) -> list[Floats]:
     """Return blocks of `_COLUMNS` by changes by outputs. Errors are read from the 95% limits."""
-    from scipy.special import stdtr
-
     uncertainty, debiaser, blocks = averager.uncertainty, averager.debiaser, []
     for first in range(0, len(averages), _AT_ONCE):
         stacks, moved = zip(*averages[first : first + _AT_ONCE], strict=True)
@@ -210,9 +211,6 @@ def _table(fit: Fit, labels: pd.DataFrame, estimates: Floats) -> pd.DataFrame:
 
 
 def _adjusted(family: pd.DataFrame, method: str, df: float) -> Floats:
-    from scipy.stats import studentized_range
-    from statsmodels.stats.multitest import multipletests
-
     p_values = family["p_value"].to_numpy(copy=True)
     known = np.isfinite(p_values)
     if method == "tukey" and len(family) > 1:

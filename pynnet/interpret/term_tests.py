@@ -102,7 +102,7 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     )
     results = run(_test, (model, penalty, sample), list(questions.values()), n_jobs, "term tests")
     table = pd.DataFrame(results, pd.Index(list(questions), name="term"), ScoreTest._fields)
-    notes = tuple(filter(None, map(_note, questions, questions.values())))
+    notes = tuple(filter(None, map(_note, questions, questions.values(), strict=True)))
     return TermTests(table, sample.groups is not None, notes=notes)
 
 

@@ -34,14 +34,14 @@ class Rows:
     weights: Floats
 
     @classmethod
-    def of(cls, sample: Sample) -> "Rows":
+    def of(cls, sample: Sample) -> Rows:
         """Return the fitted rows that have any weight."""
         values = {name: sample.raw[name] for name in sample.design.variables}
         rows = cls(sample.design, values, sample.tokens, sample.weights)
         return rows if sample.weights.all() else rows.take(np.flatnonzero(sample.weights))
 
     @classmethod
-    def read(cls, design: Design, newdata: Any, weights: Floats) -> "Rows":
+    def read(cls, design: Design, newdata: Any, weights: Floats) -> Rows:
         """Return the rows of new data, which has been checked by `Design.inputs`."""
         order = design.array_order or design.variables
         table = read_newdata(newdata, design.variables, order, design.named)
@@ -51,13 +51,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> Rows:
         """Return the rows at these positions."""
         values = {name: value[rows] for name, value in self.values.items()}
         tokens = {label: counts[rows] for label, counts in self.tokens.items()}
         return Rows(self.design, values, tokens, self.weights[rows])
 
-    def changed(self, changes: Mapping[str, Value]) -> "Rows":
+    def changed(self, changes: Mapping[str, Value]) -> Rows:
         """Return these rows with other values; one value stands for all rows."""
         first = np.zeros(len(self), np.int64)
         full = {k: v if len(v) == len(self) else v[first] for k, v in changes.items()}
@@ -65,7 +65,7 @@ class Rows:
         tokens = {k: t for k, t in self.tokens.items() if full.keys().isdisjoint(reads[k])}
         return replace(self, values={**self.values, **full}, tokens=tokens)
 
-    def shuffled(self, name: str, donors: Ints) -> "Rows":
+    def shuffled(self, name: str, donors: Ints) -> Rows:
         """Return these rows with one variable taken from the rows at `donors`."""
         rows, reads = self.changed({name: self.values[name][donors]}), self.design.term_variables
         moved = {k: counts[donors] for k, counts in self.tokens.items() if reads[k] == (name,)}

@@ -13,6 +13,7 @@ from uuid import UUID
 
 import numpy as np
 import pandas as pd
+lazy from scipy.sparse import csr_array
 
 from pynnet.errors import PynnetError
 from pynnet.rng import Position, RRandom
@@ -96,8 +97,6 @@ def _times(ticks: Any, unit: str, zone: str | None, name: Any) -> pd.Index:
 
 
 def _sparse(data: Any, indices: Any, indptr: Any, shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csr_array
-
     matrix = csr_array((data, indices, indptr), shape=shape, copy=True)
     matrix.check_format(full_check=True)
     return matrix

@@ -44,7 +44,7 @@ def literal(value: Any) -> str | None:
     code = repr(_plain(value))
     try:
         ast.literal_eval(code)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return code if isinstance(value, slice) else None
     return code
 

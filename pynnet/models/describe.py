@@ -4,6 +4,7 @@ import textwrap
 from contextlib import suppress
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from pynnet.data.sample import Sample
 from pynnet.display import LINE_WIDTH, counted, r_number
@@ -56,8 +57,6 @@ def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
 
 
 def _dispersion_text(fit: Fit) -> str:
-    from scipy.special import chdtrc
-
     (dispersion, *_), df = fit._noise()
     text = f"Dispersion {dispersion:.4g}"
     if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:

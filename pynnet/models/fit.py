@@ -78,11 +78,11 @@ class Model:
         """Refuse bad arguments, put the others in their usual form, and settle the seed."""
         return self
 
-    def fit(self, sample: Sample) -> "Fit":
+    def fit(self, sample: Sample) -> Fit:
         """Fit these rows, with no checks of the arguments and no warnings."""
         raise NotImplementedError
 
-    def run(self, sample: Sample, source: Source) -> "Fit":
+    def run(self, sample: Sample, source: Source) -> Fit:
         """Check the arguments, fit, and warn of whatever needs a second look."""
         return replace(self.checked(sample).fit(sample), source=source)
 
@@ -436,7 +436,7 @@ class Fit(Result, Stored):
         weights = cast(Any, self).coef()
         return weights.to_frame("weight") if weights.ndim == 1 else weights.rename_axis(columns="")
 
-    def _subject(self) -> tuple["Fit", Uncertainty | None]:
+    def _subject(self) -> tuple[Fit, Uncertainty | None]:
         """Return the fit that an analysis is about, and any resampled uncertainty."""
         return self, None
 

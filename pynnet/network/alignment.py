@@ -1,6 +1,7 @@
 """Undo the symmetries of a hidden layer, so that the weights of several fits can be compared."""
 
 import numpy as np
+lazy from scipy.optimize import linear_sum_assignment
 
 from pynnet.arrays import Floats
 from pynnet.network.evaluate import hidden_outputs
@@ -14,8 +15,6 @@ def aligned(network: Network, stack: Floats, reference: Floats, data: Data) -> F
     Negating a unit's incoming weights turns h into 1 - h, which the output layer can undo. So
     no prediction changes.
     """
-    from scipy.optimize import linear_sum_assignment
-
     into, out = network.layers
     wanted = hidden_outputs(network, reference, data) - 0.5
     result, outgoing = stack.copy(), slice(1, 1 + into.units)

@@ -98,7 +98,7 @@ class _State:
     outgoing: Floats  # weights from the hidden units: outputs by hidden units
 
     @classmethod
-    def at(cls, network: Network, wts: Floats, data: Data) -> "_State":
+    def at(cls, network: Network, wts: Floats, data: Data) -> _State:
         x, ones = data.x.T if data.by_row else data.x, np.ones((1, data.n))
         hidden = hidden_outputs(network, wts, data).T if network.hidden else ones[:0]
         direct = x if network.skip or not network.hidden else x[:0]

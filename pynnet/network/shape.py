@@ -67,7 +67,7 @@ class Network:
         object.__setattr__(self, "means", self.means or self.outputs)
 
     @classmethod
-    def giving(cls, means: int, family: Family, inputs: int, **rest: Any) -> "Network":
+    def giving(cls, means: int, family: Family, inputs: int, **rest: Any) -> Network:
         """Return a network with as many output units as a family needs for so many means."""
         return cls(inputs, outputs=family.count_links(means), family=family, means=means, **rest)
 

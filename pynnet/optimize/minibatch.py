@@ -54,7 +54,7 @@ class Progress(NamedTuple):
     averages: Floats  # two lines: of the gradient or step, and of the squared gradient
 
     @classmethod
-    def at(cls, wts: Floats) -> "Progress":
+    def at(cls, wts: Floats) -> Progress:
         """Return the state before any training."""
         return cls(0, wts, np.zeros((2, wts.size)))
 

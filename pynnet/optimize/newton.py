@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg.lapack import dpotrf, dpotrs
 
 from pynnet.arrays import Floats
 from pynnet.parallel import check_interrupt
@@ -46,8 +47,6 @@ def newton(
     less than `least_gain`, or when a long one descends by no more than `least_slope`, which
     rounding alone could explain. With a `rough` Hessian it gives up where it would take a second.
     """
-    from scipy.linalg.lapack import dpotrs
-
     contraction = _CONTRACTION if rough else _FAST_CONTRACTION
     curvature = hessian(point.theta)
     root, fresh, last, steps = _damped_root(curvature), True, np.inf, 0
@@ -76,8 +75,6 @@ def newton(
 
 def _damped_root(hessian: Floats) -> Floats:
     """Return the Cholesky factor, after adding the least ridge that gives one."""
-    from scipy.linalg.lapack import dpotrf
-
     ridge = 1e-15 * max(np.abs(hessian.diagonal()).max(), 1e-100)
     while True:
         root, failed = dpotrf(hessian + ridge * np.eye(len(hessian)), lower=True)

@@ -21,7 +21,7 @@ class Penalty:
     chosen: ClassVar[bool] = False
 
     @classmethod
-    def given(cls, decay: float | Floats, network: Network) -> "Penalty":
+    def given(cls, decay: float | Floats, network: Network) -> Penalty:
         """Return the penalty of a decay that was not chosen."""
         return Penalty(decay, frozen(decay if np.ndim(decay) else decay * network.decayed))
 

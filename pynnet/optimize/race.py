@@ -52,7 +52,7 @@ def race(problem: Problem, starts: Floats, weights: Floats, run: Runner) -> Solu
         share = max(share, fewest) if primer else share
         advance(most, share, min(max(int(passes / share), _FEWEST_ITERATIONS), longest))
     found.convergence[found.convergence != Status.FAILED] = Status.GIVEN_UP
-    advance(1 if primer else _FINALISTS, 1.0, options.maxit - found.iterations.max())
+    advance(1 if primer else _FINALISTS, 1.0, options.maxit - int(found.iterations.max()))
     return found
 
 

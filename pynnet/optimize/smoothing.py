@@ -10,6 +10,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import minimize
+lazy from scipy.sparse.linalg import LinearOperator, cg
+lazy from scipy.special import log_softmax
 
 from pynnet.arrays import Floats, Ints
 from pynnet.families.family import Family
@@ -24,8 +27,6 @@ _MANY_CLASSES, _MANY_COEFFICIENTS = 6, 300
 
 def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple[Floats, Floats]:
     """Fit by least squares, with the λs that minimise generalised cross-validation (GCV)."""
-    from scipy.optimize import minimize
-
     n, mean = weights.sum(), np.average(y, weights=weights)
     y = y - mean
     gram, moment, total = (x.T * weights) @ x, (weights * y) @ x, weights @ y**2
@@ -72,8 +73,6 @@ def smooth_classes(
     order does not matter.
     `added` holds further cases, rows by classes, which are neither weighted nor censored.
     """
-    from scipy.special import log_softmax
-
     classes = counts.shape[1]
     contrasts = np.linalg.svd(np.ones((1, classes)))[2][1:]
     mass = (weights if censored else weights * counts.sum(axis=1)) + added.sum(axis=1)
@@ -195,8 +194,6 @@ def _solve_by_class(
 
     The step is exact, by conjugate gradients. The diagonal is that of each class's own block.
     """
-    from scipy.sparse.linalg import LinearOperator, cg
-
     count, width = len(contrasts), x.shape[1]
     own = (mass * (count + 1) / count) * (p * (1 - p)).T
     blocks = np.linalg.inv([(x.T * w) @ x + np.diag(penalty[:width]) for w in own])

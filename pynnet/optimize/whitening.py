@@ -30,7 +30,7 @@ class Basis:
     aliased: Bools  # for each column of x
 
     @classmethod
-    def of(cls, x: Floats, weights: Floats, intercept: bool, decay: float) -> "Basis":
+    def of(cls, x: Floats, weights: Floats, intercept: bool, decay: float) -> Basis:
         """Find the basis. As in R, the later of two dependent columns is the aliased one."""
         shares, width = weights / weights.sum(), x.shape[1] + 1
         centre = shares @ x
@@ -60,7 +60,7 @@ class Basis:
         """The rounding error of the working columns."""
         return 1e-15 * float((self.spread @ np.abs(self.matrix[1:])).max(initial=0.0))
 
-    def same_as(self, other: "Basis", theta: Floats) -> Floats:
+    def same_as(self, other: Basis, theta: Floats) -> Floats:
         """Translate rows of `theta` from another basis of the same columns."""
         used = self.matrix.any(axis=1)
         return np.asarray(np.linalg.solve(self.matrix[used], other.matrix[used] @ theta.T)).T

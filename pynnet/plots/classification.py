@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.colors import PowerNorm
 
 from pynnet.plots.style import GREY, PALETTE, line_style, panels, plain
 
@@ -13,8 +14,6 @@ _MOST_TICKS, _MOST_NUMBERED, _NAMED_OF_MANY = 60, 50, 5
 
 def draw_confusion(matrix: pd.DataFrame, title: str, ax: Any = None) -> Any:
     """Draw observed by predicted classes, shaded by each cell's share of its row."""
-    from matplotlib.colors import PowerNorm
-
     cells, size = matrix.to_numpy(), len(matrix)
     side = float(np.clip(3 + 0.22 * size, 4.2, 12))
     (axes,) = panels(ax, size=(side + 1, side))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.lines import Line2D
 
 from pynnet.arrays import Floats
 from pynnet.plots.style import GREY, PALETTE, drawn_on, line_style, panels, plain
@@ -174,8 +175,6 @@ def _contours(ax: Any, first: Axis, second: Axis, heights: Floats, name: Any) ->
 
 
 def _class_map(ax: Any, panel: Panel, classes: Sequence[Any], own_figure: bool) -> None:
-    from matplotlib.lines import Line2D
-
     first, second = panel.axes
     x, y, shares = _in_order(first, second, panel.limits[0])
     if shares.shape[-1] == 1:

@@ -3,6 +3,8 @@
 from typing import Any, cast
 
 import numpy as np
+lazy from matplotlib.collections import LineCollection
+lazy from matplotlib.lines import Line2D
 
 from pynnet.arrays import Floats, moments
 from pynnet.errors import PynnetError
@@ -31,8 +33,6 @@ def plot_network(fit: NetworkFit, ax: Any = None) -> Any:
     -------
     Axes
     """
-    from matplotlib.lines import Line2D
-
     fit = cast(NetworkFit, as_fit(fit))
     _check(fit)
     network = fit.network
@@ -86,8 +86,6 @@ def _edges(
     ax: Any, wts: Floats, source: tuple[int, Floats], target: tuple[int, Floats], dashes: str
 ) -> None:
     """Draw weights, given as units by sources and at most 1 in size, the largest on top."""
-    from matplotlib.collections import LineCollection
-
     order = np.argsort(np.abs(wts), axis=None)[wts.size - np.count_nonzero(wts) :]
     units, sources = np.unravel_index(order, wts.shape)
     along, values = np.linspace(0, 1, 25), wts[units, sources]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import ndtri
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
@@ -65,8 +66,6 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
 
 def quantile_residuals(fit: Fit) -> Floats:
     """Return Dunn and Smyth's randomised quantile residuals."""
-    from scipy.special import ndtri
-
     family, mean, y = fit.family, fit.fitted, fit.targets
     if family.joint:
         high = (mean.cumsum(axis=1) * y).sum(axis=1)
@@ -90,8 +89,6 @@ def _three(
     name: Any,
     scale: float = 0.0,
 ) -> None:
-    from scipy.special import ndtri
-
     scale = scale or np.sqrt(np.average(residuals**2, weights=weights)) or 1.0
     order = np.argsort(residuals)
     # Evenly spaced in order of residual, so that a large table keeps its extremes.

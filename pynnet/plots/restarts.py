@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy from matplotlib.ticker import MaxNLocator
 
 from pynnet.errors import PynnetError
 from pynnet.models.fit import as_fit
@@ -25,8 +26,6 @@ def plot_restarts(fit: Any, ax: Any = None) -> Any:
     -------
     Axes
     """
-    from matplotlib.ticker import MaxNLocator
-
     table = getattr(as_fit(fit), "restarts", None)
     if table is None:
         raise PynnetError("plot_restarts() takes a fit from nnet(), which has random starts.")

@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 import numpy as np
+lazy from matplotlib import pyplot
 
 from pynnet.errors import PynnetError
 
@@ -37,8 +38,6 @@ def panels(
         if len(axes) < count:
             raise PynnetError(f"This picture has {count} panels, but ax has {len(axes)}.")
         return axes[:count]
-    from matplotlib import pyplot
-
     columns = columns or (count if count <= 3 else int(np.ceil(np.sqrt(count))))
     rows = -(-count // columns)
     figsize = size[0] * columns, size[1] * rows

@@ -24,7 +24,7 @@ class Columns:
     scale: Floats
 
     @classmethod
-    def learn(cls, sample: Sample) -> "Columns":
+    def learn(cls, sample: Sample) -> Columns:
         """Keep each column that the intercept and the earlier ones do not span."""
         x, weights = sample.inputs.x, sample.weights
         centre, scale = moments(x.T, weights)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import block_diag
 
 from pynnet.arrays import Bools, Floats, Ints, moments
 from pynnet.data.sample import Sample
@@ -35,10 +36,8 @@ class Coding:
     soft_scale: Floats
 
     @classmethod
-    def learn(cls, sample: Sample) -> "Coding":
+    def learn(cls, sample: Sample) -> Coding:
         """Learn the centres and scales of a sample."""
-        from scipy.linalg import block_diag
-
         design, x = sample.design, sample.inputs.x
         centre, spread = moments(x.T, sample.weights)
         scale = np.where(design.indicator, 1.0, np.where(spread > 0, spread, np.inf))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+lazy from scipy.special import ndtri
+lazy from scipy.stats.qmc import Sobol
 
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
@@ -135,8 +137,5 @@ def _normal_nodes(dimensions: int) -> tuple[Floats, Floats]:
     if dimensions == 1:
         nodes, shares = np.polynomial.hermite_e.hermegauss(15)
         return nodes[:, None], shares / shares.sum()
-    from scipy.special import ndtri
-    from scipy.stats.qmc import Sobol
-
     half = ndtri(Sobol(dimensions, scramble=False).random(32) + 1 / 64)
     return np.vstack([half, -half]) / half.std(axis=0), np.full(64, 1 / 64)

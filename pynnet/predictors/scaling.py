@@ -22,7 +22,7 @@ class Scaling:
     y_scale: Floats
 
     @classmethod
-    def learn(cls, sample: Sample, network: Network, minmax: bool = False) -> "Scaling":
+    def learn(cls, sample: Sample, network: Network, minmax: bool = False) -> Scaling:
         """Learn z-scores, or the range, of numeric inputs, and z-scores of linear outputs."""
         x, numeric = sample.inputs.x, ~sample.design.indicator
         if minmax:

@@ -18,7 +18,7 @@ class Spline:
     mix: Floats  # knots by basis functions
 
     @classmethod
-    def learn(cls, column: int, distinct: Floats, dimension: int) -> "Spline":
+    def learn(cls, column: int, distinct: Floats, dimension: int) -> Spline:
         """Keep the leading directions of a full spline through the sorted `distinct` values.
 
         The constant and the straight line are two of the `dimension`, and are left to the caller.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib import pyplot
 
 from pynnet.errors import PynnetError, PynnetWarning
 from pynnet.typeset import Cells
@@ -36,8 +37,6 @@ def paragraph(text: str, kind: str = "text") -> str:
 
 def figure(draw: Callable[..., Any], *arguments: Any, caption: str) -> str:
     """Render what `draw` draws as an inline picture."""
-    from matplotlib import pyplot
-
     with pyplot.ioff():
         figure = np.ravel(draw(*arguments))[0].figure
     try:

@@ -119,7 +119,7 @@ def _is_date(text: str) -> bool:
     """Tell whether a text gives a day, a month and a year, so that no default shows through."""
     try:
         one, other = (parse(text, default=datetime(k, k, k), ignoretz=True) for k in (1, 3))
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return False
     return one == other and f"{one:%y}" in text and not _NUMBER.fullmatch(text.strip())
 

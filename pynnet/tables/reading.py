@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import narwhals as nw
 
 from pynnet.arguments import check_memory
 from pynnet.arrays import Floats
@@ -58,8 +59,6 @@ def read_table(data: Any, what: str = "data") -> Table:
         return _array_table(unwrapped(data), what)
     if is_sparse(data):
         raise PynnetError(f"{what} is a sparse matrix. Use mlp(x, y), or {what}.toarray().")
-    import narwhals as nw
-
     frame = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(frame, nw.Series):
         if not frame.name:
@@ -168,8 +167,6 @@ def unwrapped(column: Any) -> Any:
         return column
     if isinstance(column, np.ndarray | list | tuple | range):
         return _array(column)
-    import narwhals as nw
-
     series = nw.from_native(column, pass_through=True, allow_series=True)
     native = series.to_native() if isinstance(series, nw.Series) else column
     if _is_ordered_dictionary(native):
@@ -234,7 +231,7 @@ def _read_matrix(name: str, array: np.ndarray, names: list[Any] | None) -> Value
     try:
         if array.ndim == 2 and array.shape[1] and array.dtype.kind in "biufO":
             return matrix(np.where(pd.isna(array), np.nan, array).astype(np.float64), names)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise PynnetError(f"{name} has shape {array.shape}: it must be a column or a numeric matrix.")
 

@@ -31,7 +31,7 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, rows: Any) -> "Matrix":
+    def __getitem__(self, rows: Any) -> Matrix:
         return Matrix(self.values[rows], self.names)
 
 
@@ -49,7 +49,7 @@ class Factor:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> "Factor":
+    def __getitem__(self, rows: Any) -> Factor:
         return replace(self, codes=self.codes[rows])
 
     def per_row(self, per_level: Any, fill: Any) -> Any:
@@ -65,7 +65,7 @@ class Factor:
         counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
         return self.levels if counts.all() else tuple(self.levels[i] for i in counts.nonzero()[0])
 
-    def with_levels(self, levels: tuple[Any, ...]) -> "Factor":
+    def with_levels(self, levels: tuple[Any, ...]) -> Factor:
         """Recode by label. Rows whose label is not in `levels` become missing."""
         if levels is self.levels:
             return self
@@ -73,7 +73,7 @@ class Factor:
         moved = np.array([position.get(level, -1) for level in self.levels], dtype=np.int64)
         return replace(self, codes=self.per_row(moved, -1), levels=levels, unseen=0)
 
-    def spelt_as(self, levels: tuple[Any, ...]) -> "Factor":
+    def spelt_as(self, levels: tuple[Any, ...]) -> Factor:
         """Rename each level to the one of `levels` that R writes alike, if there is one."""
         known, by_text = set(levels), {level_text(level): level for level in levels}
 
@@ -84,7 +84,7 @@ class Factor:
         names = tuple(map(renamed, self.levels))
         return replace(self, levels=names).with_levels(tuple(dict.fromkeys(names)))
 
-    def within(self, levels: tuple[Any, ...], name: str) -> "Factor":
+    def within(self, levels: tuple[Any, ...], name: str) -> Factor:
         """Recode by label, and refuse a label that is not in `levels`."""
         result = self.with_levels(levels)
         lost = (result.codes < 0) & (self.codes >= 0)

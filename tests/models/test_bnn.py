@@ -78,7 +78,7 @@ def test_leave_one_out_is_close_to_arviz(fit):
     draws = fit.to_arviz()
     assert_allclose(draws.posterior["fitted"].mean(["chain", "draw"]), fit.fitted_values)
     ours, smoothed = fit.loo(), arviz.loo(draws)
-    assert ours["elpd"] == pytest.approx(smoothed.iloc[0], abs=2)  # another way to tame the weights
+    assert ours["elpd"] == pytest.approx(smoothed.elpd, abs=2)  # another way to tame the weights
     assert ours.table.std_error["elpd"] == pytest.approx(smoothed.se, rel=0.05)
     r_hat = arviz.rhat(draws.posterior["total_log_likelihood"].to_numpy())
     # Rounding decides whether the two draws beside the median tie in their distance from it.

@@ -42,7 +42,7 @@ class RValue:
     def __bool__(self) -> bool:
         return self._stored.kind != Kind.NULL
 
-    def __getitem__(self, name: str) -> "RValue":
+    def __getitem__(self, name: str) -> RValue:
         names = self.attribute("names").texts()
         return RValue(self._item.value[names.index(name)] if name in names else NULL, self.budget)
 
@@ -56,19 +56,19 @@ class RValue:
         """Whether it is a logical vector."""
         return self._kind == Kind.LOGICAL
 
-    def attribute(self, name: str) -> "RValue":
+    def attribute(self, name: str) -> RValue:
         """Return an attribute, or NULL."""
         return RValue(dict((self._stored.attributes or NULL).value or ()).get(name), self.budget)
 
-    def elements(self) -> list["RValue"]:
+    def elements(self) -> list[RValue]:
         """Return the elements of a list."""
         return [RValue(item, self.budget) for item in self._values()]
 
-    def items(self) -> dict[str, "RValue"]:
+    def items(self) -> dict[str, RValue]:
         """Return the elements of a list, by name."""
         return dict(zip(self.attribute("names").texts(), self.elements(), strict=False))
 
-    def with_items(self, **changes: Any) -> "RValue":
+    def with_items(self, **changes: Any) -> RValue:
         """Return a list with other elements under these names, and the same class."""
         both = self.items() | changes
         return RValue(_built(both, {"class": self.attribute("class")}), self.budget)
@@ -108,7 +108,7 @@ class RValue:
                     if (item.value[0][1] if item.kind == Kind.PROMISE else item).kind in _FUNCTIONS:
                         yield name
 
-    def arguments(self) -> list["RValue"]:
+    def arguments(self) -> list[RValue]:
         """Return a call's function and then its arguments; nothing for anything else."""
         pairs = self._item.value if self._kind == Kind.CALL else []
         return [RValue(item, self.budget) for _, item in pairs]

@@ -44,7 +44,7 @@ class Item:
 
     kind: Kind
     value: Any = None
-    attributes: "Item | None" = None
+    attributes: Item | None = None
 
 
 NULL = Item(Kind.NULL)

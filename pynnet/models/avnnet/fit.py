@@ -79,7 +79,7 @@ class AvnnetModel(Model):
         member = replace(member, restarts=self.member.restarts and member.restarts)
         return replace(self, member=member, repeats=repeats, bag=bag)
 
-    def fit(self, sample: Sample) -> "AvnnetFit":
+    def fit(self, sample: Sample) -> AvnnetFit:
         """Fit these rows, with no checks of the arguments and no warnings."""
         member, network = self.each, self.member.network(sample)
         scaling = member.scaling(sample, network)
@@ -99,7 +99,7 @@ class AvnnetModel(Model):
             predictor=predictor, recipe=self, training=sample, penalty=penalty, solutions=found
         )
 
-    def run(self, sample: Sample, source: Source) -> "AvnnetFit":
+    def run(self, sample: Sample, source: Source) -> AvnnetFit:
         """Check the arguments, fit, and warn of whatever needs a second look."""
         fit = replace(self.checked(sample).fit(sample), source=source)
         fit.recipe.each.move_stream(self.member.seed, fit.network, fit.recipe.repeats)

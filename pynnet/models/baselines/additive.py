@@ -29,7 +29,7 @@ class AdditiveModel(BaselineModel):
 
     function = "additive"
 
-    def fit(self, sample: Sample) -> "AdditiveFit":
+    def fit(self, sample: Sample) -> AdditiveFit:
         """Fit these rows."""
         family = self.family_for(sample)
         targets, offsets, weights = response_arrays(sample, family)

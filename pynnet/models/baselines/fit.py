@@ -94,7 +94,7 @@ class NullModel(BaselineModel):
 
     function = "null"
 
-    def fit(self, sample: Sample) -> "NullFit":
+    def fit(self, sample: Sample) -> NullFit:
         """Fit these rows."""
         family = self.family_for(sample)
         targets, offsets, weights = response_arrays(sample, family)

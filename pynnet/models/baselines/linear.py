@@ -9,6 +9,11 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+lazy from scipy.linalg import block_diag
+lazy from statsmodels.genmod import families
+lazy from statsmodels.genmod.generalized_linear_model import GLM
+lazy from statsmodels.regression.linear_model import OLS
+lazy from statsmodels.tools.sm_exceptions import ModelWarning
 
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
@@ -80,9 +85,6 @@ def _rescues(sample: Sample, family: Family, x: Floats) -> list[Rescue | None]:
 
 
 def _glm(family: Family, y: Floats, x: Any, offset: Floats, weights: Floats | None = None) -> Any:
-    from statsmodels.genmod import families
-    from statsmodels.genmod.generalized_linear_model import GLM
-
     if family == NEGATIVE_BINOMIAL:
         theirs = families.NegativeBinomial(alpha=1 / cast(NegativeBinomial, family).theta.item())
     elif family == GAMMA:
@@ -94,9 +96,6 @@ def _glm(family: Family, y: Floats, x: Any, offset: Floats, weights: Floats | No
 
 def _regress(sample: Sample, family: Family, x: Any, k: int) -> Any:
     """Return statsmodels' results for one output."""
-    from statsmodels.regression.linear_model import OLS
-    from statsmodels.tools.sm_exceptions import ModelWarning
-
     targets, offsets, weights = response_arrays(sample, family)
     y, offset = targets[:, k], offsets[:, k]
     with _filters, warnings.catch_warnings(), np.errstate(all="ignore"):
@@ -111,7 +110,7 @@ def _regress(sample: Sample, family: Family, x: Any, k: int) -> Any:
     return result
 
 
-def _refits(fit: "LinearFit", cases: Sample, weights: Floats, seed: int) -> Solutions:
+def _refits(fit: LinearFit, cases: Sample, weights: Floats, seed: int) -> Solutions:
     with single_blas_thread:
         x = fit.predictor.columns.matrix(cases.inputs.x)
         resamples = (replace(cases, weights=own, weighted=True) for own in weights)
@@ -207,8 +206,6 @@ class LinearFit(RegressionFit, BaselineFit):
     @cached_property
     def _root(self) -> Floats:
         """A square root of the covariance of the predictor's weights."""
-        from scipy.linalg import block_diag
-
         with single_blas_thread:
             return np.asarray(block_diag(*map(self._root_for, range(len(self.output_names)))))
 

@@ -55,6 +55,4 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
             ("log_likelihood", {response: log_likelihood}),
         ]
     }
-    if arviz.__version__.startswith("0."):
-        return arviz.from_dict(**parts, coords=coords, dims=dims)
     return arviz.from_dict(parts, coords=coords, dims=dims)

@@ -55,7 +55,7 @@ _MOST_LISTED = 20
 class BnnModel(BnnArguments):
     """`bnn`'s model."""
 
-    def fit(self, sample: Sample) -> "BnnFit":
+    def fit(self, sample: Sample) -> BnnFit:
         """Fit these rows, with no checks of the arguments and no warnings."""
         problem = self.standardized(sample)
         found = runs(problem.posterior, self.chains, self.draws or DRAWS, self.seed, self.n_jobs)
@@ -64,7 +64,7 @@ class BnnModel(BnnArguments):
                 return fit
         return self._fit_of(next(found), problem, sample)
 
-    def run(self, sample: Sample, source: Source) -> "BnnFit":
+    def run(self, sample: Sample, source: Source) -> BnnFit:
         """Check the arguments, fit, and warn of overdispersion."""
         labels = None if sample.groups is None else source.group_labels(sample)
         labels = self.group_labels if labels is None and sample.groups is not None else labels
@@ -74,7 +74,7 @@ class BnnModel(BnnArguments):
             warn(caution)
         return fit
 
-    def _fit_of(self, run: Run, problem: Standardized, sample: Sample) -> "BnnFit":
+    def _fit_of(self, run: Run, problem: Standardized, sample: Sample) -> BnnFit:
         draws = Draw._make(part.reshape(-1, *part.shape[2:]) for part in run.draws)
         network, scale = problem.posterior.network, problem.link_scale
         wts, intercepts = np.split(draws.wts, [network.size], axis=1)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.special import chdtrc
 
 from pynnet.arrays import Floats, Ints
 from pynnet.data.sample import Sample
@@ -30,7 +31,7 @@ class Pointwise(NamedTuple):
     groups: Ints | None
 
     @classmethod
-    def of(cls, predictor: PosteriorPredictor, sample: Sample) -> "Pointwise":
+    def of(cls, predictor: PosteriorPredictor, sample: Sample) -> Pointwise:
         """Pair the draws with the rows that they were fitted to."""
         cases, rows = split_counts(sample, predictor.family)
         grouped = sample.groups is not None and predictor.intercepts.size
@@ -62,8 +63,6 @@ class Pointwise(NamedTuple):
 
 def overdispersion(pointwise: Pointwise) -> str:
     """Say so if counts vary more than their family allows, which makes intervals too narrow."""
-    from scipy.special import chdtrc
-
     family, cases = pointwise.predictor.family, pointwise.cases
     if family != POISSON and not (family == BINOMIAL and cases.weights_type == "precision"):
         return ""
@@ -91,13 +90,13 @@ def effective_df(pointwise: Pointwise) -> float:
         means = predictor.draws(block, groups=groups)
         mean, dispersion = means.mean(axis=0), predictor.row_dispersions(block).mean(axis=0)
         variance = mean if predictor.family.joint else dispersion * predictor.family.variance(mean)
-        total += cases.weights[rows] @ (means.var(axis=0) / (variance + 1e-300)).sum(axis=1)
+        total += float(cases.weights[rows] @ (means.var(axis=0) / (variance + 1e-300)).sum(axis=1))
     return float(min(total, len(predictor.link_names) * (cases.cases.n - 1)))
 
 
 def diagnose(pointwise: Pointwise, chains: int) -> pd.DataFrame:
     """Tabulate R-hat and effective sample size, for the log-likelihood and the fitted values."""
-    counts, total, watched = pointwise.counts, 0.0, []
+    counts, total, watched = pointwise.counts, np.zeros(len(pointwise.predictor.wts)), []
     used = np.flatnonzero(counts)
     chosen = np.zeros(len(counts), bool)
     chosen[used[np.linspace(0, len(used) - 1, _WATCHED_ROWS).astype(int)]] = True

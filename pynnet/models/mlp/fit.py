@@ -38,7 +38,7 @@ _LONGER = 3  # times the fit's epochs: the further training that shows its bias
 class MlpModel(MlpArguments):
     """`mlp`'s model."""
 
-    def fit(self, sample: Sample) -> "MlpFit":
+    def fit(self, sample: Sample) -> MlpFit:
         """Fit these rows. Transforms and scales are learnt from those that train the network."""
         held_out, training_rows = np.zeros(len(sample), bool), sample
         if isinstance(self.validation, float):
@@ -61,7 +61,7 @@ class MlpModel(MlpArguments):
             averages=start.averages,
         )._trained()
 
-    def run(self, sample: Sample, source: Source) -> "MlpFit":
+    def run(self, sample: Sample, source: Source) -> MlpFit:
         """Check the arguments, fit, and warn of whatever needs a second look."""
         fit = replace(self.checked(sample).fit(sample), source=source)
         if self.epochs != 0 and fit.deviance >= fit.null_deviance:
@@ -154,7 +154,7 @@ class MlpFit(NetworkFit):
     def _parts(self) -> list[Part]:
         return [summary.printed(self, self.recipe)]
 
-    def snapshot(self, epoch: int) -> "MlpFit":
+    def snapshot(self, epoch: int) -> MlpFit:
         """Return the fit as it stood after an epoch; 0 is before any training.
 
         An epoch that ``snapshots`` did not keep is reached by training again from the last
@@ -171,11 +171,11 @@ class MlpFit(NetworkFit):
             pass
         return self._planned(state, epoch)
 
-    def train(self, epochs: int) -> "MlpFit":
+    def train(self, epochs: int) -> MlpFit:
         """Return this fit trained for so many more epochs, with no early stopping."""
         return self._planned(self._progress, self.epoch + whole_number("epochs", epochs))._trained()
 
-    def _trained(self) -> "MlpFit":
+    def _trained(self) -> MlpFit:
         """Carry on to the recipe's last epoch, or until the validation loss stops falling."""
         recipe, training, best = self.recipe, self._training(), self._progress
         scores, kept = self.scores[: self.epoch].tolist(), list(self.kept)
@@ -230,11 +230,11 @@ class MlpFit(NetworkFit):
     def _training(self) -> Training:
         return Training(self.recipe, self.network, self.sample, self.scaling, self.held_out)
 
-    def _at(self, state: Progress, **changes: Any) -> "MlpFit":
+    def _at(self, state: Progress, **changes: Any) -> MlpFit:
         own: dict[str, Any] = {"epoch": state.epoch, "averages": state.averages} | changes
         return replace(self, predictor=replace(self.predictor, wts=state.wts), **own)
 
-    def _planned(self, state: Progress, epochs: int) -> "MlpFit":
+    def _planned(self, state: Progress, epochs: int) -> MlpFit:
         """Return the fit at `state`, with a recipe that trains for exactly `epochs`."""
         return self._at(
             state,

@@ -99,9 +99,7 @@ class Training(Stored):
         classes = family.joint or (family.probability and np.isin(self.data.targets, (0, 1)).all())
         return "accuracy" if classes else "mae"
 
-    def scored(
-        self, path: Iterator[Progress]
-    ) -> Generator[tuple[Progress, list[float]], None, None]:
+    def scored(self, path: Iterator[Progress]) -> Generator[tuple[Progress, list[float]]]:
         """Yield each state with its `scores`; a large network trains on meanwhile."""
         worthwhile = work_of(self.network, self.data) > _WORTH_A_THREAD
         return alongside(lambda state: self.scores(state.wts), path, worthwhile)

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg.lapack import dpotrf
 
 from pynnet.arrays import Bools, Floats, frozen
 from pynnet.data.sample import Sample
@@ -58,7 +59,7 @@ class Counts(NamedTuple):
     case_weight: float = 1.0  # the weight that stands for one case
 
     @classmethod
-    def of(cls, sample: Sample, family: Family) -> "Counts":
+    def of(cls, sample: Sample, family: Family) -> Counts:
         """Read a sample."""
         inputs, classes, weights = (
             sample.inputs,
@@ -87,7 +88,7 @@ class Criterion:
     rounding: float  # in the working columns
 
     @classmethod
-    def of(cls, counts: Counts, basis: Basis, reference: int, decay: float) -> "Criterion":
+    def of(cls, counts: Counts, basis: Basis, reference: int, decay: float) -> Criterion:
         """Put rows into working coordinates."""
         columns = basis.columns(counts.x)
         data = make_data(columns, counts.targets, counts.offsets)
@@ -95,7 +96,7 @@ class Criterion:
         network = Network(columns.shape[1], (), counts.targets.shape[1], counts.family, exact=True)
         return cls(network, data, counts.weights, reference, column_decay, basis.rounding)
 
-    def with_targets(self, targets: Floats, weights: Floats) -> "Criterion":
+    def with_targets(self, targets: Floats, weights: Floats) -> Criterion:
         """Return the criterion of other counts, classes by rows, which are not censored."""
         network = replace(self.network, family=MULTINOMIAL)
         data = self.data._replace(targets=frozen(targets))
@@ -261,8 +262,6 @@ class Criterion:
         So a minimum exists if the least curvature exceeds the slope times the longest row. The
         Hessian of a share of the rows is a lower bound for the whole table's.
         """
-        from scipy.linalg.lapack import dpotrf
-
         longest = np.sqrt(np.einsum("ji,ji->i", self.data.x, self.data.x).max())
         slope = np.linalg.norm(end.point.gradient) + 1e-13 * self.class_totals.sum()
         needed = 4 * longest * slope * np.eye(len(end.hessian))

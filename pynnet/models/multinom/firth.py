@@ -33,7 +33,7 @@ class Penalised:
     case_weight: float
     estimable: Floats | None = None
 
-    def reweighted(self, weights: Floats) -> "Penalised":
+    def reweighted(self, weights: Floats) -> Penalised:
         """Return this under other case weights, which may leave some columns aliased."""
         criterion = replace(self.criterion, weights=weights)
         x, cases = criterion.data.x, weights * criterion.data.targets.sum(axis=0)

@@ -48,7 +48,7 @@ from pynnet.predictors.network import NetworkPredictor, training_data
 class MultinomModel(MultinomArguments):
     """`multinom`'s model."""
 
-    def fit(self, sample: Sample, report: Report = None, wts: Any = None) -> "MultinomFit":
+    def fit(self, sample: Sample, report: Report = None, wts: Any = None) -> MultinomFit:
         """Fit these rows, with no checks and no warnings. Only the user's call starts at `Wts`."""
         counts, baseline = Counts.of(sample, self.kind), self.baseline(sample.design)
         with single_blas_thread:
@@ -76,7 +76,7 @@ class MultinomModel(MultinomArguments):
             rescued=firth and separated,
         )
 
-    def run(self, sample: Sample, source: Source) -> "MultinomFit":
+    def run(self, sample: Sample, source: Source) -> MultinomFit:
         """Check the arguments, fit, and warn of whatever needs a second look."""
         model = self.checked(sample)
         fit = replace(
@@ -315,7 +315,7 @@ class MultinomFit(RegressionFit, NetworkFit):
     def _coefficients(self) -> Coefficients:
         return self._solution.coefficients
 
-    def _with_terms(self, sample: Sample, terms: list[str]) -> "MultinomFit":
+    def _with_terms(self, sample: Sample, terms: list[str]) -> MultinomFit:
         """Fit these terms, with this intercept, offsets and penalty, to a sample that has them."""
         design = self.design
         text = formula_text(design.response.name, [*terms, *design.offsets], design.intercept)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import chdtrc
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
@@ -65,8 +66,6 @@ def _penalised_gain(small: Solution, large: Solution) -> float:
 
 def _ratio_test(gain: float, df: float) -> tuple[float, float, float]:
     """Test a fall in the deviance: the statistic, its df and p."""
-    from scipy.special import chdtrc
-
     statistic = max(gain, 0.0)
     return statistic, df, float(chdtrc(df, statistic)) if df > 0 else np.nan
 

@@ -37,11 +37,11 @@ from pynnet.rng import RRandom
 class NnetModel(NnetArguments):
     """`nnet`'s model."""
 
-    def fit(self, sample: Sample, trace: bool = False) -> "NnetFit":
+    def fit(self, sample: Sample, trace: bool = False) -> NnetFit:
         """Fit these rows, with no checks of the arguments and no warnings."""
         return NnetFit(recipe=self, training=sample, **search(self, sample, trace)._asdict())
 
-    def run(self, sample: Sample, source: Source) -> "NnetFit":
+    def run(self, sample: Sample, source: Source) -> NnetFit:
         """Check the arguments, fit, and warn of whatever needs a second look."""
         model = self.checked(sample)
         fit = replace(model.fit(sample, model.trace), source=source)
@@ -106,7 +106,7 @@ class NnetFit(NetworkFit):
         """A row for each start: its `value`, `convergence` and `iterations`."""
         return endings_table(self.solutions, "start")
 
-    def restart(self, k: int) -> "NnetFit":
+    def restart(self, k: int) -> NnetFit:
         """Return the fit that start `k`, counted from 0, ended at."""
         count = len(self.solutions.value)
         if whole_number("k", k) >= count:

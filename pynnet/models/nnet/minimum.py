@@ -138,7 +138,7 @@ class Minimum(Stored):
             worst = values[np.isfinite(values)].max()
         return self.solutions.wts[values <= worst]
 
-    def explored(self) -> "Minimum":
+    def explored(self) -> Minimum:
         """Return this with the ends of further starts, if it had fewer than is usual."""
         fit = self.fit
         enough = self.model.method == "bfgs" and len(self.solutions.value) >= RESTARTS
@@ -149,7 +149,7 @@ class Minimum(Stored):
         return replace(self, solutions=join([self.solutions, more]))
 
     @cached_property
-    def lighter(self) -> "Minimum":
+    def lighter(self) -> Minimum:
         """The minimum at a fraction of the decay, which shows what the decay has smoothed away."""
         fit, model = self.fit, self.model
         divisor = _LIGHTER_FOR_COUNTS if fit._is_scattered else _LIGHTER_FOR_CLASSES
@@ -163,7 +163,7 @@ class Minimum(Stored):
         fit = replace(fit, predictor=replace(fit.predictor, wts=found.wts[best].copy()))
         return Minimum(fit, model, penalty, found, best)
 
-    def on(self, cases: Sample) -> "Minimum":
+    def on(self, cases: Sample) -> Minimum:
         """Return this for the same rows, written out as separate cases."""
         if cases is self.fit.sample:
             return self

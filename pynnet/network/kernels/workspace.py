@@ -16,6 +16,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array, vstack
 
 from pynnet.arrays import Floats, Ints, frozen
 from pynnet.jit import as_bool, as_int, inner
@@ -79,8 +80,6 @@ def make_data(
     by_row = not x.flags.f_contiguous
     compressed = _NO_SPARSE
     if sparse:
-        from scipy.sparse import csr_array, vstack
-
         shape = (len(x), max(matrix.shape[1] for matrix in sparse))
         padded = [csr_array((m.data, m.indices, m.indptr), shape) for m in sparse]
         pile = vstack(padded, format="csr") if len(padded) > 1 else padded[0]

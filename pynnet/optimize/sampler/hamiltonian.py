@@ -1,6 +1,7 @@
 """The buffers that paths run on, and one path's run."""
 
 import numpy as np
+lazy from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pynnet.arrays import Floats, frozen
 from pynnet.network.evaluate import work_of
@@ -23,8 +24,6 @@ def lines_per_row(posterior: Posterior) -> int:
 
 def cholesky(matrix: Floats) -> tuple[Floats, Floats]:
     """Return the lower triangular root of a precision matrix, and the upper one of its inverse."""
-    from scipy.linalg.lapack import dpotrf, dtrtri
-
     # The ridge outweighs rounding error where inputs are collinear. Any root gives a valid path.
     lower = dpotrf(matrix + np.diag(1e-11 * matrix.diagonal()), lower=1)[0]
     return lower, dtrtri(lower, lower=1)[0].T

@@ -1,6 +1,7 @@
 """Draw the dispersion of a response, given the means."""
 
 import numpy as np
+lazy from scipy.special import gammaln
 
 from pynnet.arrays import Floats
 from pynnet.optimize.sampler.hamiltonian import cholesky
@@ -21,8 +22,6 @@ def draw_gamma_dispersion(
     posterior: Posterior, links: Floats, dispersion: float, random: np.random.Generator
 ) -> Floats:
     """Move a gamma response's dispersion, by slice sampling of its logarithm."""
-    from scipy.special import gammaln
-
     family, (shape, rate) = posterior.network.family, posterior.prior.noise
     rate += float(posterior.weights @ family.loss(family.mean(links), posterior.targets))
     precisions, counts = posterior.distinct_precisions
@@ -64,7 +63,7 @@ def draw_variance_slopes(
         logs = x @ at
         scaled = squares * np.exp(-logs)
         value = (counts @ logs + scaled.sum() + precision @ at**2) / 2
-        return value, ((counts - scaled) @ x / 2 + precision * at) @ root
+        return float(value), ((counts - scaled) @ x / 2 + precision * at) @ root
 
     momentum, step, moved = random.normal(size=len(slopes)), random.uniform(*_STEP), slopes
     if random.random() < 0.25:  # an outlier makes the curvature far exceed its mean
