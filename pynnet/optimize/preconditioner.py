@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pynnet.arrays import Bools, Floats, Ints, frozen, moments
+from pynnet.data.outliers import bulk_moments
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Activation, Network
 
@@ -31,14 +32,17 @@ class Preconditioner:
     total_weight: float
 
     @classmethod
-    def of(cls, network: Network, data: Data, weights: Floats) -> "Preconditioner":
+    def of(cls, network: Network, data: Data, weights: Floats) -> Preconditioner:
         """Measure the inputs and targets."""
         mean, spread = np.zeros(network.size), np.ones(network.size)
         if network.activation == Activation.LOGISTIC:
             for layer, units in zip(network.layers[1:], network.hidden, strict=True):
                 layer.of(mean)[:, 1 : 1 + units] = 0.5
         x = data.x.T if data.by_row else data.x
-        mean[network.from_inputs], spread[network.from_inputs] = moments(x, weights)
+        # A logistic unit saturates at an outlier, which therefore should not set its scale.
+        bounded = network.hidden and network.activation == Activation.LOGISTIC
+        measure = bulk_moments if bounded else moments
+        mean[network.from_inputs], spread[network.from_inputs] = measure(x, weights)
 
         offsets = data.offsets if data.offsets.size else None
         level, reach, null_loss = network.family.start(data.targets, offsets, weights)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pynnet.arrays import Bools, Floats, frozen
 from pynnet.data.folds import Folds, make_folds, most_folds
+from pynnet.data.outliers import gross_outliers
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases, scorer_for
 from pynnet.errors import PynnetError
@@ -58,6 +59,9 @@ def choose_decay(
     data, random = training_data(network, cases, scaling), generator(seed, _STREAM)
     training = np.array([fold.training_weights(cases) for fold in folds.each])
     scored = _scored_weights(folds, training, data.targets, network.family)
+    # No decay can help a fold to predict a gross outlier, whose loss would swamp the others'.
+    for outlying in gross_outliers(cases.inputs.x.T, cases.weights).values():
+        scored = [w * ~outlying[fold.rows] for w, fold in zip(scored, folds.each, strict=True)]
     scorer, shares = scorer_for(cases, network.family), _shares(sample, scaling, units)
 
     size = 1.0 if scaling is None else scaling.y_scale
