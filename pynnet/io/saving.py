@@ -17,12 +17,14 @@ from pynnet.errors import PynnetError
 from pynnet.io.budget import ALLOWANCE, VALUE, Budget, within_memory
 from pynnet.io.document import read_fit, write_fit
 from pynnet.io.files import FilePath, as_path, replacing
-from pynnet.io.migrations import MIGRATIONS
+from pynnet.io.migrations.format_1 import from_format_1
+from pynnet.io.migrations.format_2 import from_format_2
 from pynnet.io.schema import Functions
 from pynnet.models.fit import Fit
 from pynnet.version import __version__
 
-FORMAT = 2
+FORMAT = 3
+MIGRATIONS = {1: from_format_1, 2: from_format_2}  # each gives the next format
 _HEADER, _FIT = "pynnet.json", "fit.json"
 _EXPANSION = 250  # more than `save` can pack: deflate's level 1 reaches about 230
 _DAMAGE = (

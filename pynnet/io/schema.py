@@ -1,4 +1,4 @@
-"""Format 2, written out by hand. docs/saving.md describes it.
+"""Format 3, written out by hand. docs/saving.md describes it.
 
 The names here are the format. A class may gain fields freely, but changing what is listed here
 needs a new format number, and a migration to it.

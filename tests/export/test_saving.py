@@ -159,7 +159,7 @@ def test_functions_are_passed_and_never_stored(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 2', b'"format": 3', "Upgrade pynnet"),
+        (b'"format": 3', b'"format": 4', "Upgrade pynnet"),
         (b'"kind": "nnet"', b'"kind": "Path"', "damaged"),
         (b'"text": "ns(', b'"text": "print(', "not built in"),
         (b'"text": "ns(', b'"text": "np.load(', "not built in"),

@@ -1,4 +1,4 @@
-"""Each format's document, turned into the next one's. They work on the stored values alone."""
+"""Format 1, turned into format 2."""
 
 from typing import Any
 
@@ -175,7 +175,3 @@ def _selection(fit: Document, options: Document, family: str, rows: Document) ->
         "folds": folds,
         "walks": False,
     }
-
-
-MIGRATIONS = {1: from_format_1}
-"""For each older format, the function that turns it into the next."""
