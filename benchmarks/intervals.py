@@ -159,7 +159,7 @@ BAYES_CASES = [
         Case("wave", 300, "clustered"),
         Case("wave", 300, "binary"),
         Case("kink", 300),
-        *(Case("wave", 300, errors) for errors in FAMILIES if "overdispersed" not in errors),
+        *(Case("wave", 300, errors) for errors in FAMILIES),
     ]
 ]
 TEST_CASES = [

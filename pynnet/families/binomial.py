@@ -1,6 +1,7 @@
 """Logistic outputs: two classes, or proportions."""
 
 import numpy as np
+lazy from scipy.special import betaincinv
 lazy from scipy.stats import betabinom, binom
 
 from pynnet.arrays import Floats, moments
@@ -16,6 +17,8 @@ from pynnet.families.family import (
     surprise,
 )
 from pynnet.families.gaussian import GAUSSIAN
+
+_MANY = 100  # successes
 
 
 class _Logistic(Family):
@@ -33,7 +36,8 @@ class _Logistic(Family):
         return not ((targets == 0) | (targets == 1)).all()
 
     def mean(self, link: Floats) -> Floats:
-        return np.exp(-np.logaddexp(0, -link))
+        with np.errstate(invalid="ignore"):  # incomplete rows are NaN
+            return np.exp(-np.logaddexp(0, -link))
 
     def link(self, mean: Floats) -> Floats:
         return surprise(1 - mean, 1e-300) - surprise(mean, 1e-300)
@@ -83,10 +87,31 @@ class Binomial(_Logistic):
         """Return the binomial or, for a larger variance, the beta-binomial."""
         trials, p = np.maximum(precisions.round(), 1), mean.clip(1e-15, 1 - 1e-15)
         correlation = (variance * trials / (p * (1 - p)) - 1) / np.maximum(trials - 1, 1)
-        if np.nanmax(correlation * trials) < 1e-9:
+        if not (correlation * trials > 1e-9).any():
             return Distribution(binom(trials, p), trials)
         size = 1 / correlation.clip(1e-7, 1 - 1e-9) - 1
         return Distribution(betabinom(trials, p * size, (1 - p) * size), trials)
+
+    def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
+        """Add up the probabilities of the rarer outcome, for all rows at once.
+
+        SciPy's beta-binomial takes a millisecond for each. Large counts follow a beta closely.
+        """
+        flipped, trials = mean > 0.5, np.maximum(precisions.round(), 1)
+        p, share = np.where(flipped, 1 - mean, mean), np.where(flipped, 1 - share, share)
+        counts, size = self.distribution(p, variance, precisions), p * (1 - p) / variance - 1
+        large = np.maximum(p, variance / p) * trials > _MANY
+        found, total = np.zeros(share.shape), np.where(large, 1.0, 0.0)
+        for k in range(int(np.nanmax(trials))):
+            total = total + counts.frozen.pmf(k)
+            if not (short := (total < share) & (k < trials)).any():
+                break
+            found += short
+        size = size.clip(1e-9)
+        found = np.where(
+            large, np.round(trials * betaincinv(p * size, (1 - p) * size, share)), found
+        )
+        return np.where(flipped, trials - found, found) / trials + 0 * mean  # which keeps NaN
 
 
 class LogisticSquares(_Logistic):

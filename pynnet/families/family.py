@@ -4,9 +4,12 @@ A *link* is an output unit's input, and a *mean* is its output. Arrays are rows 
 stacks of those, except where a method says that they are in the kernels' order.
 """
 
+from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+lazy from scipy.special import ndtri
+lazy from scipy.stats.qmc import Sobol
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
@@ -92,6 +95,15 @@ class Family:
             return means.clip(0, 1 if self.probability else None)
         return means
 
+    def central(self, draws: Floats, shares: Floats | None = None) -> Floats:
+        """Return the point estimate from a stack of posterior draws, which may have weights."""
+        return np.asarray(draws.mean(axis=0) if shares is None else (shares * draws).sum(axis=0))
+
+    def over_population(self, links: Floats, sd: Floats, groups: int) -> Floats:
+        """Average the means over normal random intercepts, given a study of so many groups."""
+        nodes = zip(*_normal_nodes(links.shape[-1]), strict=True)
+        return np.asarray(sum(share * self.mean(links + sd * node) for node, share in nodes))
+
     def loss(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
         """Return each row's squared error or log loss."""
         raise NotImplementedError
@@ -151,6 +163,15 @@ class Family:
         """Return the family's distribution that has this mean and variance."""
         raise NotImplementedError
 
+    def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
+        """Return the quantiles of `distribution`."""
+        found = self.distribution(mean, variance, precisions)
+        return np.asarray(found.frozen.ppf(share) / found.scale)
+
+    def adjusted(self, mean: Floats, targets: Floats, weights: Floats, leverage: float) -> Self:
+        """Return this family with any extras that measure noise corrected for overfitting."""
+        return self
+
     def describe(self, classes: list[Any] | None) -> str:
         """Give the extras in the terms that users know."""
         return ""
@@ -178,9 +199,15 @@ class Distribution(NamedTuple):
         y = np.round(y * self.scale) if self.discrete else y
         return self.frozen.cdf(y - self.discrete), self.frozen.cdf(y)
 
-    def quantile(self, share: float) -> Floats:
-        """Return each response's quantile."""
-        return np.asarray(self.frozen.ppf(share) / self.scale)
+
+@cache
+def _normal_nodes(dimensions: int) -> tuple[Floats, Floats]:
+    """Return points and shares that average a function over a standard normal vector."""
+    if dimensions == 1:
+        nodes, shares = np.polynomial.hermite_e.hermegauss(15)
+        return nodes[:, None], shares / shares.sum()
+    half = ndtri(Sobol(dimensions, scramble=False).random(32) + 1 / 64)
+    return np.vstack([half, -half]) / half.std(axis=0), np.full(64, 1 / 64)
 
 
 def is_whole(values: Floats) -> bool:

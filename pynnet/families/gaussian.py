@@ -24,6 +24,9 @@ class Gaussian(Family):
     def moved(self, moves: Floats, mean: Floats) -> Floats:
         return moves * np.ones_like(mean)
 
+    def over_population(self, links: Floats, sd: Floats, groups: int) -> Floats:
+        return links
+
     def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
         return np.square(mean - targets).sum(axis=-1)
 

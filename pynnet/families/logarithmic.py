@@ -1,16 +1,22 @@
 """What the families with a log link share."""
 
 import numpy as np
+lazy from scipy.special import gammaincinv, logsumexp, ndtri
 lazy from scipy.stats import nbinom, poisson
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
-from pynnet.families.family import Distribution, Family, Start, surprise
+from pynnet.families.family import Distribution, Family, Start
 from pynnet.jit import inline
 from pynnet.simd.lanes import Lanes, if_less
 
 REACH = 230.0
 """A mean is held within exp(-REACH) and exp(REACH), so that no sum or square can overflow."""
+OVERFLOW = 1e80
+"""A mean or limit beyond this may have been held at `REACH`, and so is reported as infinite;
+and one below its reciprocal, as 0.
+"""
+_MANY = 1e7  # a count beyond which SciPy's quantiles can hang, and a gamma's are as good
 
 
 class Logarithmic(Family):
@@ -35,10 +41,39 @@ class Logarithmic(Family):
         return np.exp(link.clip(-REACH, REACH))
 
     def link(self, mean: Floats) -> Floats:
-        return -surprise(mean, 1e-300)
+        return np.log(mean.clip(1e-300, 1e300))
 
     def moved(self, moves: Floats, mean: Floats) -> Floats:
         return moves[..., :1] * mean
+
+    def clip(self, means: Floats) -> Floats:
+        return np.where(means > OVERFLOW, np.inf, np.where(means < 1 / OVERFLOW, 0.0, means))
+
+    def central(self, draws: Floats, shares: Floats | None = None) -> Floats:
+        """Take the median, since a few draws would decide the mean of an exponential."""
+        if shares is None:
+            return np.asarray(np.median(draws, axis=0))
+        return np.asarray(np.quantile(draws, 0.5, 0, weights=shares, method="inverted_cdf"))
+
+    def over_population(self, links: Floats, sd: Floats, groups: int) -> Floats:
+        """Average over the normal scores of so many groups.
+
+        The exact mean, exp(link + sd² / 2), comes largely from groups far beyond any that were
+        seen. With few groups it has no finite posterior mean. The two agree for many groups.
+        """
+        scores = ndtri((np.arange(groups) + 0.5) / groups)
+        distinct, where = np.unique(sd, return_inverse=True)
+        shift = logsumexp(np.outer(distinct, scores), axis=1) - np.log(groups)
+        return self.mean(links + shift[where])
+
+    def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
+        shape = (mean**2 / variance).clip(1e-300, 1e15)
+        large = np.maximum(mean, variance / mean) * precisions > _MANY
+        small = np.where(large, 1 / precisions, mean)
+        exact = super().quantile(small, np.where(large, small**2, variance), precisions, share)
+        smooth = mean * gammaincinv(shape, share) / shape
+        whole = smooth if self.free_dispersion else np.round(smooth * precisions) / precisions
+        return np.where(large, whole, exact)
 
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
         return self.deviance(mean, targets), np.abs(mean - targets)[..., 0]
@@ -67,9 +102,9 @@ def rough_null(t: Floats, offsets: Floats | None, weights: Floats) -> tuple[floa
 def count_distribution(mean: Floats, variance: Floats, exposures: Floats) -> Distribution:
     """Return Poisson's distribution of a rate or, for a larger variance, the negative binomial."""
     count, excess = mean * exposures, variance * exposures / mean - 1
-    if np.nanmax(excess) < 1e-9:
+    if not (excess > 1e-7).any():
         return Distribution(poisson(count), exposures)
-    excess = np.maximum(excess, 1e-9)
+    excess = np.maximum(excess, 1e-7)
     return Distribution(nbinom(count / excess, 1 / (1 + excess)), exposures)
 
 

@@ -1,9 +1,10 @@
 """Counts with the variance mean + mean² / theta. The one extra is the logarithm of theta."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+lazy from scipy.optimize import minimize_scalar
 lazy from scipy.special import betaln, digamma, polygamma
 
 from pynnet.arrays import Floats
@@ -73,9 +74,24 @@ class NegativeBinomial(Logarithmic):
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         return count_distribution(mean, variance, np.ones_like(mean))
 
+    def adjusted(self, mean: Floats, targets: Floats, weights: Floats, leverage: float) -> Self:
+        """Maximise Cox and Reid's (1987) adjusted likelihood, with one leverage for all rows.
+
+        It is the log-likelihood less half the log determinant of the means' information, in which
+        a row has the weight mean / (1 + mean / theta).
+        """
+
+        def criterion(log_theta: float) -> float:
+            family = self.at(np.array([log_theta]))
+            adjustment = leverage / 2 * np.log1p(mean[:, 0] / family.theta.item())
+            return float(weights @ (family.loss(mean, targets) - adjustment))
+
+        return self.at(np.array([minimize_scalar(criterion, bounds=(-_MOST / 2, _MOST)).x]))
+
     def describe(self, classes: list[Any] | None) -> str:
-        theta = self.theta.item()
-        return f"Theta {theta:.4g}" + ': these counts suit family="poisson"' * (theta > 1000)
+        if (theta := self.theta.item()) > 1e5:
+            return "Theta has no upper bound: the residuals vary no more than Poisson counts would"
+        return f"Theta {theta:.4g}"
 
 
 NEGATIVE_BINOMIAL = NegativeBinomial()

@@ -8,7 +8,7 @@ from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
 from pynnet.families.binomial import BINOMIAL
-from pynnet.inference.uncertainty import Uncertainty, summed, t_quantile
+from pynnet.inference.uncertainty import Uncertainty, around, summed, t_quantile
 from pynnet.predictors.predictor import Parametric
 
 
@@ -48,6 +48,7 @@ class Delta(Uncertainty):
     def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Sum the Jacobian over the rows first, so that only one row of moves is ever formed."""
         predictor, outputs = self.predictor, self.predictor.outputs(inputs)
+        self._check_finite(outputs)
         links = len(predictor.link_names) + predictor.family.extras.size
         by_link = predictor.family.moved(np.eye(links)[:, None], outputs)
         columns, means = coefficients.reshape(len(inputs), -1), outputs.shape[1]
@@ -70,14 +71,14 @@ class Delta(Uncertainty):
         return np.stack([stack[0], stack[0] - reach, stack[0] + reach])
 
     def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
-        """Return `limits` for a few rows; a mean's come from its logarithm or its log odds."""
+        """Return `limits` for a few rows; a class's come from its log odds against the rest."""
         predictor, family = self.predictor, self.predictor.family
-        if link or family.identity:
+        if link:
             return super().block_limits(inputs, level, link)
-        outputs = predictor.outputs(inputs)
         if not family.joint:
-            stack = self.stack(inputs, link=True)
-        elif family.in_r:
+            return self._limits_from_links(inputs, level)
+        outputs = predictor.outputs(inputs)
+        if family.in_r:
             odds, moves = _log_odds(predictor.outputs(inputs, True), self._link_moves(inputs))
             minima = _log_odds(self._at_minima(inputs, True), moves[:0, None])[0]
             stack = self._stacked(odds, moves, minima)
@@ -87,9 +88,7 @@ class Delta(Uncertainty):
             means = outputs, self._at_minima(inputs, False)
             odds, minima = (BINOMIAL.link(values.clip(1e-16, 1 - 1e-16)) for values in means)
             stack = self._stacked(odds, moves, minima)
-        _, lower, upper = (BINOMIAL if family.joint else family).mean(self.limits(stack, level))
-        # A logistic unit is clipped to exactly 0 or 1 far out.
-        return np.stack([outputs, np.minimum(lower, outputs), np.maximum(upper, outputs)])
+        return around(outputs, *BINOMIAL.mean(self.limits(stack, level)[1:]))
 
     def _link_moves(self, inputs: Inputs) -> Floats:
         jacobian = self.predictor.jacobian(inputs)

@@ -1,5 +1,6 @@
 """Credible intervals and prediction intervals, from a posterior's draws."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ lazy from scipy.special import ndtr, ndtri
 
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
-from pynnet.inference.uncertainty import Uncertainty
+from pynnet.inference.noise import Noise
+from pynnet.inference.uncertainty import Uncertainty, around
 from pynnet.predictors.posterior import PosteriorPredictor
 
 _HALVINGS = 16
@@ -27,15 +29,19 @@ class Drawn(Uncertainty):
         return 4 * len(self.predictor.wts)
 
     def stack(self, inputs: Inputs, link: bool = False) -> Floats:
-        """Return the posterior mean and then the draws: variants by rows by outputs."""
-        return _after_mean(self.predictor.draws(inputs, link))
+        """Return the point estimate and then the draws: variants by rows by outputs."""
+        draws = self.predictor.draws(inputs, link)
+        return np.concatenate([self.predictor.central(draws, link)[None], draws])
 
     def limits(self, stack: Floats, level: float) -> Floats:
-        """Return the posterior mean, and the central interval of the draws."""
+        """Return the point estimate, and the central interval of the draws."""
+        return self.summarised(stack[1:], level)  # a sum of medians is not the sum's median
+
+    def summarised(self, draws: Floats, level: float, link: bool = False) -> Floats:
+        """Return the point estimate and the central interval of any draws."""
         # By this rule, one more draw falls within the limits with just that chance.
-        return np.stack(
-            [stack[0], *np.quantile(stack[1:], _tails(level), axis=0, method="weibull")]
-        )
+        ends = np.quantile(draws, _tails(level), axis=0, method="weibull")
+        return around(self.predictor.central(draws, link), *ends)
 
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
@@ -46,32 +52,44 @@ class Drawn(Uncertainty):
         names = self.predictor.link_names if link else self.predictor.names
         result = np.empty((3, len(inputs), len(names)))
         for rows, block, groups in self.predictor.blocks(inputs, self.groups):
-            draws = self.predictor.draws(block, link, groups)
-            result[:, rows] = self.limits(_after_mean(draws), level)
+            result[:, rows] = self.summarised(
+                self.predictor.draws(block, link, groups), level, link
+            )
         result[:, ~inputs.complete] = np.nan
-        return result
+        return result if link else self.predictor.family.clip(result)
 
     def response_limits(self, inputs: Inputs, level: float, precisions: Floats) -> Floats:
-        """Return the mean and central interval of a new response, over all the draws."""
-        predictor, result = self.predictor, np.empty((3, len(inputs), 1))
-        limits = _mixture_limits if predictor.family.identity else _matched_limits
+        """Return the estimate and central interval of a new response.
+
+        Within a draw, the intercept of a new group is normal, and so is a Gaussian response. The
+        limits are those of the mixture of these. Other responses add their own noise afterwards.
+        """
+        predictor, family = self.predictor, self.predictor.family
+        result = np.empty((3, len(inputs), 1))
         for rows, block, groups in predictor.blocks(inputs, self.groups):
-            result[:, rows] = limits(predictor, block, groups, precisions[rows, None], level)
+            links, variance = (
+                predictor.draws(block, True, groups),
+                predictor.unknown_sd(groups) ** 2,
+            )
+            if family.identity:
+                variance = variance + predictor.variances(block, links, precisions[rows, None])
+            ends = _mixture_quantiles(links, np.sqrt(variance + 1e-300), level)
+            result[:, rows] = family.mean(np.stack([links.mean(axis=0), *ends]))
+        if not family.identity:
+            result = self._noise.widened(result, level, precisions)
+            result[0] = family.clip(predictor.outputs(inputs, groups=self.groups))
         result[:, ~inputs.complete] = np.nan
         return result
 
+    @property
+    def _noise(self) -> Noise:
+        predictor, (a, b) = self.predictor, self.predictor.overdispersion
+        dispersion = predictor.dispersions.mean() if predictor.family.free_dispersion else 1 + a
+        return Noise(predictor.family, np.array([dispersion]), np.inf, b)
 
-def _mixture_limits(
-    predictor: PosteriorPredictor,
-    inputs: Inputs,
-    groups: Ints | None,
-    precisions: Floats,
-    level: float,
-) -> list[Floats]:
-    """Find the quantiles of the draws' normal distributions, mixed, by bisection."""
-    means = predictor.draws(inputs, groups=groups)
-    sd = np.sqrt(predictor.row_dispersions(inputs) / precisions + predictor.unknown_sd(groups) ** 2)
-    limits = [means.mean(axis=0)]
+
+def _mixture_quantiles(means: Floats, sd: Floats, level: float) -> Iterator[Floats]:
+    """Yield the limits of an equal mixture of normal distributions, by bisection."""
     for tail in _tails(level):
         each = means + ndtri(tail) * sd  # the mixture's quantile lies among these
         low, high = each.min(axis=0), each.max(axis=0)
@@ -79,34 +97,8 @@ def _mixture_limits(
             middle = (low + high) / 2
             below = ndtr((middle - means) / sd).mean(axis=0) < tail
             low, high = np.where(below, middle, low), np.where(below, high, middle)
-        limits.append((low + high) / 2)
-    return limits
-
-
-def _matched_limits(
-    predictor: PosteriorPredictor,
-    inputs: Inputs,
-    groups: Ints | None,
-    precisions: Floats,
-    level: float,
-) -> list[Floats]:
-    """Take the quantiles of the family's distribution that has the mixture's mean and variance."""
-    family, links = predictor.family, predictor.draws(inputs, True, groups)
-    mean = predictor.over_groups(family.mean, links, groups).mean(axis=0)
-
-    def squares(at: Floats) -> Floats:
-        means, dispersions = family.mean(at), predictor.dispersions[:, None, None]
-        return (means - mean) ** 2 + dispersions * family.variance(means) / precisions
-
-    variance = predictor.over_groups(squares, links, groups).mean(axis=0)
-    with np.errstate(all="ignore"):  # rows of no weight are NaN
-        matched = family.distribution(mean, variance, precisions)
-        return [mean, *map(matched.quantile, _tails(level))]
+        yield (low + high) / 2
 
 
 def _tails(level: float) -> list[float]:
     return [(1 - level) / 2, (1 + level) / 2]
-
-
-def _after_mean(draws: Floats) -> Floats:
-    return np.concatenate([draws.mean(axis=0, keepdims=True), draws])

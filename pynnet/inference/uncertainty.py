@@ -16,6 +16,7 @@ lazy from scipy.special import ndtr, ndtri, stdtrit
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
+from pynnet.errors import PynnetError
 from pynnet.parallel import check_interrupt
 from pynnet.predictors.predictor import Parametric, Predictor
 
@@ -54,6 +55,12 @@ class Uncertainty:
         """Return `limits` for each of a few rows."""
         return self.limits(self.stack(inputs, link), level)
 
+    def _limits_from_links(self, inputs: Inputs, level: float) -> Floats:
+        """Return limits for means that each have their own link, found on that scale."""
+        family = self.predictor.family
+        ends = family.mean(self.limits(self.stack(inputs, True), level)[1:])
+        return around(self.predictor.outputs(inputs), *ends)
+
     def row_limits(self, inputs: Inputs, level: float, link: bool = False) -> Floats:
         """Return the estimate, lower and upper limit, each rows by outputs."""
         names = self.predictor.link_names if link else self.predictor.names
@@ -73,7 +80,16 @@ class Uncertainty:
 
     def block_total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Return `total` for a few rows."""
-        return summed(self.stack(inputs), coefficients)
+        stack = self.stack(inputs)
+        self._check_finite(stack[0])
+        return summed(stack, coefficients)
+
+    def _check_finite(self, outputs: Floats) -> None:
+        if np.isinf(self.predictor.family.clip(outputs)).any():
+            raise PynnetError(
+                "Some of these values lie so far outside the data that the predicted mean "
+                "overflows, so it cannot be averaged. Keep at and grid nearer to the data."
+            )
 
     def blocks(self, inputs: Inputs) -> Iterator[tuple[slice, Inputs]]:
         """Cut the rows so that no stack is large."""
@@ -120,6 +136,12 @@ class Resampled(Uncertainty):
         """Return the fit's outputs and then the refits': variants by rows by outputs."""
         return self.predictor.outputs_at(self._all_wts, inputs, link)
 
+    def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
+        """Return `limits` for each of a few rows."""
+        if link or self.predictor.family.joint:
+            return super().block_limits(inputs, level, link)
+        return self._limits_from_links(inputs, level)
+
     def describe(self, level: float) -> str:
         """Say what the limits are, and what they take for granted."""
         given = self.conditions or "conditional on the model"
@@ -145,9 +167,13 @@ class Resampled(Uncertainty):
         ends = ordered[..., before] + (places - before) * (
             ordered[..., before + 1] - ordered[..., before]
         )
-        estimate = stack[0]  # the refits of an overfitted network may all lie to one side of it
-        lower, upper = np.minimum(ends[..., 0], estimate), np.maximum(ends[..., 1], estimate)
-        return np.stack([estimate, lower, upper])
+        # The refits of an overfitted network may all lie to one side of it.
+        return around(stack[0], ends[..., 0], ends[..., 1])
+
+
+def around(estimate: Floats, lower: Floats, upper: Floats) -> Floats:
+    """Stack an estimate and its limits, widened if need be to hold it."""
+    return np.stack([estimate, np.minimum(lower, estimate), np.maximum(upper, estimate)])
 
 
 def summed(values: Floats, coefficients: Floats) -> Floats:

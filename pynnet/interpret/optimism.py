@@ -48,7 +48,9 @@ def held_out_error(fit: Fit, refits: Refits) -> Floats:
     squares, total = np.zeros(len(fit.output_names)), 0.0
     for weights, outputs in refits:
         left_out = np.maximum(fit.sample.weights - weights, 0.0)
-        gaps = fit.family.pearson(outputs, fit.targets)
+        # A refit whose mean is near 0 would otherwise decide the whole sum.
+        variance = np.maximum(fit.family.variance(outputs), fit.family.variance(fit.fitted))
+        gaps = (fit.targets - outputs) ** 2 / np.maximum(variance, 1e-300)
         squares += np.einsum("dr,drk->k", left_out, gaps)
         total += left_out.sum()
     cases = fit.sample.cases

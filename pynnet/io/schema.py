@@ -162,6 +162,7 @@ POSTERIOR = record(
     link_centre=VECTOR,
     link_scale=NUMBER,
     dispersions=VECTOR,
+    overdispersion=VECTOR,
     variance_slopes=MATRIX,
     intercepts=_STACK,
     group_sd=VECTOR,

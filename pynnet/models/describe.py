@@ -9,6 +9,7 @@ lazy from scipy.special import chdtrc
 from pynnet.data.sample import Sample
 from pynnet.display import LINE_WIDTH, counted, r_number
 from pynnet.errors import PynnetError
+from pynnet.families.family import is_whole
 from pynnet.families.poisson import POISSON
 from pynnet.models.fit import Fit
 
@@ -47,7 +48,7 @@ def quality_text(fit: Fit, dispersion: bool = True) -> str:
 def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
     """Give the family's own estimates, and point to another family where one would suit."""
     family, response = fit.family, fit.design.response
-    notes = [family.describe(fit.lev)]
+    notes = [fit._noise_family.describe(fit.lev)]
     if dispersion and not family.least_squares and not family.extras.size and fit._is_scattered:
         with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
             notes.append(_dispersion_text(fit))
@@ -57,12 +58,16 @@ def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
 
 
 def _dispersion_text(fit: Fit) -> str:
-    (dispersion, *_), df = fit._noise()
+    noise = fit._noise()
+    dispersion, df = noise.dispersion[0], noise.df
     text = f"Dispersion {dispersion:.4g}"
     if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:
         return text
-    remedy = ' family="negative_binomial" models it.' * (fit.family == POISSON)
-    return f"{text}: overdispersed. Intervals and tests allow for that, and AIC does not.{remedy}"
+    text += ": overdispersed. Intervals and tests allow for that, and AIC does not."
+    counts = fit.family == POISSON and is_whole(fit.targets) and fit.targets.max() > 1
+    if counts and fit.sample.weights_type != "precision":
+        text += ' family="negative_binomial" models it.'
+    return text
 
 
 def held_out_text(fit: Fit, loss: float, folds: str) -> str:

@@ -252,6 +252,8 @@ class Fit(Result, Stored):
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
         values = self._outputs(inputs, newdata, type == "link")
         names = predictor.link_names if type == "link" else self.output_names
+        if type == "raw":
+            values = self.family.clip(values)
         if type in ("class", "probs"):
             values, names = predictor.probabilities(values), self.lev or []
         if type == "class":
@@ -290,7 +292,7 @@ class Fit(Result, Stored):
         if interval == "prediction":
             check_predictable(self.predictor, self.targets, sample.cases, type)
             weights = precisions(sample, newdata, len(inputs))
-            limits = noise().widened(self.family, limits, level, weights)
+            limits = noise().widened(limits, level, weights)
         if type in ("class", "probs"):
             self.predictor.probabilities(limits[0])  # refuses a numeric response
             if len(names) == 1:
@@ -364,7 +366,7 @@ class Fit(Result, Stored):
         Classes have 1. Several responses have one each.
         """
         if self.family == NEGATIVE_BINOMIAL:
-            return cast(NegativeBinomial, self.family).theta.item()
+            return cast(NegativeBinomial, self._noise_family).theta.item()
         each = self._noise().dispersion if self._is_scattered else np.ones(1)
         return each.item() if len(each) == 1 else pd.Series(each, self.output_names)
 
@@ -488,7 +490,13 @@ class Fit(Result, Stored):
         """Return how new responses scatter about their means."""
         cases = self.sample.cases
         spent = np.nan_to_num(self.edf - self.family.extras.size) / len(self.output_names)
-        return Noise.of(self.family, self.fitted, self.targets, cases, residual_df(cases, spent))
+        df = residual_df(cases, spent)
+        return Noise.of(self._noise_family, self.fitted, self.targets, cases, df)
+
+    @property
+    def _noise_family(self) -> Family:
+        """The family, with the extras that new responses would have."""
+        return self.family
 
     @property
     def _error_df(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from pynnet.arrays import Floats
 from pynnet.data.labels import ESTIMATES
 from pynnet.errors import PynnetError
+from pynnet.families.family import Family
 from pynnet.inference.uncertainty import Uncertainty
 from pynnet.models.fit import Fit
 from pynnet.network.alignment import aligned
@@ -57,6 +59,14 @@ class NetworkFit(Fit):
     def coef(self) -> Any:
         """Return the weights, labelled ``b->h1``, ``i1->h1`` and so on."""
         return pd.Series(self.wts, self.network.labels(), copy=True)
+
+    @cached_property
+    def _noise_family(self) -> Family:
+        if not self.network.hidden or not self.network.extras:
+            return self.family
+        cases = self.sample.cases  # hidden units can absorb much of the noise
+        leverage = min(np.nan_to_num(self.edf - self.network.extras) / cases.n, 1.0)
+        return self.family.adjusted(self.fitted, self.targets, cases.weights, leverage)
 
     def _delta(self) -> Uncertainty:
         raise PynnetError(

@@ -1,12 +1,10 @@
 """Predictions of a Bayesian network: means over the draws from its posterior."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
-lazy from scipy.special import ndtri
-lazy from scipy.stats.qmc import Sobol
 
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
@@ -44,6 +42,7 @@ class PosteriorPredictor(Parametric):
     link_centre: Floats  # with `link_scale`, takes the sampler's links to the data's
     link_scale: float
     dispersions: Floats
+    overdispersion: Floats  # the mean a and b of counts' dispersion, 1 + a + b V(mean) precision
     variance_slopes: Floats  # of the log variance
     intercepts: Floats  # draws by groups by outputs, on the data's links
     group_sd: Floats  # zeros if there are no groups
@@ -56,6 +55,7 @@ class PosteriorPredictor(Parametric):
             (self.wts, (count, network.size)),
             (self.lines, (count, outputs, 1 + inputs)),
             (self.link_centre, (outputs,)),
+            (self.overdispersion, (2,)),
             (self.variance_slopes, (count, inputs)),
             (self.intercepts, (count, self.intercepts.shape[1], outputs)),
             (coding.centre, (len(self.design.columns),)),
@@ -76,10 +76,10 @@ class PosteriorPredictor(Parametric):
         return network_of(self.coding, self.size, len(self.names), self.family)
 
     def outputs(self, inputs: Inputs, link: bool = False, groups: Ints | None = None) -> Floats:
-        """Return the posterior mean of the outputs, or with `link` of the links."""
+        """Return the point estimate of the outputs, or with `link` of the links."""
         result = np.empty((len(inputs), len(self.link_names if link else self.names)))
         for rows, block, own in self.blocks(inputs, groups):
-            result[rows] = self.draws(block, link, own).mean(axis=0)
+            result[rows] = self.central(self.draws(block, link, own), link)
         return result
 
     def blocks(
@@ -94,19 +94,15 @@ class PosteriorPredictor(Parametric):
 
     def draws(self, inputs: Inputs, link: bool = False, groups: Ints | None = None) -> Floats:
         """Return each draw's outputs: draws by rows by outputs."""
-        links = self._links(inputs, groups)
-        if link or self.family.identity:
+        links, sd = self._links(inputs, groups), self.unknown_sd(groups)
+        if link:
             return links
-        return self.over_groups(self.network.family_at(self.wts).mean, links, groups)
+        family, seen = self.network.family_at(self.wts), self.intercepts.shape[1]
+        return family.over_population(links, sd, seen) if sd.any() else family.mean(links)
 
-    def over_groups(
-        self, function: Callable[[Floats], Floats], links: Floats, groups: Ints | None
-    ) -> Floats:
-        """Average a function of each draw's links over whatever intercepts are unknown."""
-        if not (sd := self.unknown_sd(groups)).any():
-            return function(links)
-        nodes = zip(*_normal_nodes(links.shape[-1]), strict=True)
-        return np.asarray(sum(share * function(links + sd * node) for node, share in nodes))
+    def central(self, draws: Floats, link: bool = False) -> Floats:
+        """Return the point estimate from draws: their mean or, under a log link, their median."""
+        return draws.mean(axis=0) if link else self.family.central(draws)
 
     def unknown_sd(self, groups: Ints | None) -> Floats:
         """Return the spread of whatever intercept is unknown, shaped to be added to the links."""
@@ -117,6 +113,14 @@ class PosteriorPredictor(Parametric):
         with single_blas_thread:
             logs = self.variance_slopes @ self.coding(inputs.x).x.T
         return (self.dispersions[:, None] * np.exp(logs))[..., None]
+
+    def variances(self, inputs: Inputs, means: Floats, precisions: Floats) -> Floats:
+        """Return each draw's variance of the response, given a stack of `means`."""
+        unit = self.family.variance(means)
+        if self.family.free_dispersion:
+            return self.row_dispersions(inputs) * unit / precisions
+        (a, b), typical = self.overdispersion, self.family.variance(self.central(means))
+        return np.asarray(unit * ((1 + a) / precisions + b * typical))
 
     def _links(self, inputs: Inputs, groups: Ints | None) -> Floats:
         with single_blas_thread:
@@ -129,13 +133,3 @@ class PosteriorPredictor(Parametric):
         if groups is not None:
             links += self.intercepts[:, groups] * (groups >= 0)[:, None]
         return links
-
-
-@cache
-def _normal_nodes(dimensions: int) -> tuple[Floats, Floats]:
-    """Return points and shares that average a function over a standard normal vector."""
-    if dimensions == 1:
-        nodes, shares = np.polynomial.hermite_e.hermegauss(15)
-        return nodes[:, None], shares / shares.sum()
-    half = ndtri(Sobol(dimensions, scramble=False).random(32) + 1 / 64)
-    return np.vstack([half, -half]) / half.std(axis=0), np.full(64, 1 / 64)

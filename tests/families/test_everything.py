@@ -132,7 +132,7 @@ def test_overdispersion_is_reported_and_found_by_comparing_families():
     assert fits[1].dispersion == pytest.approx(4, rel=0.25)
     new = draw("negative_binomial", seed=1)[1]
     table = pn.compare(poisson=fits[0], negbin=fits[1], folds=3, seed=1, newdata=new).table
-    mean, theta = fits[1].predict(new), fits[1].dispersion
+    mean, theta = fits[1].predict(new), np.exp(fits[1].coef()["log(theta)"])
     wanted = -stats.nbinom.logpmf(new.y, theta, theta / (theta + mean)).mean()
     assert table.index[0] == "negbin" and table.test_log_loss["negbin"] == pytest.approx(wanted)
     limits = fits[0].predict(new, interval="prediction")

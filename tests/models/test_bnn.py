@@ -189,8 +189,9 @@ def test_a_new_groups_mean_is_over_the_population():
     data["y"] = random.poisson(np.exp(1 + random.normal(0, 0.8, 15)[data.g]))
     fit = pn.bnn("y ~ a", data, family="poisson", groups="g", **QUICK)
     predictor, inputs = fit.predictor, fit.design.inputs(data[:3])
-    lognormal = np.exp(predictor.draws(inputs, link=True)[..., 0].T + predictor.group_sd**2 / 2)
-    assert_allclose(fit.predict(data[["a"]][:3]), lognormal.mean(axis=1), rtol=1e-6)
+    groups = np.exp(np.outer(predictor.group_sd, stats.norm.ppf((np.arange(15) + 0.5) / 15)))
+    means = np.exp(predictor.draws(inputs, link=True)[..., 0].T) * groups.mean(axis=1)
+    assert_allclose(fit.predict(data[["a"]][:3]), np.median(means, axis=1), rtol=1e-6)
 
 
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial", "gamma", "binomial"])
@@ -249,10 +250,26 @@ def test_correcting_a_slope_costs_little_where_a_variable_has_few_values():
     assert fit.relevance.relevance["constant"] == 0
 
 
-def test_overdispersed_counts_bring_a_warning():
-    data = rows(100).assign(y=np.random.default_rng(6).negative_binomial(1, 0.1, 100))
-    with pytest.warns(pn.PynnetWarning, match="negative_binomial"):
-        pn.bnn("y ~ a", data, family="poisson", **QUICK)
+@pytest.mark.parametrize("family", ["poisson", "binomial"])
+def test_overdispersed_counts_get_the_intervals_of_a_quasi_likelihood(family):
+    random, data = np.random.default_rng(6), rows(400)
+    if family == "poisson":
+        data["y"], formula = 6 * random.poisson(np.exp(1 + 0.3 * data.a)), "y ~ a"
+    else:
+        data["y"] = 6 * random.binomial(10, special.expit(0.3 * data.a))
+        formula = "cbind(y, 60 - y) ~ a"
+    fit = pn.bnn(formula, data, family=family, **QUICK | {"draws": 150})
+    assert fit.dispersion == pytest.approx(6, rel=0.3)  # six times a count has six times its φ
+    ours, quasi = (
+        each.predict({"a": [-1, 0, 1]}, interval="confidence").eval("upper - lower").mean()
+        for each in (fit, pn.linear(formula, data, family=family))
+    )
+    assert 0.8 < ours / quasi < 1.7  # taken at their word, the counts would give 0.4
+
+
+def test_counts_that_are_not_overdispersed_keep_their_precision():
+    data = rows(400).assign(y=lambda d: np.random.default_rng(6).poisson(np.exp(1 + 0.3 * d.a)))
+    assert 1 <= pn.bnn("y ~ a", data, family="poisson", **QUICK).dispersion < 1.3
 
 
 @pytest.mark.parametrize(

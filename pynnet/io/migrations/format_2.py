@@ -1,5 +1,7 @@
 """Format 2, turned into format 3."""
 
+import numpy as np
+
 from pynnet.io.schema import Document
 
 
@@ -24,4 +26,7 @@ def _additive(stored: Document) -> Document:
 
 
 def _bnn(stored: Document) -> Document:
+    """Record that counts were taken to have no overdispersion."""
+    if stored["kind"] == "bnn":
+        stored["predictor"]["overdispersion"] = np.zeros(2)
     return stored

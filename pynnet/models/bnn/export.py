@@ -34,7 +34,7 @@ def to_arviz(pointwise: Pointwise, chains: int, scales: Floats, group_labels: An
     }
     dims = {"relevance": ["term"], "fitted": ["case", "class"][: 1 + several]}
     coords = {"term": [block.label for block in design.blocks], "class": predictor.names}
-    if predictor.family.free_dispersion:
+    if predictor.family.free_dispersion or predictor.overdispersion.any():
         posterior["dispersion"] = predictor.dispersions
     for k, label in enumerate(extras := predictor.family.extra_labels(len(predictor.names))):
         posterior[label] = predictor.wts[:, k - len(extras)]

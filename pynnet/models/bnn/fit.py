@@ -1,6 +1,5 @@
 """The Bayesian network: the model, and its fit."""
 
-import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,8 +15,8 @@ from pynnet.data.labels import labelled_limits, like
 from pynnet.data.observed import known_groups, precisions
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
-from pynnet.display import LINE_WIDTH, Part, Summary, counted
-from pynnet.errors import PynnetError, warn
+from pynnet.display import Part, Summary, counted
+from pynnet.errors import PynnetError
 from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL
 from pynnet.inference.noise import Noise, check_predictable
 from pynnet.inference.posterior import Drawn
@@ -31,7 +30,6 @@ from pynnet.models.bnn.likelihood import (
     diagnose,
     effective_df,
     leave_one_out,
-    overdispersion,
 )
 from pynnet.models.bnn.summary import (
     chains_text,
@@ -65,14 +63,11 @@ class BnnModel(BnnArguments):
         return self._fit_of(next(found), problem, sample)
 
     def run(self, sample: Sample, source: Source) -> BnnFit:
-        """Check the arguments, fit, and warn of overdispersion."""
+        """Check the arguments, and fit."""
         labels = None if sample.groups is None else source.group_labels(sample)
         labels = self.group_labels if labels is None and sample.groups is not None else labels
         model = replace(self, group_labels=labels).checked(sample)
-        fit = replace(model.fit(sample), source=source)
-        if caution := overdispersion(fit._pointwise):
-            warn(caution)
-        return fit
+        return replace(model.fit(sample), source=source)
 
     def _fit_of(self, run: Run, problem: Standardized, sample: Sample) -> BnnFit:
         draws = Draw._make(part.reshape(-1, *part.shape[2:]) for part in run.draws)
@@ -88,6 +83,7 @@ class BnnModel(BnnArguments):
             link_centre=problem.link_centre,
             link_scale=scale,
             dispersions=draws.dispersion * problem.dispersion_scale,
+            overdispersion=draws.overdispersion.mean(axis=0),
             variance_slopes=draws.variance_slopes,
             intercepts=scale * intercepts.reshape(len(wts), -1, network.outputs),
             group_sd=scale * np.exp(draws.log_scales[:, GROUPS]) * bool(intercepts.size),
@@ -105,8 +101,9 @@ class BnnModel(BnnArguments):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BnnFit(Fit):
-    """What `bnn` returns. It has all that a `Fit` has, and its predictions are posterior means.
+    """What `bnn` returns. It has all that a `Fit` has.
 
+    Its predictions are posterior means or, under a log link, medians.
     With groups, `predict` and the fitted values include the intercepts of known groups. Effects,
     slopes, importance and cross-validation are about the population of groups.
 
@@ -136,7 +133,7 @@ class BnnFit(Fit):
 
     @property
     def dispersion(self) -> float:
-        """The median draw of the variance at typical inputs, the dispersion or theta; or 1."""
+        """The median draw of a typical row's variance or dispersion, or of theta."""
         if self.family == NEGATIVE_BINOMIAL:
             return float(super().dispersion)
         return float(np.median(self.predictor.dispersions))
@@ -172,7 +169,7 @@ class BnnFit(Fit):
         draws, names = self.predictor.intercepts, self.predictor.link_names
         if not draws.size:
             raise PynnetError("This fit has no random intercepts. Give bnn the groups.")
-        limits = self._delta().limits(np.concatenate([draws.mean(axis=0)[None], draws]), 0.95)
+        limits = self._delta().summarised(draws, 0.95, link=True)
         index = self._labels
         if draws.shape[-1] > 1:
             index = pd.MultiIndex.from_product([index, names], names=[index.name, "output"])
@@ -222,7 +219,6 @@ class BnnFit(Fit):
         """Describe how well it fits and predicts, each term's relevance, and the chains."""
         lines = [rows_text(self.sample), quality_text(self, False), loo_text(self, self._loo)]
         lines += spread_lines(self.predictor, self.sample)
-        lines += textwrap.wrap(overdispersion(self._pointwise), LINE_WIDTH)
         table = self.relevance
         some = f" (the first {_MOST_LISTED} of {len(table):,})" * (len(table) > _MOST_LISTED)
         lines.append(f"\nThe prior scale learnt for each term{some}:")

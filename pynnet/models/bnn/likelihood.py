@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-lazy from scipy.special import chdtrc
 
 from pynnet.arrays import Floats, Ints
 from pynnet.data.sample import Sample
 from pynnet.data.targets import split_counts
 from pynnet.display import Part, Result
-from pynnet.families.binomial import BINOMIAL
-from pynnet.families.poisson import POISSON
 from pynnet.families.scorer import targets_of
 from pynnet.inference.convergence import effective_size, r_hat
 from pynnet.predictors.posterior import PosteriorPredictor
@@ -53,7 +50,7 @@ class Pointwise(NamedTuple):
                 yield rows, means, -family.loss(means, y)  # these losses omit no constant
                 continue
             precisions = np.where(self.counts[rows] > 0, cases.cases.precisions[rows], 1.0)[:, None]
-            variances = predictor.row_dispersions(block) * family.variance(means) / precisions
+            variances = predictor.variances(block, means, precisions)
             yield (
                 rows,
                 means,
@@ -61,36 +58,19 @@ class Pointwise(NamedTuple):
             )
 
 
-def overdispersion(pointwise: Pointwise) -> str:
-    """Say so if counts vary more than their family allows, which makes intervals too narrow."""
-    family, cases = pointwise.predictor.family, pointwise.cases
-    if family != POISSON and not (family == BINOMIAL and cases.weights_type == "precision"):
-        return ""
-    pearson, n = 0.0, cases.cases.n
-    for rows, block, groups in pointwise.predictor.blocks(cases.inputs, pointwise.groups):
-        means = pointwise.predictor.draws(block, groups=groups)
-        squares = family.pearson(means, cases.y[rows])
-        # One draw with a mean near 0 or 1 would swamp an average.
-        pearson += float(cases.weights[rows] @ np.median(squares[..., 0], axis=0))
-    if pearson < 1.2 * n or chdtrc(n, pearson) > 0.005:
-        return ""
-    remedy = (
-        'family="negative_binomial"' if family == POISSON else "groups, with a label for each row"
-    )
-    return (
-        f"The counts vary {pearson / n:.3g} times as much as a {family} response does, so the fit "
-        f"may follow their noise and its intervals are too narrow. Give {remedy}."
-    )
-
-
 def effective_df(pointwise: Pointwise) -> float:
     """Sum each fitted value's posterior variance over its response's: a smoother's trace."""
     predictor, cases, total = pointwise.predictor, pointwise.cases, 0.0
     for rows, block, groups in predictor.blocks(cases.inputs, pointwise.groups):
         means = predictor.draws(block, groups=groups)
-        mean, dispersion = means.mean(axis=0), predictor.row_dispersions(block).mean(axis=0)
-        variance = mean if predictor.family.joint else dispersion * predictor.family.variance(mean)
-        total += float(cases.weights[rows] @ (means.var(axis=0) / (variance + 1e-300)).sum(axis=1))
+        mean, spread = predictor.central(means), means.var(axis=0)
+        if predictor.family.logarithmic:  # a few draws would decide an exponential's variance
+            spread = mean**2 * np.log(means).var(axis=0)
+        precisions = np.maximum(cases.cases.precisions[rows, None], 1e-300)
+        variance = mean / precisions
+        if not predictor.family.joint:
+            variance = predictor.variances(block, mean[None], precisions).mean(axis=0)
+        total += float(pointwise.counts[rows] @ (spread / (variance + 1e-300)).sum(axis=1))
     return float(min(total, len(predictor.link_names) * (cases.cases.n - 1)))
 
 
@@ -157,7 +137,7 @@ def leave_one_out(pointwise: Pointwise) -> LeaveOneOut:
         left_out[rows] = least + np.log((cap / np.maximum(ratios, cap)).sum(axis=0) / total)
         fitted[rows] = most + np.log(np.exp(logs - most).mean(axis=0))
         worth[rows] = total**2 / np.square(shares).sum(axis=0) / count
-        predicted[rows] = np.einsum("dr,drk->rk", shares / total, means)
+        predicted[rows] = predictor.family.central(means, (shares / total)[..., None])
 
     scorer, n = predictor.scorer, counts.sum()
     each = np.stack(np.broadcast_arrays(*scorer.by_row(predicted, cases.y)), axis=-1)

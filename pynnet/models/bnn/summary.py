@@ -69,6 +69,10 @@ def spread_lines(predictor: PosteriorPredictor, sample: Sample) -> list[str]:
         lines.append(f"Residual sd {middle:.3g}{unit}{varies}")
     elif predictor.family.free_dispersion:
         lines.append(f"Dispersion {np.median(predictor.dispersions):.4g}")
+    elif predictor.overdispersion.any():
+        lines.append(
+            f"Dispersion {np.median(predictor.dispersions):.3g}, which intervals allow for"
+        )
     if predictor.intercepts.size:
         low, middle, high = np.quantile(predictor.group_sd, [0.025, 0.5, 0.975])
         lines.append(f"Sd of the groups' intercepts {middle:.3g} (95%: {low:.3g} to {high:.3g})")

@@ -108,7 +108,7 @@ class Minimum(Stored):
             squares /= 1.0 if fit.scaling is None else fit.scaling.y_scale**2
             return float(2 * pick(squares) / max(sample.cases.n - self.edf / len(squares), 1.0))
         cases = sample.cases
-        if not fit._is_scattered or fit.family.extras.size:
+        if not fit._is_scattered or (fit.family.extras.size and not fit.network.hidden):
             return cases.unit
         df = max(cases.n - self.edf, 1.0)
         noise = Noise.of(fit.family, fit.fitted, fit.targets, cases, df).dispersion

@@ -10,9 +10,11 @@ from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.optimize.sampler.hamiltonian import Hamiltonian, cholesky
 from pynnet.optimize.sampler.noise import (
+    count_dispersions,
     draw_gamma_dispersion,
     draw_variance,
     draw_variance_slopes,
+    fit_overdispersion,
     variance_information,
 )
 from pynnet.optimize.sampler.posterior import FIXED, Posterior
@@ -21,7 +23,7 @@ STEPS = 32  # in a path
 _ACCEPTANCE, _JITTER, _LONGEST_STEP = 0.8, 0.5, 0.8
 _PERSISTENCE = 0.6  # of the momentum, so that short paths do not double back
 # Shares of the warm-up. Scales that moved before the units found their work would turn them off.
-_SCALES_HELD, _SHORT_PATHS, _COOLING = 0.15, 0.25, 0.7
+_SCALES_HELD, _SHORT_PATHS, _TEMPERED = 0.15, 0.25, 0.8
 
 
 class Draw(NamedTuple):
@@ -31,7 +33,8 @@ class Draw(NamedTuple):
     log_scales: Floats
     lines: Floats  # outputs by the columns of z
     line_precisions: Floats  # by term
-    dispersion: Floats
+    dispersion: Floats  # of a typical row
+    overdispersion: Floats  # see `fit_overdispersion`
     variance_slopes: Floats
     variance_precisions: Floats
 
@@ -48,6 +51,7 @@ class Chain:
     # Tuned in the warm-up. Curvatures are for a dispersion of 1.
     curvature: Floats  # of each row's loss
     squares: Floats  # each weight's and log scale's mean squared gradient, which is its curvature
+    moments: Floats  # running averages of each row's mean and squared residual, for counts
     step: float = 0.1
     log_steps: list[float] = field(default_factory=list)
     turns: int = 0
@@ -67,14 +71,21 @@ def new_chain(posterior: Posterior, warmup: int, random: np.random.Generator) ->
         rough = network.family.start(posterior.targets.T, offsets, posterior.weights).links
         wts[network.size - network.extras : network.size] = rough[network.outputs :]
     lines, terms = np.zeros((network.outputs, posterior.z.shape[1])), np.ones(posterior.n_terms)
-    noise = np.float64(1.0), np.zeros(network.inputs), terms / prior.variance.typical**2
+    noise = (
+        np.float64(1.0),
+        np.zeros(2),
+        np.zeros(network.inputs),
+        terms / prior.variance.typical**2,
+    )
     draw = Draw._make([wts, logs, lines, terms / prior.lines.typical**2, *noise])
     links = np.zeros((len(posterior.x), network.outputs))
     links = links if posterior.offsets is None else links + posterior.offsets
     curvature = _curvature(posterior, wts, links)
     squares = np.append(np.full(wts.size, 0.02 * curvature.sum()), np.full(logs.size, 10.0))
     momentum = random.normal(size=squares.size + lines.size)
-    return Chain(random, warmup, draw, links, momentum, curvature, squares)
+    return Chain(
+        random, warmup, draw, links, momentum, curvature, squares, np.zeros((2, len(links)))
+    )
 
 
 def advance(shared: tuple[Posterior, int], chain: Chain) -> tuple[Chain, list[Draw]]:
@@ -99,11 +110,7 @@ class _Mover:
 
     def __init__(self, posterior: Posterior, chain: Chain) -> None:
         self.posterior, self.chain, self.hamiltonian = posterior, chain, Hamiltonian(posterior)
-        family = posterior.network.family
-        self.gaussian = family.least_squares
-        self.cools = family.is_scattered(posterior.targets) and not (
-            family.free_dispersion or posterior.network.extras
-        )
+        self.gaussian = posterior.network.family.least_squares
         self.information = None if posterior.equal_variance else variance_information(posterior)
         self._set_rows()
         self._set_masses()
@@ -111,8 +118,8 @@ class _Mover:
     def turn(self) -> Draw:
         """Move along a path, and then draw the dispersion and the lines' precisions."""
         posterior, chain = self.posterior, self.chain
-        if self.cools and chain.turns < chain.warmup:
-            self._cool()
+        if posterior.quasi:
+            self._fit_overdispersion()
         acceptance, squares = self._move()
         if chain.turns < chain.warmup:
             self._tune(acceptance, squares)
@@ -129,18 +136,31 @@ class _Mover:
         chain.turns += 1
         return chain.draw
 
-    def _cool(self) -> None:
-        """Let counts begin overdispersed, as large ones would freeze a chain far from the fit."""
-        posterior, chain, family = self.posterior, self.chain, self.posterior.network.family
-        rows = family.deviance(family.mean(chain.links), posterior.targets)
-        excess = posterior.weights @ rows / posterior.counts.sum() / 2
-        heat = max(excess, 1.0) if chain.turns < _COOLING * chain.warmup else 1.0
-        chain.draw = chain.draw._replace(dispersion=np.array(heat))
+    def _fit_overdispersion(self) -> None:
+        """Follow the recent residuals at first, and later their average, so that it settles.
+
+        That also tempers a chain at its start, where large counts would freeze it far from the fit.
+        """
+        posterior, chain = self.posterior, self.chain
+        means = posterior.network.family.mean(chain.links)[:, 0]
+        latest = np.stack([means, (posterior.targets[:, 0] - means) ** 2])
+        gain = 2 / (6 + max(chain.turns - _TEMPERED * chain.warmup, 0)) if chain.turns else 1.0
+        chain.moments = chain.moments + gain * (latest - chain.moments)
+        found = fit_overdispersion(
+            posterior, chain.moments[0], chain.moments[1], chain.draw.overdispersion
+        )
+        rows = count_dispersions(posterior, chain.moments[0], found)
+        typical = np.array(1 / np.average(1 / rows, weights=chain.curvature + 1e-300))
+        chain.draw = chain.draw._replace(dispersion=typical, overdispersion=found)
+        self._set_rows()
 
     def _set_rows(self) -> None:
         """Find each row's precision over the typical one, and the lines' cross-products."""
         posterior, chain = self.posterior, self.chain
         self.relative = np.exp(-posterior.x @ chain.draw.variance_slopes)
+        if posterior.quasi:
+            rows = count_dispersions(posterior, chain.moments[0], chain.draw.overdispersion)
+            self.relative = chain.draw.dispersion / rows
         self.gram = (posterior.z.T * (chain.curvature * self.relative)) @ posterior.z
 
     def _set_masses(self) -> None:

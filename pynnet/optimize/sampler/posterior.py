@@ -89,6 +89,7 @@ class Posterior:
     groups: Ints | None = None
     equal_variance: bool = True
     prior: Prior = field(default_factory=Prior)
+    quasi: bool = False  # the counts may be overdispersed
 
     @cached_property
     def n_terms(self) -> int:
@@ -102,10 +103,15 @@ class Posterior:
         return self.network.size + groups * self.network.outputs
 
     @cached_property
+    def precisions(self) -> Floats:
+        """The weight of one case in each row."""
+        return self.weights / np.maximum(self.counts, 1e-300)
+
+    @cached_property
     def distinct_precisions(self) -> tuple[Floats, Floats]:
         """Each precision that a case has, and how many cases have it."""
         used = self.counts > 0
-        values, codes = np.unique(self.weights[used] / self.counts[used], return_inverse=True)
+        values, codes = np.unique(self.precisions[used], return_inverse=True)
         return values, np.asarray(np.bincount(codes, self.counts[used]), np.float64)
 
     @cached_property
