@@ -25,7 +25,7 @@ _HERE = Path(__file__)
 _FOLDERS = ("simd", "families", "network", "optimize")
 _FILES = [_HERE, *(path for name in _FOLDERS for path in (_HERE.parent / name).rglob("*.py"))]
 _SOURCES = [path.read_bytes() for path in sorted(_FILES)]
-_KERNELS = [text for text in _SOURCES if re.search(rb"pynnet\.jit|numba|IntEnum", text)]
+_KERNELS = [text for text in _SOURCES if re.search(rb"pynnet\.jit|numba|IntEnum|LOSSES", text)]
 _DIGEST = hashlib.sha256(b"".join(_KERNELS)).hexdigest()[:12]
 
 # numba compiles a callee afresh for each literal argument. These make a literal a plain value.

@@ -1,7 +1,7 @@
 """How rows count: what their weights mean, and which of them belong together."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,20 @@ class Cases:
         return self.require_type() == "frequency"
 
     @property
+    def are_counts(self) -> bool:
+        """Whether the weights are known to count cases."""
+        return self.weights_type == "frequency"
+
+    @property
+    def are_precisions(self) -> bool:
+        """Whether a weight of 3 marks one case with a third of the variance."""
+        return self.weights_type == "precision"
+
+    def or_sampling(self) -> Cases:
+        """Take weights of no stated type as sampling weights, where only an estimate is needed."""
+        return replace(self, weights_type=self.weights_type or "sampling")
+
+    @property
     def n(self) -> float:
         """The sample size."""
         return float(self.weights.sum() if self.repeats_rows else np.count_nonzero(self.weights))
@@ -47,11 +61,24 @@ class Cases:
         """The mean weight of a case."""
         return float(self.weights.sum()) / self.n
 
+    @property
+    def mean_precision(self) -> float:
+        """The mean of `precisions`, over the cases."""
+        return self.unit if self.are_precisions else 1.0
+
+    @property
+    def mean_multiplier(self) -> float:
+        """The part of `unit` that only rescales the loss, and adds no information."""
+        return self.unit / self.mean_precision
+
+    @property
+    def squared_weights(self) -> Floats:
+        """What multiplies each row's variance in that of a weighted sum."""
+        return self.weights if self.are_counts else self.weights**2
+
     def has_likelihood(self, takes_precisions: bool) -> bool:
         """Tell whether the weighted loss is a likelihood, for a family that `takes_precisions`."""
-        return self.weights_type == "frequency" or (
-            self.weights_type == "precision" and takes_precisions
-        )
+        return self.are_counts or (self.are_precisions and takes_precisions)
 
     def need_sandwich(self, takes_precisions: bool) -> bool:
         """Tell whether a model's own standard errors would be wrong for these cases."""
@@ -61,7 +88,7 @@ class Cases:
     @property
     def precisions(self) -> Floats:
         """What divides each row's variance."""
-        return self.weights if self.weights_type == "precision" else np.ones(len(self.weights))
+        return self.weights if self.are_precisions else np.ones(len(self.weights))
 
     @property
     def n_groups(self) -> int:
@@ -111,7 +138,8 @@ class Cases:
         blocks = [(slice(None), scores)] if isinstance(scores, np.ndarray) else scores
         with single_blas_thread:
             if self.groups is None:
-                weights = self.weights ** (1 if self.repeats_rows else 2)
+                self.require_type()
+                weights = self.squared_weights
                 return np.asarray(sum((block.T * weights[rows]) @ block for rows, block in blocks))
             sums: Any = None
             for rows, block in blocks:

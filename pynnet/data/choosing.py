@@ -89,7 +89,7 @@ def with_trials(sample: Sample) -> Sample:
             f"{response.name} has {cause} in row {sample.index[row]}. It must be "
             "cbind(successes, trials - successes)."
         )
-    if sample.weighted and sample.weights_type == "frequency":
+    if sample.weighted and sample.cases.are_counts:
         raise PynnetError(
             "Rows of cbind(successes, failures) cannot have frequency weights too. Repeat the "
             "rows, or multiply both counts by the weights."

@@ -9,7 +9,7 @@ import numpy as np
 from pynnet.arguments import check_memory, whole_number
 from pynnet.arrays import Bools, Floats, Ints
 from pynnet.data.sample import Sample
-from pynnet.data.targets import is_binary
+from pynnet.data.targets import has_classes
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
 from pynnet.rng import generator
@@ -105,7 +105,7 @@ def make_folds(
             f"{most:,}." + (f" Use folds={most} or fewer." if most > 1 else "")
         )
     check_memory(f"{repeats:,} repeats", 2 * repeats * len(sample), "Use fewer.")
-    stratify = stratify and (sample.y.ndim == 1 or is_binary(sample.y, BINOMIAL))
+    stratify = stratify and has_classes(sample.y, BINOMIAL)
     strata = sample.y.ravel().astype(np.int64) if stratify else np.zeros(len(sample), np.int64)
     deal = _deal_groups if grouped else _deal_copies if _has_copies(sample) else _deal_rows
     streams = (generator(seed, _STREAM, repeat) for repeat in range(repeats))

@@ -43,7 +43,7 @@ def read_observed(
 
 def precisions(sample: Sample, newdata: Any, length: int) -> Floats:
     """Return the weights that set new responses' variances: ones, unless they are precisions."""
-    if sample.weights_type != "precision":
+    if not sample.cases.are_precisions:
         return np.ones(length)
     if newdata is None:
         weights = sample.weights

@@ -21,13 +21,18 @@ def count_outputs(design: Design, family: Family) -> int:
     """Return the number of means that a model gives for each row."""
     levels = design.response.levels
     if levels is None:
-        return len(design.response.columns)
+        return len(design.response.columns) + len(family.further_means)
     return 1 if len(levels) == 2 and not family.joint else len(levels)
 
 
 def is_binary(y: Any, family: Family) -> bool:
     """Tell whether the response is one column of zeros and ones that stand for two classes."""
     return family.probability and y.shape[1:] == (1,) and bool(((y == 0) | (y == 1)).all())
+
+
+def has_classes(y: Any, family: Family) -> bool:
+    """Tell whether each row has one class: a factor's code, or a 0 or 1 that stands for one."""
+    return y.ndim == 1 or is_binary(y, family)
 
 
 def start_for(sample: Sample, family: Family) -> Start:
@@ -39,9 +44,13 @@ def start_for(sample: Sample, family: Family) -> Start:
 
 def scorer_for(sample: Sample, family: Family) -> Scorer:
     """Return what scores this family's fits to a sample."""
-    if family.logarithmic:  # a deviance may need extras, which must be the same for all fits
-        family = family.at(start_for(sample, family).links[1:])
-    return Scorer.of(family, sample.y.ndim == 1 or is_binary(sample.y, family))
+    if has_classes(sample.y, family):
+        return Scorer.of(family, True)
+    # A deviance may need extras, which must be the same for all fits.
+    means = count_outputs(sample.design, family)
+    if family.extra_labels(means):
+        family = family.at(start_for(sample, family).links[family.count_links(means) :])
+    return Scorer.of(family, False)
 
 
 def usual_family(sample: Sample) -> Family:
@@ -54,16 +63,15 @@ def usual_family(sample: Sample) -> Family:
 def offsets_of(inputs: Inputs, family: Family, outputs: int) -> Floats | None:
     """Return the offset as rows by outputs."""
     offset, outputs = inputs.offset, family.count_links(outputs)
-    if offset is None or offset.shape[1] == outputs:
-        return offset
-    if offset.shape[1] == 1 and outputs == 2 and family.joint:
-        return np.hstack([np.zeros_like(offset), offset])  # the second class's log odds
-    if offset.shape[1] > 1 or family.joint:
+    if offset is None:
+        return None
+    spread = family.link_offsets(offset, outputs) if offset.shape[1] == 1 else offset
+    if spread.shape[1] != outputs:
         raise PynnetError(
             f"The offset has {offset.shape[1]} column(s) but the model has {outputs} outputs. "
             "Give one for each, as in offset(cbind(a, b, c))."
         )
-    return np.broadcast_to(offset, (len(offset), outputs))
+    return spread
 
 
 def split_counts(sample: Sample, family: Family) -> tuple[Sample, Ints]:
@@ -73,7 +81,7 @@ def split_counts(sample: Sample, family: Family) -> tuple[Sample, Ints]:
     not the table's rows, as the independent units. Proportions weighted by their trials are
     counts too. Any other sample comes back as it is.
     """
-    counted = sample.weights_type == "frequency" and (sample.weighted or family.joint)
+    counted = sample.cases.are_counts and (sample.weighted or family.joint)
     found = family.split(sample.y, sample.weights) if counted and sample.y.ndim == 2 else None
     if found is None:
         return sample, np.arange(len(sample))

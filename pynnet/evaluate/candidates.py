@@ -76,7 +76,7 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
 
 def _has_density(fit: Fit) -> bool:
     """Tell whether a fit can be set beside one of another family."""
-    return (fit.family.identity or fit.family.logarithmic) and len(fit.output_names) == 1
+    return not fit.family.probability and fit.targets.shape[1] == 1
 
 
 def common_scorer(fits: dict[str, Fit]) -> Scorer:
@@ -118,7 +118,7 @@ def shared_groups(fits: dict[str, Fit]) -> Sample:
 def baseline_models(fit: Fit) -> tuple[dict[str, Model], list[str]]:
     """Return the baselines that suit a fit, and the reason for each that does not."""
     sample, family = fit.sample, baseline_family(fit)
-    joint = count_outputs(sample.design, family) - 1 if family.joint and family.in_r else 1
+    joint = family.count_free_links(count_outputs(sample.design, family))
     models = {"linear": LinearModel(family=family), "additive": AdditiveModel(family=family)}
     reason, notes = "", []
     if sample.inputs.bags:

@@ -46,7 +46,7 @@ class Classified:
         used = counts.any(axis=1)
         if not used.any():
             raise PynnetError("No row has a case whose class is known.")
-        repeats = fit.training is None or fit.training.weights_type == "frequency"
+        repeats = fit.training is None or fit.training.cases.are_counts
         sampling = not repeats or not np.allclose(counts, counts.round())
         return cls(classes, predicted[used], counts[used], sampling, text)
 

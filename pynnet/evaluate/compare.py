@@ -314,7 +314,7 @@ def _on_new_data(
     first = next(iter(models.values()))
     observed, weights = observed_in(first, x, predicted.shape[1], y)
     if isinstance(scorer, DensityScorer):
-        precisions = weights if first.sample.weights_type == "precision" else np.ones(len(weights))
+        precisions = weights if first.sample.cases.are_precisions else np.ones(len(weights))
         pairs = zip(models.values(), predicted, strict=True)
         predicted = np.stack([with_densities(*pair, observed, precisions) for pair in pairs])
     kept = scorable(~np.isnan(predicted).any(axis=(0, 2)), weights)

@@ -18,7 +18,7 @@ from pynnet.data.design import Design
 from pynnet.data.folds import Fold
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
-from pynnet.data.targets import count_outputs, is_binary
+from pynnet.data.targets import count_outputs, has_classes, is_binary
 from pynnet.display import Summary
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
@@ -83,7 +83,7 @@ def _frame(inputs: Inputs, design: Design) -> pd.DataFrame:
 
 
 def _repeatable(sample: Sample) -> bool:
-    return sample.weights_type == "frequency" and bool((sample.weights % 1 == 0).all())
+    return sample.cases.are_counts and bool((sample.weights % 1 == 0).all())
 
 
 def _weight_keyword(estimator: Any, repeatable: bool = False) -> str | None:
@@ -100,7 +100,7 @@ def _weight_keyword(estimator: Any, repeatable: bool = False) -> str | None:
 
 
 def _estimator_model(model: Any, sample: Sample, family: Family, seed: int) -> EstimatorModel:
-    classes = sample.y.ndim == 1 or is_binary(sample.y, family)
+    classes = has_classes(sample.y, family)
     faults = {
         "cannot be given offsets or sparse terms": sample.design.offsets or sample.inputs.bags,
         "needs a factor, not counts or shares": not classes and family.probability,

@@ -1,5 +1,8 @@
 """Logistic outputs: two classes, or proportions."""
 
+import math
+from typing import Any
+
 import numpy as np
 lazy from scipy.special import betaincinv
 lazy from scipy.stats import betabinom, binom
@@ -17,12 +20,16 @@ from pynnet.families.family import (
     surprise,
 )
 from pynnet.families.gaussian import GAUSSIAN
+from pynnet.jit import inline, inner
+from pynnet.simd.elementary import log, logistic, softplus
+from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
 
 _MANY = 100  # successes
+_TINY = 1e-80
 
 
 class _Logistic(Family):
-    probability = True
+    probability = in_r = True
 
     def check(self, y: Floats, name: str) -> None:
         if y.min() < 0 or y.max() > 1:
@@ -57,7 +64,7 @@ class _Logistic(Family):
 class Binomial(_Logistic):
     """Logistic outputs and log loss: R's ``entropy``."""
 
-    name, code = "binomial", 2
+    name = "binomial"
     score_names = ("log_loss", "accuracy")
 
     def loss(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
@@ -117,7 +124,7 @@ class Binomial(_Logistic):
 class LogisticSquares(_Logistic):
     """Logistic outputs and squared error: what R's ``nnet`` fits unless it is told otherwise."""
 
-    name, code = "gaussian with a logit link", 1
+    name = "gaussian with a logit link"
     least_squares = free_dispersion = True
     score_names = GAUSSIAN.score_names
 
@@ -136,3 +143,53 @@ class LogisticSquares(_Logistic):
 
 
 BINOMIAL, LOGISTIC_SQUARES = Binomial(), LogisticSquares()
+
+
+@inner
+def logistic_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> float:
+    """Return the weighted loss of the rows on the workspace, and leave their outputs and deltas.
+
+    With target t and output y it is (y - t)², or t log(t / y) + (1 - t) log((1 - t) / (1 - y)).
+    As in R, 1e-80 is added to those denominators. That leaves a far outlier with a slope but no
+    change in loss, so an `exact` network does without it.
+    """
+    if layout.exact and not layout.least_squares:
+        return _exact_entropy(layout, workspace, width)
+    loss = filled(0.0)
+    for k in range(layout.n_outputs):
+        unit = layout.outputs + k
+        for r in range(0, width, WIDTH):
+            y, t = logistic(load(workspace, unit, r)), load(workspace, layout.targets + k, r)
+            weight = load(workspace, layout.case_weight, r)
+            delta = weight * (y - t)
+            if layout.least_squares:
+                loss += delta * (y - t)
+                delta *= 2.0 * y * (1.0 - y)
+            else:
+                loss += weight * _entropy(y, t)
+            store(workspace, unit, r, y)
+            store(workspace, layout.deltas + unit, r, delta)
+    return total(loss)
+
+
+@inline
+def _entropy(y: Lanes, t: Lanes) -> Lanes:
+    rest = 1.0 - t
+    if total(t * rest) == 0.0:  # targets of 0 and 1 need only one logarithm
+        return 0.0 - log(if_less(t, 0.5, 1.0 - y, y) + _TINY)
+    hit = t * log(if_less(0.0, t, t / (y + _TINY), 1.0))
+    return hit + rest * log(if_less(0.0, rest, rest / (1.0 - y + _TINY), 1.0))
+
+
+@inner
+def _exact_entropy(layout: Any, workspace: Floats, width: int) -> float:
+    loss = filled(0.0)
+    for k in range(layout.n_outputs):
+        unit = layout.outputs + k
+        for r in range(0, width, WIDTH):
+            z, t = load(workspace, unit, r), load(workspace, layout.targets + k, r)
+            (cost, y), weight = softplus(z), load(workspace, layout.case_weight, r)
+            loss += weight * (cost - t * z + (_entropy(filled(0.5), t) - math.log(2)))
+            store(workspace, unit, r, y)
+            store(workspace, layout.deltas + unit, r, weight * (y - t))
+    return total(loss)

@@ -1,7 +1,14 @@
 """What every kind of response supplies.
 
-A *link* is an output unit's input, and a *mean* is its output. Arrays are rows by outputs, or
-stacks of those, except where a method says that they are in the kernels' order.
+A row has three sets of numbers, which need not be equally many:
+
+    targets   what was observed: a count, an indicator for each class
+    links     the inputs of the output units: a log mean, a latent score
+    means     what the links say of the response: its mean or each class's probability, and then any
+              further parameter of its distribution, such as the chance of an excess zero
+
+`observed` and `expected` bring targets and means to one shape, so that they can be subtracted.
+Arrays are rows by those numbers, or stacks of such. "In the kernels' order" means transposed.
 """
 
 from functools import cache
@@ -34,15 +41,16 @@ class Family:
     """
 
     name: ClassVar[str]
-    code: ClassVar[int]  # of its compiled loss
-    least_squares: ClassVar[bool] = False  # and so its variance is free
+    least_squares: ClassVar[bool] = False  # the loss is a squared error, and not a log-likelihood
     identity: ClassVar[bool] = False  # the mean is the link, so the response may be rescaled
     probability: ClassVar[bool] = False  # the mean lies within [0, 1]
     joint: ClassVar[bool] = False  # the means are the probabilities of one set of classes
     censored: ClassVar[bool] = False  # targets mark the possible classes, not the observed one
     logarithmic: ClassVar[bool] = False  # the link is the mean's logarithm
-    in_r: ClassVar[bool] = True  # R's nnet has it
     free_dispersion: ClassVar[bool] = False  # its likelihood has a scale, estimated afterwards
+    in_r: ClassVar[bool] = False  # R's nnet has it, so outputs are clipped and decayed as there
+    further_means: ClassVar[tuple[str, ...]] = ()  # the names of those that `expected` drops
+    scratch_lines: ClassVar[int] = 0  # that its compiled loss needs on the workspace
     score_names: ClassVar[tuple[str, str]]  # the main loss first
 
     def __init__(self, extras: Floats | None = None) -> None:
@@ -61,9 +69,46 @@ class Family:
         """Return this family with these values of its extras, or a stack of them."""
         return type(self)(extras) if extras.size else self
 
+    def count_targets(self, means: int) -> int:
+        """Return how many targets go with so many means."""
+        return means - len(self.further_means)
+
     def count_links(self, means: int) -> int:
         """Return how many output units give so many means."""
         return means
+
+    def count_free_links(self, means: int) -> int:
+        """Return how many of those the data can determine."""
+        return self.count_links(means)
+
+    def identified(self, links: Floats) -> Floats:
+        """Remove from links, along their last axis, any part that does not affect the means."""
+        return links
+
+    def observed(self, targets: Floats) -> Floats:
+        """Return the response, in the shape of `expected`."""
+        return targets
+
+    def expected(self, mean: Floats) -> Floats:
+        """Return the response's expectation."""
+        return mean[..., : mean.shape[-1] - len(self.further_means)]
+
+    def residuals(self, mean: Floats, targets: Floats) -> Floats:
+        """Return the response less its expectation."""
+        return self.observed(targets) - self.expected(mean)
+
+    def link_labels(self, names: list[Any]) -> list[Any]:
+        """Say what the output units of these names stand for."""
+        return names
+
+    def link_offsets(self, offset: Floats, links: int) -> Floats:
+        """Share one column of offsets out among so many links."""
+        return np.broadcast_to(offset, (len(offset), links))
+
+    @property
+    def scale(self) -> Family:
+        """The family on whose link a mean's limits are found; itself, if each mean has a link."""
+        return self
 
     def extra_labels(self, means: int) -> tuple[str, ...]:
         """Name the extras of a model with so many means."""
@@ -153,7 +198,16 @@ class Family:
 
     def pearson(self, mean: Floats, targets: Floats) -> Floats:
         """Return each squared residual over its variance at a dispersion of 1."""
-        return (targets - mean) ** 2 / np.maximum(self.variance(mean), 1e-300)
+        return self.residuals(mean, targets) ** 2 / np.maximum(self.variance(mean), 1e-300)
+
+    @property
+    def own_dispersion(self) -> float | None:
+        """Any extra that measures scatter, as users know it."""
+        return None
+
+    def has_density(self, targets: Floats, precisions: Floats) -> bool:
+        """Tell whether its `distribution` allows these responses, and not only its loss."""
+        return True
 
     def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
         """Tell whether these precision weights leave it a likelihood."""
@@ -171,6 +225,14 @@ class Family:
     def adjusted(self, mean: Floats, targets: Floats, weights: Floats, leverage: float) -> Self:
         """Return this family with any extras that measure noise corrected for overfitting."""
         return self
+
+    def percentiles(
+        self, mean: Floats, targets: Floats, variance: Floats, precisions: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return the chance of a smaller response than each row's, and of one no larger."""
+        found = self.distribution(mean, variance, precisions)
+        y = np.round(targets * found.scale) if found.discrete else targets
+        return found.frozen.cdf(y - found.discrete), found.frozen.cdf(y)
 
     def describe(self, classes: list[Any] | None) -> str:
         """Give the extras in the terms that users know."""
@@ -193,11 +255,6 @@ class Distribution(NamedTuple):
         if self.discrete:
             return np.asarray(self.frozen.logpmf(np.round(y * self.scale)))
         return np.asarray(self.frozen.logpdf(y))
-
-    def below(self, y: Floats) -> tuple[Floats, Floats]:
-        """Return the chance of a smaller response, and of one that is no larger."""
-        y = np.round(y * self.scale) if self.discrete else y
-        return self.frozen.cdf(y - self.discrete), self.frozen.cdf(y)
 
 
 @cache

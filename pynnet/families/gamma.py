@@ -17,7 +17,7 @@ from pynnet.simd.lanes import WIDTH, filled, if_less, load, store, total
 class Gamma(Logarithmic):
     """The loss is half the deviance."""
 
-    name, code = "gamma", 6
+    name = "gamma"
     free_dispersion = True
 
     def check(self, y: Floats, name: str) -> None:
@@ -51,7 +51,7 @@ GAMMA = Gamma()
 
 
 @inner
-def gamma_loss(layout: Any, workspace: Floats, width: int) -> float:
+def gamma_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> float:
     """Return the weighted loss of the rows on the workspace, and leave their deltas."""
     loss = filled(0.0)
     for r in range(0, width, WIDTH):

@@ -1,18 +1,20 @@
 """Quantities, fitted by least squares."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pynnet.arrays import Floats, moments
 from pynnet.families.family import Distribution, Family, Start, diagonal
+from pynnet.jit import inner
+from pynnet.simd.lanes import WIDTH, filled, load, store, total
 
 
 class Gaussian(Family):
     """Linear outputs and squared error."""
 
-    name, code = "gaussian", 0
-    least_squares = identity = free_dispersion = True
+    name = "gaussian"
+    least_squares = identity = free_dispersion = in_r = True
     score_names = ("rmse", "mae")
 
     def mean(self, link: Floats) -> Floats:
@@ -63,3 +65,17 @@ class _Normal(NamedTuple):
 
 
 GAUSSIAN = Gaussian()
+
+
+@inner
+def squares_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> float:
+    """Return Σ weight (output - target)² over the rows on the workspace, and leave their deltas."""
+    loss = filled(0.0)
+    for k in range(layout.n_outputs):
+        unit = layout.outputs + k
+        for r in range(0, width, WIDTH):
+            gap = load(workspace, unit, r) - load(workspace, layout.targets + k, r)
+            delta = load(workspace, layout.case_weight, r) * gap
+            loss += delta * gap
+            store(workspace, layout.deltas + unit, r, delta * 2.0)
+    return total(loss)

@@ -1,12 +1,14 @@
 """What the families with a log link share."""
 
+from typing import Any
+
 import numpy as np
 lazy from scipy.special import gammaincinv, logsumexp, ndtri
 lazy from scipy.stats import nbinom, poisson
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
-from pynnet.families.family import Distribution, Family, Start
+from pynnet.families.family import Distribution, Family, Start, is_whole
 from pynnet.jit import inline
 from pynnet.simd.lanes import Lanes, if_less
 
@@ -22,8 +24,11 @@ _MANY = 1e7  # a count beyond which SciPy's quantiles can hang, and a gamma's ar
 class Logarithmic(Family):
     """One response that is never negative, whose mean is the exponential of its link."""
 
-    logarithmic, in_r = True, False
+    logarithmic = True
     score_names = ("deviance", "mae")
+
+    def link_labels(self, names: list[Any]) -> list[Any]:
+        return [f"log mean of {names[0]}"]
 
     def check(self, y: Floats, name: str) -> None:
         if y.shape[1] > 1:
@@ -53,6 +58,7 @@ class Logarithmic(Family):
         """Take the median, since a few draws would decide the mean of an exponential."""
         if shares is None:
             return np.asarray(np.median(draws, axis=0))
+        shares = np.broadcast_to(shares, draws.shape)
         return np.asarray(np.quantile(draws, 0.5, 0, weights=shares, method="inverted_cdf"))
 
     def over_population(self, links: Floats, sd: Floats, groups: int) -> Floats:
@@ -76,7 +82,7 @@ class Logarithmic(Family):
         return np.where(large, whole, exact)
 
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        return self.deviance(mean, targets), np.abs(mean - targets)[..., 0]
+        return self.deviance(mean, targets), np.abs(self.residuals(mean, targets))[..., 0]
 
     def is_scattered(self, targets: Floats) -> bool:
         return True
@@ -91,9 +97,18 @@ class Logarithmic(Family):
         return Start(links, np.append(reach, np.ones_like(self.extras)), curvature * reach**2 / 2)
 
 
+def check_counts(family: Family, y: Floats, name: str) -> None:
+    """Refuse fractions."""
+    if not is_whole(y):
+        raise PynnetError(
+            f'{name} has fractions, but family="{family}" needs counts. For a rate, fit the '
+            'count with offset(log(exposure)). family="poisson" takes fractions.'
+        )
+
+
 def rough_null(t: Floats, offsets: Floats | None, weights: Floats) -> tuple[float, Floats]:
     """Return the intercept that matches the responses' total, and each row's mean under it."""
-    top = 0.0 if offsets is None else offsets.max()
+    top = 0.0 if offsets is None else offsets[0].max()
     exposure = np.ones(len(weights)) if offsets is None else np.exp(offsets[0] - top) + 1e-100
     rate = max((weights * t[0]).sum() / (weights * exposure).sum(), 1e-100)
     return float(np.log(rate) - top), rate * exposure

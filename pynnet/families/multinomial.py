@@ -1,18 +1,41 @@
 """Softmax outputs: one of several classes, counts of them, or a set of possible ones."""
 
+import math
+from typing import Any
+
 import numpy as np
 
 from pynnet.arrays import Floats, moments
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import LEAST_PROBABILITY, Family, Start, mean_offset, surprise
+from pynnet.jit import inner
+from pynnet.simd.elementary import UNDERFLOW, exp, log
+from pynnet.simd.lanes import WIDTH, filled, if_less, load, store, total
+
+_UNDERFLOW_COST = 1000.0
 
 
 class Multinomial(Family):
     """Minus the log-likelihood of the classes' counts."""
 
-    name, code = "multinomial", 3
-    probability = joint = True
+    name = "multinomial"
+    probability = joint = in_r = True
     score_names = ("log_loss", "accuracy")
+
+    @property
+    def scale(self) -> Family:
+        return BINOMIAL
+
+    def link_offsets(self, offset: Floats, links: int) -> Floats:
+        # One offset for all classes would cancel. Of two, it is the second's log odds.
+        return offset * [0.0, 1.0] if links == 2 else offset
+
+    def count_free_links(self, means: int) -> int:
+        return means - 1
+
+    def identified(self, links: Floats) -> Floats:
+        return links - links.mean(axis=-1, keepdims=True)
 
     def check(self, y: Floats, name: str) -> None:
         if y.shape[1] < 2:
@@ -59,7 +82,7 @@ class Multinomial(Family):
 class Censored(Multinomial):
     """Minus the log of the probability of the classes that a row may be in."""
 
-    name, code = "censored multinomial", 4
+    name = "censored multinomial"
     censored = True
 
     def check(self, y: Floats, name: str) -> None:
@@ -94,3 +117,48 @@ def _covariance(p: Floats) -> Floats:
 
 
 MULTINOMIAL, CENSORED = Multinomial(), Censored()
+
+
+@inner
+def softmax_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> float:
+    """Return the weighted loss of the rows on the workspace, and leave their outputs and deltas.
+
+    It is -Σ t log y or, if censored, -log Σ t y. As in R, a probability that underflows to zero
+    costs 1000, unless the network is `exact`.
+    """
+    loss, lost = filled(0.0), -math.inf if layout.exact else UNDERFLOW
+    first, targets, deltas = layout.outputs, layout.targets, layout.deltas + layout.outputs
+    for r in range(0, width, WIDTH):
+        top = load(workspace, first, r)
+        for k in range(1, layout.n_outputs):
+            z = load(workspace, first + k, r)
+            top = if_less(top, z, z, top)
+
+        # -log y = log(denominator) - z, so a row needs a single logarithm.
+        denominator = count = live_count = cost = possible = filled(0.0)
+        for k in range(layout.n_outputs):
+            z, t = load(workspace, first + k, r) - top, load(workspace, targets + k, r)
+            share = if_less(z, UNDERFLOW, 0.0, exp(z))
+            store(workspace, first + k, r, share)
+            denominator += share
+            possible += t * share
+            count += t
+            live_count += if_less(z, lost, 0.0, t)
+            cost += if_less(z, lost, if_less(0.0, t, _UNDERFLOW_COST, 0.0), 0.0 - t * z)
+
+        weight, scale = load(workspace, layout.case_weight, r), 1.0 / denominator
+        if layout.censored:
+            cost = if_less(possible, 1e-300, _UNDERFLOW_COST, 0.0 - log(possible * scale))
+            given_possible = if_less(possible, 1e-300, 0.0, 1.0 / possible)
+        else:
+            cost += live_count * log(denominator)
+            given_possible = scale
+        loss += weight * cost
+
+        for k in range(layout.n_outputs):
+            share, t = load(workspace, first + k, r), load(workspace, targets + k, r)
+            y = share * scale
+            store(workspace, first + k, r, y)
+            delta = y - t * share * given_possible if layout.censored else count * y - t
+            store(workspace, deltas + k, r, weight * delta)
+    return total(loss)

@@ -8,9 +8,15 @@ lazy from scipy.optimize import minimize_scalar
 lazy from scipy.special import betaln, digamma, polygamma
 
 from pynnet.arrays import Floats
-from pynnet.errors import PynnetError
-from pynnet.families.family import Distribution, Start, is_whole
-from pynnet.families.logarithmic import REACH, Logarithmic, bounded, count_distribution, rough_null
+from pynnet.families.family import Distribution, Start
+from pynnet.families.logarithmic import (
+    REACH,
+    Logarithmic,
+    bounded,
+    check_counts,
+    count_distribution,
+    rough_null,
+)
 from pynnet.jit import inline, inner
 from pynnet.simd.elementary import exp, log
 from pynnet.simd.lanes import WIDTH, Lanes, filled, if_less, load, store, total
@@ -22,23 +28,23 @@ _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 class NegativeBinomial(Logarithmic):
     """The loss is minus the log-likelihood. The deviance takes theta as known."""
 
-    name, code = "negative_binomial", 7
+    name = "negative_binomial"
 
     @property
     def theta(self) -> Floats:
         """The shape, ready to broadcast against means."""
         return np.exp(self.extras.clip(-_MOST, _MOST))[..., None, :]
 
+    @property
+    def own_dispersion(self) -> float:
+        return float(self.theta.item())
+
     def extra_labels(self, means: int) -> tuple[str, ...]:
         return ("log(theta)",)
 
     def check(self, y: Floats, name: str) -> None:
         super().check(y, name)
-        if not is_whole(y):
-            raise PynnetError(
-                f'{name} has fractions, but family="{self}" needs counts. For a rate, fit the '
-                'count with offset(log(exposure)). family="poisson" takes fractions.'
-            )
+        check_counts(self, y, name)
 
     def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
         theta = self.theta

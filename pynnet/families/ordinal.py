@@ -25,8 +25,8 @@ _MOST_CLASSES, _NARROWEST = 100, -30.0
 class Ordinal(Multinomial):
     """One output unit, and a mean for each class."""
 
-    name, code = "ordinal", 8
-    in_r = False
+    name = "ordinal"
+    in_r, scratch_lines = False, 3
 
     @property
     def gaps(self) -> Floats:
@@ -40,6 +40,18 @@ class Ordinal(Multinomial):
 
     def count_links(self, means: int) -> int:
         return 1
+
+    def count_free_links(self, means: int) -> int:
+        return 1
+
+    def identified(self, links: Floats) -> Floats:
+        return links
+
+    def link_labels(self, names: list[Any]) -> list[Any]:
+        return [f"latent {names[0]}"]
+
+    def link_offsets(self, offset: Floats, links: int) -> Floats:
+        return offset
 
     def extra_labels(self, means: int) -> tuple[str, ...]:
         return tuple(f"log(gap{k})" for k in range(1, means - 1))
@@ -98,6 +110,12 @@ class Ordinal(Multinomial):
         ends = BINOMIAL.link(np.cumsum(shares / shares.sum())[:-1])
         links = np.append(-ends[0] - mean_offset(offsets, weights), np.log(np.diff(ends)))
         return Start(links, np.ones_like(links), 1 / 6)
+
+    def percentiles(
+        self, mean: Floats, targets: Floats, variance: Floats, precisions: Floats
+    ) -> tuple[Floats, Floats]:
+        at_most = (mean.cumsum(axis=1) * targets).sum(axis=1, keepdims=True)
+        return at_most - (mean * targets).sum(axis=1, keepdims=True), at_most
 
     def describe(self, classes: list[Any] | None) -> str:
         pairs = zip(pairwise(classes or ()), self.thresholds, strict=True)

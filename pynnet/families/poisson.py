@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.families.family import Distribution, diagonal
+from pynnet.families.family import Distribution, diagonal, is_whole
 from pynnet.families.logarithmic import REACH, Logarithmic, bounded, count_distribution, rough_null
 from pynnet.jit import inner
 from pynnet.simd.elementary import exp, log
@@ -15,7 +15,7 @@ from pynnet.simd.lanes import WIDTH, filled, if_less, load, store, total
 class Poisson(Logarithmic):
     """The loss is half the deviance."""
 
-    name, code = "poisson", 5
+    name = "poisson"
 
     def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
         ratio = np.where(targets > 0, targets / mean, 1.0)
@@ -30,6 +30,9 @@ class Poisson(Logarithmic):
     def variance(self, mean: Floats) -> Floats:
         return mean
 
+    def has_density(self, targets: Floats, precisions: Floats) -> bool:
+        return is_whole(targets[:, 0] * precisions)
+
     def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
         return True  # a rate's precision is its exposure
 
@@ -41,7 +44,7 @@ POISSON = Poisson()
 
 
 @inner
-def poisson_loss(layout: Any, workspace: Floats, width: int) -> float:
+def poisson_loss(layout: Any, workspace: Floats, width: int, wts: Floats) -> float:
     """Return the weighted loss of the rows on the workspace, and leave their deltas."""
     loss = filled(0.0)
     for r in range(0, width, WIDTH):

@@ -75,7 +75,7 @@ class DensityScorer(Scorer):
 
     def by_row(self, predicted: Floats, y: Any) -> tuple[Floats, Floats, Floats]:
         """Return each row's number of cases, and its part in each score."""
-        return np.ones(len(y)), -predicted[..., 1], np.abs(predicted[..., 0] - y[:, 0])
+        return np.ones(len(y)), -predicted[..., -1], np.abs(predicted[..., 0] - y[:, 0])
 
 
 def targets_of(y: np.ndarray, outputs: int) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
-from pynnet.families.binomial import BINOMIAL
 from pynnet.inference.uncertainty import Uncertainty, around, summed, t_quantile
 from pynnet.predictors.predictor import Parametric
 
@@ -71,24 +70,31 @@ class Delta(Uncertainty):
         return np.stack([stack[0], stack[0] - reach, stack[0] + reach])
 
     def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
-        """Return `limits` for a few rows; a class's come from its log odds against the rest."""
-        predictor, family = self.predictor, self.predictor.family
+        """Return `limits` for a few rows. A mean's come from its logarithm or its log odds."""
+        predictor, family, scale = (
+            self.predictor,
+            self.predictor.family,
+            self.predictor.family.scale,
+        )
         if link:
             return super().block_limits(inputs, level, link)
-        if not family.joint:
+        if scale is family:
             return self._limits_from_links(inputs, level)
         outputs = predictor.outputs(inputs)
-        if family.in_r:
+        if family.joint and family.in_r:  # the links keep a sure class's digits
             odds, moves = _log_odds(predictor.outputs(inputs, True), self._link_moves(inputs))
             minima = _log_odds(self._at_minima(inputs, True), moves[:0, None])[0]
-            stack = self._stacked(odds, moves, minima)
-        else:
+        else:  # a canonical link's slope is one over the variance
             moves = family.moved(self._link_moves(inputs), outputs)
-            moves /= np.maximum(outputs * (1 - outputs), 1e-300)
-            means = outputs, self._at_minima(inputs, False)
-            odds, minima = (BINOMIAL.link(values.clip(1e-16, 1 - 1e-16)) for values in means)
-            stack = self._stacked(odds, moves, minima)
-        return around(outputs, *BINOMIAL.mean(self.limits(stack, level)[1:]))
+            moves /= np.maximum(scale.variance(outputs), 1e-300)
+            means, top = (
+                (outputs, self._at_minima(inputs, False)),
+                1 - 1e-16 if scale.probability else None,
+            )
+            odds, minima = (scale.link(values.clip(1e-16, top)) for values in means)
+        return around(
+            outputs, *scale.mean(self.limits(self._stacked(odds, moves, minima), level)[1:])
+        )
 
     def _link_moves(self, inputs: Inputs) -> Floats:
         jacobian = self.predictor.jacobian(inputs)

@@ -8,7 +8,6 @@ lazy from scipy.special import ndtr
 from pynnet.arrays import Floats
 from pynnet.data.cases import Cases
 from pynnet.errors import PynnetError
-from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Family
 from pynnet.inference.uncertainty import t_quantile
 from pynnet.predictors.predictor import Predictor
@@ -27,23 +26,44 @@ class Noise(NamedTuple):
     family: Family
     dispersion: Floats
     df: float
+    least: float = 0.0  # counts are taken to vary no less than their family says
     growth: float = 0.0
 
     @classmethod
-    def of(cls, family: Family, fitted: Floats, targets: Floats, cases: Cases, df: float) -> Noise:
-        """Estimate it by Pearson's statistic."""
-        squares = family.pearson(fitted, targets)
-        mean = np.einsum("i,ik->k", cases.weights, squares) / cases.weights.sum()
-        unit = cases.unit if cases.weights_type == "precision" else 1.0
-        return cls(family, mean * unit * cases.n / df, df)
+    def of(
+        cls, family: Family, fitted: Floats, targets: Floats, cases: Cases, spent: float
+    ) -> Noise:
+        """Estimate it by Pearson's statistic, for a fit that has `spent` degrees of freedom."""
+        totals = np.einsum("i,ik->k", cases.weights, family.pearson(fitted, targets))
+        df = max(cases.n - spent / len(totals), 1.0)
+        counts = (
+            _has_trials(family, targets, cases)
+            if family.probability
+            else not family.free_dispersion
+        )
+        return cls(family, totals / cases.mean_multiplier / df, df, float(counts))
+
+    @classmethod
+    def by_deviance(cls, family: Family, fitted: Floats, targets: Floats, cases: Cases) -> Noise:
+        """Estimate it as R's ``logLik`` does: the mean deviance if it is free, and otherwise 1."""
+        each = np.ones(1)
+        if family.free_dispersion:  # each response has its own
+            columns = zip(fitted.T[..., None], targets.T[..., None], strict=True)
+            each = np.array([cases.weights @ family.deviance(*own) for own in columns]) / cases.n
+        return cls(family, np.maximum(each, 1e-300), cases.n)
+
+    @property
+    def factor(self) -> Floats:
+        """What multiplies a model-based covariance: the dispersion, or `least` if that is more."""
+        return np.maximum(self.dispersion, self.least)
 
     def variance(self, mean: Floats, precisions: Floats) -> Floats:
-        """Return the variance of responses. Counts never have less than their family's."""
-        family, dispersion = self.family, self.dispersion
-        if not family.free_dispersion:  # theta has already allowed for any overdispersion
-            dispersion = dispersion.clip(1, 1 if family.extras.size else None)
-        unit = family.variance(mean)
-        return unit * (dispersion / precisions + self.growth * unit)
+        """Return the variance of responses. A family's own dispersion is already in its V."""
+        unit, factor = (
+            self.family.variance(mean),
+            1.0 if self.family.own_dispersion else self.factor,
+        )
+        return unit * (factor / precisions + self.growth * unit)
 
     def widened(self, limits: Floats, level: float, precisions: Floats) -> Floats:
         """Turn the estimate and limits of each row's mean into those of a new response.
@@ -60,22 +80,29 @@ class Noise(NamedTuple):
                 scatter = z * np.sqrt(self.variance(mean, precisions))
                 ends = mean + sides * np.hypot(ends - mean, scatter)
             else:
-                link = family.link(mean)
+                further = np.broadcast_to(mean, ends.shape)[..., len(self.dispersion) :]
+                ends, link = np.concatenate([family.expected(ends), further], -1), family.link(mean)
                 moved = family.mean(link + np.sin(_ANGLES) * (family.link(ends) - link))
                 shares = ndtr(sides * z * np.cos(_ANGLES))
                 each = family.quantile(moved, self.variance(moved, precisions), precisions, shares)
                 ends = sides * (sides * each).max(axis=0)
-        return family.clip(np.stack([mean, *ends]))
+        return family.clip(np.stack([family.expected(mean), *ends]))
+
+
+def _has_trials(family: Family, targets: Floats, cases: Cases) -> bool:
+    """Tell whether proportions are successes out of trials, which their weights give."""
+    trials = cases.are_precisions and family.takes_precisions(targets, cases.weights)
+    return trials and not family.free_dispersion
 
 
 def check_predictable(predictor: Predictor, targets: Floats, cases: Cases, type: str) -> None:
     """Refuse a prediction interval for classes, or on the link's scale."""
     family = predictor.family
-    trials = cases.weights_type == "precision" and family.takes_precisions(targets, cases.weights)
-    if not family.is_scattered(targets) or (family == BINOMIAL and not trials):
+    shares = family.probability and not family.least_squares
+    if not family.is_scattered(targets) or (shares and not _has_trials(family, targets, cases)):
         raise PynnetError(
             f"{predictor.response.name} is fitted as classes, so has no prediction interval. "
             'interval="confidence" gives an interval for its probability.'
         )
-    if type == "link" and not family.identity:
-        raise PynnetError('A prediction interval is for the response. Leave out type="link".')
+    if type in family.further_means or (type == "link" and not family.identity):
+        raise PynnetError(f'A prediction interval is for the response. Leave out type="{type}".')

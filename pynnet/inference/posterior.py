@@ -65,19 +65,19 @@ class Drawn(Uncertainty):
         limits are those of the mixture of these. Other responses add their own noise afterwards.
         """
         predictor, family = self.predictor, self.predictor.family
-        result = np.empty((3, len(inputs), 1))
+        estimate, scale = predictor.outputs(inputs, groups=self.groups), family.scale
+        result = np.stack([estimate] * 3)
         for rows, block, groups in predictor.blocks(inputs, self.groups):
-            links, variance = (
-                predictor.draws(block, True, groups),
-                predictor.unknown_sd(groups) ** 2,
-            )
+            links, sd = predictor.draws(block, True, groups), predictor.unknown_sd(groups)
+            if scale is not family:
+                links = scale.link(family.expected(family.mean(links)))
             if family.identity:
-                variance = variance + predictor.variances(block, links, precisions[rows, None])
-            ends = _mixture_quantiles(links, np.sqrt(variance + 1e-300), level)
-            result[:, rows] = family.mean(np.stack([links.mean(axis=0), *ends]))
+                sd = np.sqrt(sd**2 + predictor.variances(block, links, precisions[rows, None]))
+            ends = _mixture_quantiles(links, sd + 1e-150, level)
+            result[:, rows, :1] = scale.mean(np.stack([links.mean(axis=0), *ends]))
         if not family.identity:
             result = self._noise.widened(result, level, precisions)
-            result[0] = family.clip(predictor.outputs(inputs, groups=self.groups))
+            result[0] = family.clip(family.expected(estimate))
         result[:, ~inputs.complete] = np.nan
         return result
 
@@ -85,7 +85,7 @@ class Drawn(Uncertainty):
     def _noise(self) -> Noise:
         predictor, (a, b) = self.predictor, self.predictor.overdispersion
         dispersion = predictor.dispersions.mean() if predictor.family.free_dispersion else 1 + a
-        return Noise(predictor.family, np.array([dispersion]), np.inf, b)
+        return Noise(predictor.family, np.array([dispersion]), np.inf, growth=b)
 
 
 def _mixture_quantiles(means: Floats, sd: Floats, level: float) -> Iterator[Floats]:

@@ -120,10 +120,10 @@ def _variance(
         # The scores' own scatter is too small where a class is rare, so the model's counts.
         return cases.unit * at_least_identity(cases.meat(scores) / cases.unit)
     if network.family.logarithmic and not network.family.free_dispersion:  # or a count is
-        unit = cases.unit if cases.weights_type == "sampling" else 1.0
+        unit = cases.mean_multiplier
         return unit * at_least_identity(cases.meat(scores) / unit)
     as_lm = network.family.identity and network.outputs == 1 and cases.groups is None
-    if as_lm and cases.weights_type == "precision":
+    if as_lm and cases.are_precisions:
         return identity * squares[0] / (2 * cases.n)
     return cases.meat(scores)
 

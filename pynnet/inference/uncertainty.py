@@ -138,7 +138,7 @@ class Resampled(Uncertainty):
 
     def block_limits(self, inputs: Inputs, level: float, link: bool) -> Floats:
         """Return `limits` for each of a few rows."""
-        if link or self.predictor.family.joint:
+        if link or self.predictor.family.scale is not self.predictor.family:
             return super().block_limits(inputs, level, link)
         return self._limits_from_links(inputs, level)
 

@@ -152,7 +152,11 @@ class Bootstrap(Result):
 
     def _noise(self) -> Noise:
         known = np.isfinite(self.fit.edf)
-        return self.fit._noise() if known else Noise(self.fit.family, self._held_out_error, np.inf)
+        return (
+            self.fit._noise()
+            if known
+            else self.fit._noise()._replace(dispersion=self._held_out_error, df=np.inf)
+        )
 
     @cached_property
     def _uncertainty(self) -> Resampled:

@@ -18,6 +18,7 @@ from pynnet.data.cases import Cases
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.families.scorer import targets_of
+from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import Uncertainty, summed, t_quantile
 from pynnet.models.fit import Fit
 from pynnet.network.evaluate import hidden_outputs
@@ -102,13 +103,14 @@ class Debiaser:
     @cached_property
     def _cases(self) -> Cases:
         """An estimate needs no `weights_type`, and without one there are no limits."""
-        return replace(self.sample.cases, weights_type=self.sample.weights_type or "sampling")
+        return self.sample.cases.or_sampling()
 
     @cached_property
     def _targets(self) -> Floats:
         targets = targets_of(self.sample.y, len(self.fit.output_names))
-        if not self.fit.family.joint:
-            return targets
+        if not self.fit.family.joint:  # further means have no residuals
+            observed = self.fit.family.observed(targets)
+            return np.hstack([observed, self._fitted[:, observed.shape[1] :]])
         totals = targets.sum(axis=1, keepdims=True)  # shares of a row need not add up to 1
         return np.where(totals > 0, targets / np.where(totals > 0, totals, 1.0), self._fitted)
 
@@ -134,19 +136,16 @@ class Debiaser:
         cases, fitted = self._cases, self._fitted
         if self.fit.lev is not None:
             return np.sqrt(fitted * (1 - fitted))
-        shape = self.fit.family.variance(fitted) + 1e-300
-        variance = shape * np.average((self._targets - fitted) ** 2 / shape, 0, cases.weights)
-        if cases.weights_type == "precision":
-            variance = variance * cases.unit / np.where(cases.weights, cases.weights, 1.0)[:, None]
-        return np.sqrt(variance)
+        noise = Noise.of(self.fit.family, fitted, self.sample.y, cases, 0.0)
+        variance = noise.variance(fitted, np.where(cases.weights, cases.precisions, 1.0)[:, None])
+        return np.sqrt(np.broadcast_to(variance, fitted.shape))
 
     @cached_property
     def _working(self) -> Floats:
         """Each case's weight in the regression. Under a log link, regressors grow with the mean."""
         if not self.fit.family.logarithmic:
             return np.ones(len(self.sample))
-        mean = self._fitted[:, 0]
-        inverse = 1 / self.fit.family.variance(mean)
+        mean, inverse = self._fitted[:, 0], 1 / self.fit.family.variance(self._fitted)[:, 0]
         return inverse / np.average(inverse * mean**2, weights=self.sample.weights)
 
     @cached_property
@@ -233,7 +232,7 @@ class Debiaser:
             curves, factors = self._parts(block)
             if all(self.crossed):
                 curves = np.hstack([curves, self._products(block)])
-            size = self._predictor.outputs(block) if self.fit.family.logarithmic else 1.0
+            size = self._predictor.outputs(block)[:, :1] if self.fit.family.logarithmic else 1.0
             yield rows, curves * size, factors * size, block.x - self._moments[0]
 
     def _blocks(self) -> Iterator[tuple[slice, Floats]]:

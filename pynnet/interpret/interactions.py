@@ -143,9 +143,7 @@ def _strengths(fit: Fit, rows: Rows, pairs: list[Pair]) -> Floats:
     def links(*swapped: str) -> Floats:
         inputs = base.changed({name: swaps[name] for name in swapped}).inputs()
         values = fit.predictor.outputs(replace(inputs, offset=None), link=True)
-        if fit.family.joint and values.shape[1] > 1:  # only differences between classes matter
-            values = values - values.mean(axis=1, keepdims=True)
-        return np.where(inputs.complete[:, None], values, np.nan)
+        return np.where(inputs.complete[:, None], fit.family.identified(values), np.nan)
 
     plain, alone = links(), {name: links(name) for name in names}
     variance: Any = np.maximum(np.nanvar(plain, axis=0), 1e-300)

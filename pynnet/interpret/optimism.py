@@ -45,13 +45,13 @@ def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
 
 def held_out_error(fit: Fit, refits: Refits) -> Floats:
     """Return each response's dispersion on the cases that the resamples left out."""
-    squares, total = np.zeros(len(fit.output_names)), 0.0
+    squares, total = np.zeros(fit.targets.shape[1]), 0.0
     for weights, outputs in refits:
         left_out = np.maximum(fit.sample.weights - weights, 0.0)
         # A refit whose mean is near 0 would otherwise decide the whole sum.
         variance = np.maximum(fit.family.variance(outputs), fit.family.variance(fit.fitted))
-        gaps = (fit.targets - outputs) ** 2 / np.maximum(variance, 1e-300)
+        gaps = fit.family.residuals(outputs, fit.targets) ** 2 / np.maximum(variance, 1e-300)
         squares += np.einsum("dr,drk->k", left_out, gaps)
         total += left_out.sum()
     cases = fit.sample.cases
-    return squares / total * (cases.unit if cases.weights_type == "precision" else 1.0)
+    return squares / total * cases.mean_precision

@@ -180,7 +180,11 @@ def weighted_quantiles(values: Floats, weights: Floats, shares: Floats) -> Float
 
 def shown_outputs(fit: Fit) -> slice:
     """Choose the outputs to report: of two classes, the first only mirrors the second."""
-    return slice(-1, None) if len(fit.lev or ()) == 2 else slice(None)
+    return (
+        slice(-1, None)
+        if len(fit.lev or ()) == 2
+        else slice(fit.family.count_targets(len(fit.output_names)))
+    )
 
 
 def output_label(fit: Fit) -> str:

@@ -65,7 +65,7 @@ def _dispersion_text(fit: Fit) -> str:
         return text
     text += ": overdispersed. Intervals and tests allow for that, and AIC does not."
     counts = fit.family == POISSON and is_whole(fit.targets) and fit.targets.max() > 1
-    if counts and fit.sample.weights_type != "precision":
+    if counts and not fit.sample.cases.are_precisions:
         text += ' family="negative_binomial" models it.'
     return text
 

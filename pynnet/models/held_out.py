@@ -45,7 +45,7 @@ def with_densities(fit: Fit, means: Floats, y: Floats, precisions: Floats) -> Fl
     """Put beside each predicted mean the log density of the response that was observed."""
     with np.errstate(all="ignore"):  # incomplete rows are NaN
         densities = fit._log_densities(means, y, np.where(precisions > 0, precisions, 1.0))
-    return np.column_stack([means, densities])
+    return np.column_stack([fit.family.expected(means), densities])
 
 
 def tally_folds(

@@ -88,7 +88,7 @@ class Network:
         response's units, and so goes free, as do the extras.
         """
         decayed = np.arange(self.size) < self.size - self.extras
-        decayed[self.layers[-1].start] = self.family.in_r
+        decayed[self.biases[-self.outputs :]] = self.family.in_r
         return decayed
 
     @cached_property

@@ -24,7 +24,7 @@ def null_search(
     family: Family, targets: Floats, offsets: Floats | None, weights: Floats, held: bool = False
 ) -> tuple[Network, Data, Floats]:
     """Fit a network with no inputs. If `held`, the extras stay at the family's own values."""
-    network = Network.giving(targets.shape[1], family, 0, hidden=())
+    network = Network.giving(targets.shape[1] + len(family.further_means), family, 0, hidden=())
     data = make_data(np.empty((len(targets), 0)), targets, offsets)
     units, free = Preconditioner.of(network, data, weights), np.ones(network.size, bool)
     start = units.null_wts.copy()

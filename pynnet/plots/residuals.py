@@ -67,15 +67,11 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
 def quantile_residuals(fit: Fit) -> Floats:
     """Return Dunn and Smyth's randomised quantile residuals."""
     family, mean, y = fit.family, fit.fitted, fit.targets
-    if family.joint:
-        high = (mean.cumsum(axis=1) * y).sum(axis=1)
-        low = high - (mean * y).sum(axis=1)
-    else:
-        precisions = np.maximum(fit.sample.cases.precisions, 1e-300)[:, None]
-        variance = (
-            family.variance(mean) / precisions * (fit.dispersion if family.free_dispersion else 1)
-        )
-        low, high = (end[:, 0] for end in family.distribution(mean, variance, precisions).below(y))
+    precisions = np.maximum(fit.sample.cases.precisions, 1e-300)[:, None]
+    variance = (
+        family.variance(mean) / precisions * (fit.dispersion if family.free_dispersion else 1)
+    )
+    low, high = (end[:, 0] for end in family.percentiles(mean, y, variance, precisions))
     return np.asarray(
         ndtri((low + generator(0).random(len(y)) * (high - low)).clip(1e-15, 1 - 1e-15))
     )

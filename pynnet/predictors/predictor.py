@@ -71,6 +71,7 @@ class Predictor(Stored):
     def names(self) -> list[Any]:
         """A label for each output: a response, or the class whose probability it is."""
         names = list(self.design.response.levels or self.design.response.columns)
+        names += self.family.further_means
         return names[-count_outputs(self.design, self.family) :]
 
     @property
@@ -135,8 +136,6 @@ class Parametric(Predictor):
 def output_labels(predictor: Predictor) -> list[str]:
     """Say what each output unit stands for."""
     family, names = predictor.family, predictor.link_names
-    if family.logarithmic:
-        return [f"log mean of {name}" for name in names]
-    if not family.in_r:
-        return [f"latent {name}" for name in names]
-    return [f"P({name})" if predictor.classes else name for name in names]
+    if family.in_r and predictor.classes:
+        return [f"P({name})" for name in names]
+    return family.link_labels(names)

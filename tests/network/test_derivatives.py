@@ -67,7 +67,8 @@ def plain_losses(output, z, t):
     if output == CENSORED:
         return -np.log((t * y).sum(axis=1))
     entropy = special.rel_entr(t, y) + special.rel_entr(1 - t, 1 - y)
-    return [(z - t) ** 2, (y - t) ** 2, entropy, -t * np.log(y)][output.code].sum(axis=1)
+    losses = {GAUSSIAN: (z - t) ** 2, LOGISTIC_SQUARES: (y - t) ** 2, BINOMIAL: entropy}
+    return losses.get(output, -t * np.log(y)).sum(axis=1)
 
 
 def differences(function, wts, step=1e-6):

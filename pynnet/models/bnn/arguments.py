@@ -91,7 +91,7 @@ class BnnArguments(Model):
             cases.counts,
             groups,
             equal or not family.identity,
-            quasi=family == POISSON or (family == BINOMIAL and cases.weights_type == "precision"),
+            quasi=family == POISSON or (family == BINOMIAL and cases.are_precisions),
         )
         kept = 5 * self.chains * (self.draws or 2 * DRAWS) * posterior.size
         check_memory("The draws", kept, "Use fewer draws, inputs or groups.")

@@ -17,7 +17,6 @@ from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary, counted
 from pynnet.errors import PynnetError
-from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL
 from pynnet.inference.noise import Noise, check_predictable
 from pynnet.inference.posterior import Drawn
 from pynnet.inference.uncertainty import Bias, Uncertainty
@@ -134,9 +133,7 @@ class BnnFit(Fit):
     @property
     def dispersion(self) -> float:
         """The median draw of a typical row's variance or dispersion, or of theta."""
-        if self.family == NEGATIVE_BINOMIAL:
-            return float(super().dispersion)
-        return float(np.median(self.predictor.dispersions))
+        return self.family.own_dispersion or float(np.median(self.predictor.dispersions))
 
     @property
     def relevance(self) -> pd.DataFrame:
@@ -275,7 +272,7 @@ class BnnFit(Fit):
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
         weights = precisions(self.sample, newdata, len(inputs))
         limits = drawn.response_limits(inputs, share("level", level), weights)
-        return like(newdata, labelled_limits(self.sample, inputs, limits, self.output_names))
+        return like(newdata, labelled_limits(self.sample, inputs, limits, self.output_names[:1]))
 
     def _delta(self) -> Drawn:
         return Drawn(self.predictor, "" if self.converged else " The chains disagree somewhat.")

@@ -65,7 +65,7 @@ def spread_lines(predictor: PosteriorPredictor, sample: Sample) -> list[str]:
         sd = np.sqrt(np.median(predictor.row_dispersions(sample.inputs.take(rows)), axis=0))
         low, middle, high = np.quantile(sd, [0.05, 0.5, 0.95])
         varies = f", and from {low:.3g} to {high:.3g} over nine rows in ten" * bool(high > low)
-        unit = " at a weight of 1" * (sample.weights_type == "precision")
+        unit = " at a weight of 1" * (sample.cases.are_precisions)
         lines.append(f"Residual sd {middle:.3g}{unit}{varies}")
     elif predictor.family.free_dispersion:
         lines.append(f"Dispersion {np.median(predictor.dispersions):.4g}")

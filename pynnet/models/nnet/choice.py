@@ -36,8 +36,10 @@ _MOST_TOLL = 0.006  # the share of the loss that a step must gain: a parameter's
 
 def _unit_cost(sample: Sample, units: Preconditioner) -> float:
     """Return the size of one case's loss, against which a decay for z-scores is set."""
-    squared = units.network.family.least_squares or units.network.family.logarithmic
-    return sample.cases.unit * (units.null_loss / units.network.outputs if squared else 0.5)
+    family = units.network.family
+    if family.probability and not family.least_squares:  # a log loss has no units
+        return sample.cases.unit * 0.5
+    return sample.cases.unit * (units.null_loss / family.count_targets(units.network.means))
 
 
 def choose_decay(
@@ -141,7 +143,7 @@ def _shares(sample: Sample, scaling: Scaling | None, units: Preconditioner) -> F
     spread = np.where(discrete, reach, units.source_spread[network.from_inputs[0]])
     shares[network.from_inputs] = np.where(spread > 0, spread, 1.0) ** 2
     shares[network.biases] = shares[network.size - network.extras :] = 0.0
-    if network.family.identity or network.family.logarithmic:
+    if not network.family.probability:
         shares /= units.target_spread**2
     return shares * _unit_cost(sample, units)
 

@@ -57,7 +57,7 @@ def _in_standard_coordinates(minimum: Minimum, groups: Ints | None) -> tuple[Flo
     scores = row_scores(network, fit.wts, training_data(network, cases, fit.scaling))
     filling = cases.cases.meat(scores)
     gradient = loss_and_gradient(network, fit.wts, minimum.data, fit.sample.weights)[1]
-    as_lm = cases.weights_type == "precision" and groups is None and fit.family.identity
+    as_lm = cases.cases.are_precisions and groups is None and fit.family.identity
     with single_blas_thread:
         root = inverse_root((minimum.information + minimum.prior) * np.outer(free, free))
         curvature = root.T @ (minimum.hessian + minimum.prior - np.diag(2 * decay)) @ root

@@ -102,21 +102,14 @@ class Minimum(Stored):
 
         Several responses have a variance each, and `pick` chooses among them.
         """
-        fit, sample = self.fit, self.fit.sample
-        squares = np.einsum("i,ik->k", sample.weights, (fit.targets - fit.fitted) ** 2)
-        if fit.family.least_squares:
-            squares /= 1.0 if fit.scaling is None else fit.scaling.y_scale**2
-            return float(2 * pick(squares) / max(sample.cases.n - self.edf / len(squares), 1.0))
-        cases = sample.cases
-        if not fit._is_scattered or (fit.family.extras.size and not fit.network.hidden):
+        fit, cases = self.fit, self.fit.sample.cases
+        exact = fit.family.extras.size and not fit.network.hidden  # as in glm.nb
+        if not fit.family.least_squares and (exact or not fit._is_scattered):
             return cases.unit
-        df = max(cases.n - self.edf, 1.0)
-        noise = Noise.of(fit.family, fit.fitted, fit.targets, cases, df).dispersion
-        unit = 1.0 if cases.weights_type == "precision" else cases.unit
-        counts = not fit.family.free_dispersion and (
-            fit.family.logarithmic or (fit.has_likelihood and not cases.repeats_rows)
-        )
-        return float(unit * max(pick(noise), 1.0 if counts else 0.0))
+        factor = Noise.of(fit.family, fit.fitted, fit.targets, cases, self.edf).factor
+        if fit.family.least_squares:  # the loss is twice minus the log-likelihood
+            factor = 2 * factor / (1.0 if fit.scaling is None else fit.scaling.y_scale**2)
+        return float(cases.mean_multiplier * pick(factor))
 
     @property
     def may_run_away(self) -> bool:

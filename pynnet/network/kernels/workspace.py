@@ -20,6 +20,7 @@ lazy from scipy.sparse import csr_array, vstack
 
 from pynnet.arrays import Floats, Ints, frozen
 from pynnet.jit import as_bool, as_int, inner
+from pynnet.network.kernels.losses import loss_code
 from pynnet.network.shape import Network
 from pynnet.simd.lanes import WIDTH, load, prefetch, store
 
@@ -34,7 +35,9 @@ class Layout(NamedTuple):
     embeddings: Ints  # a row each: unit line, units, first weight
     inputs: int
     activation: int
-    family: int
+    loss: int
+    least_squares: bool
+    censored: bool
     exact: bool
     n_outputs: int
     outputs: int
@@ -47,7 +50,7 @@ class Layout(NamedTuple):
     extras: int  # how many the family has
     first_extra: int  # among the weights
     extra_deltas: int
-    extra_scratch: int  # three lines
+    extra_scratch: int
 
 
 class Data(NamedTuple):
@@ -113,15 +116,17 @@ def layout_of(network: Network) -> Layout:
         tables.append([embedded if table.dim else layers[0][2], place.fan_in, place.start])
         embedded += table.dim or 0
     outputs, k = layers[-1][2], network.outputs
-    offsets = outputs + k + network.means
+    offsets = outputs + k + network.family.count_targets(network.means)
     extra_deltas = offsets + k + 2
-    deltas = extra_deltas + network.extras + 3 * (not network.family.in_r)
+    deltas = extra_deltas + network.extras + network.family.scratch_lines
     return Layout(
         layers=frozen(layers, np.int64),
         embeddings=frozen(np.reshape(tables, (-1, 3)), np.int64),
         inputs=network.inputs,
         activation=int(network.activation),
-        family=network.family.code,
+        loss=loss_code(network.family),
+        least_squares=network.family.least_squares,
+        censored=network.family.censored,
         exact=network.exact,
         n_outputs=k,
         outputs=outputs,
