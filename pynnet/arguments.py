@@ -58,6 +58,16 @@ def abbreviation(name: str, value: Any, allowed: Collection[str]) -> str:
     return found[0] if len(found) == 1 else choice(name, value, allowed)
 
 
+def is_several(value: Any) -> bool:
+    """Tell a collection from one value, such as a number or a text."""
+    return np.iterable(value) and not isinstance(value, str)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return the items of an argument that takes one value or several."""
+    return list(value) if is_several(value) else [value]
+
+
 def check_memory(what: str, numbers: float, remedy: str) -> None:
     """Refuse, before it is allocated, an array of more than `MEMORY_LIMIT` bytes."""
     if 8 * numbers > MEMORY_LIMIT:

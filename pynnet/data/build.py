@@ -22,13 +22,14 @@ from pynnet.data.rows import (
 )
 from pynnet.data.sample import Sample
 from pynnet.data.weights import evident_type
+from pynnet.display import listed
 from pynnet.errors import PynnetError
 from pynnet.formula.names import Names, caller_variables
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import Name, call, names_in
 from pynnet.formula.terms import Formula, expand, has_dot, main_effects
 from pynnet.formula.text import BagTerm, Tokens, sparse_tokens
-from pynnet.tables.checks import check_dotted
+from pynnet.tables.checks import check_dotted, check_labels
 from pynnet.tables.reading import Table, check_rows, has_rows, is_sparse, read_table, unwrapped
 
 
@@ -91,7 +92,8 @@ def make_sample(
 
     extras = {} if weights is None else {"weights": read_weights(weights, table, captured)}
     if groups is not None:
-        codes = pd.factorize(read_labels("groups", groups, table, captured))[0]
+        group_labels = read_labels("groups", groups, table, captured)
+        codes = pd.factorize(group_labels)[0]
         extras["groups"] = np.where(codes < 0, np.nan, codes)
     chosen = None if subset is None else read_subset(subset, table, captured)
     if chosen is not None and not len(chosen):
@@ -108,6 +110,8 @@ def make_sample(
     case_weights = np.ones(len(kept)) if weights is None else extras["weights"][rows]
     if weights is not None:
         check_weights(case_weights, kept)
+    if groups is not None:
+        check_labels(_name(groups, table) or "groups", group_labels[rows])
     _check_varies(coded.design.response, coded.y if weights is None else coded.y[case_weights > 0])
     text, source = first if isinstance(first, str) else None, _name(weights, table)
     if weights is None:
@@ -251,6 +255,12 @@ def _with_sparse_x(coded: Coded, counts: Tokens) -> Coded:
 
 
 def _check_varies(response: Response, y: Any) -> None:
+    if y.shape[1:] > (1,) and np.count_nonzero(filled := y.any(axis=0)) == 1:
+        empty = [name for name, has in zip(response.columns, filled, strict=True) if not has]
+        raise PynnetError(
+            f"In the response {response.name}, {listed(empty, 5)} is 0 in all the rows used, so "
+            "only one outcome occurs. Check subset, weights and missing values."
+        )
     # One row of counts, unlike one number, says something about proportions.
     if (y != y[0]).any() or (len(y) == 1 and y.size > 1):
         return

@@ -13,6 +13,7 @@ from pynnet.display import counted
 from pynnet.errors import PynnetError, warn
 from pynnet.formula.parser import parse
 from pynnet.formula.syntax import names_in
+from pynnet.tables.checks import check_new_labels
 from pynnet.tables.reading import Table, check_rows, is_sparse, read_table
 
 
@@ -50,10 +51,11 @@ def precisions(sample: Sample, newdata: Any, length: int) -> Floats:
     elif not _is_bare(newdata) and _can_weight(sample.weights_name, table := read_table(newdata)):
         weights = read_weights(sample.weights_name, table)
     else:
+        name = sample.weights_name
+        remedy = f"Add {name}" if name else "Fit with a column's name as weights, and add it"
         warn(
             "A new response's variance depends on its precision weight, so these intervals are "
-            f"for a weight of 1. Add {sample.weights_name or 'a named column of weights'} to the "
-            "new data for others."
+            f"for a weight of 1. {remedy} to the new data for others."
         )
         return np.ones(length)
     return np.where(weights > 0, weights, np.nan)
@@ -66,7 +68,11 @@ def known_groups(sample: Sample, labels: pd.Index | None, newdata: Any) -> Ints 
     name = sample.groups_name
     if labels is None or _is_bare(newdata) or not _can_weight(name, table := read_table(newdata)):
         return None
-    return np.asarray(labels.get_indexer(np.asarray(read_labels("groups", name, table))), np.int64)
+    given = np.asarray(read_labels("groups", name, table))
+    places = np.asarray(labels.get_indexer(given), np.int64)
+    if (new := (places < 0) & ~pd.isna(given)).any():
+        check_new_labels(str(name), pd.Index(given[new]).unique(), labels)
+    return places
 
 
 def _is_bare(newdata: Any) -> bool:

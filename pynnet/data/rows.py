@@ -60,7 +60,7 @@ def read_labels(name: str, given: Any, table: Table, captured: Captured = None) 
     """Return a label of any type for each row, from a column, an expression or values."""
     if isinstance(given, str) and given not in table.names:
         value = _computed(given, table, captured)
-        given = value.labels() if isinstance(value, Factor) else numbers(value)
+        given = value.categorical() if isinstance(value, Factor) else numbers(value)
     elif isinstance(given, str):
         given = table.column(given)
     check_rows(name, given, table.length, table.index)

@@ -15,7 +15,8 @@ from pynnet.data.rows import read_labels
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
 from pynnet.formula.terms import update_formula
-from pynnet.tables.reading import Table, read_table
+from pynnet.tables.checks import check_labels
+from pynnet.tables.reading import Table, read_table, unwrapped
 
 ROW_ARGUMENTS = ("weights", "weights_type", "groups", "subset", "na_action", "contrasts")
 _SHARES_EDITS = int(pd.__version__.partition(".")[0]) < 3  # in a shallow copy of a data frame
@@ -107,13 +108,14 @@ class Source:
         if isinstance(labels, str):
             own = Table(tuple(sample.variables), len(sample), sample.variables.get, sample.index)
             table = own if self.data is None else read_table(self.data)
-            values = np.asarray(read_labels(name, labels, table, dict(self.captured)))
+            values = read_labels(name, labels, table, dict(self.captured))
             values = values if self.data is None else values[sample.rows]
-        elif np.ndim(labels) != 1:
+        elif not _is_column(labels):
             raise PynnetError(f"{name} must be a column's name, or one label for each row.")
         else:
-            values = pd.Series(labels).to_numpy()[_matched(name, labels, sample)]
-        codes, distinct = pd.factorize(values, sort=True)
+            values = unwrapped(pd.Series(labels))[_matched(name, labels, sample)]
+        check_labels(labels if isinstance(labels, str) else name, values)
+        codes, distinct = pd.factorize(np.asarray(values), sort=True)
         if codes.min() < 0:
             raise PynnetError(f"{name} is missing for row {sample.index[codes.argmin()]!r}.")
         return codes.astype(np.int64), distinct
@@ -143,9 +145,16 @@ class Source:
         """Return a number of folds, a code for each of these `rows` of the sample, or splits."""
         if hasattr(folds, "get_n_splits"):
             return splits_of(folds, sample)
-        if isinstance(folds, str) or np.ndim(folds):
+        if np.iterable(folds):
             return self.labels("folds", folds, sample)[0][rows]
         return whole_number("folds", folds, 2)
+
+
+def _is_column(labels: Any) -> bool:
+    try:
+        return np.ndim(labels) == 1
+    except ValueError:  # lists of unequal lengths
+        return False
 
 
 def _matched(name: str, labels: Any, sample: Sample) -> Ints:

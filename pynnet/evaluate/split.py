@@ -15,7 +15,8 @@ from pynnet.data.rows import read_labels
 from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError
 from pynnet.rng import RRandom, generator, resolve_seed
-from pynnet.tables.reading import has_rows, read_table
+from pynnet.tables.checks import check_labels
+from pynnet.tables.reading import Table, has_rows, read_table
 
 _MOST_NUMERIC_CLASSES, _QUANTILES = 20, 5
 
@@ -90,11 +91,11 @@ def split(
     size, random = _test_size(test, table.length), generator(seed)
     classes, names = np.zeros(table.length, np.int64), pd.Index(["all"])
     if stratify is not None:
-        classes, names = _strata(pd.Series(read_labels("stratify", stratify, table)))
+        classes, names = _strata(pd.Series(_labels("stratify", stratify, table)))
     if groups is None:
         held, clusters = hold_out_rows(classes, size, random), ""
     else:
-        codes = pd.factorize(read_labels("groups", groups, table))[0]
+        codes = pd.factorize(_labels("groups", groups, table))[0]
         held = hold_out_groups(codes, classes, size, random)
         counts = [np.unique(codes[part]).size for part in (~held, held)]
         clusters = f", from {counts[0]:,} and {counted(counts[1], 'group')}"
@@ -111,6 +112,12 @@ def split(
         f"{(~held).sum():,} training and {counted(int(held.sum()), 'test row')}{clusters}; "
         f"seed {seed}",
     )
+
+
+def _labels(name: str, given: Any, table: Table) -> Any:
+    labels = read_labels(name, given, table)
+    check_labels(given if isinstance(given, str) else name, labels)
+    return labels
 
 
 def _test_size(test: Any, length: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import check_memory, choice, flag, share, whole_number
+from pynnet.arguments import check_memory, choice, flag, is_several, share, whole_number
 from pynnet.arrays import Floats
 from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Result
@@ -211,7 +211,7 @@ def _held(rows: Rows, at: Any) -> dict[str, Value]:
 def _grids(rows: Rows, names: list[str], grid: Any, kind: str, usual: int) -> dict[str, Value]:
     if grid is None or isinstance(grid, Mapping):
         given = {name: grid[name] for name in rows.choose(grid)} if grid else {}
-    elif np.ndim(grid) == 0 or len(names) == 1:
+    elif not is_several(grid) or len(names) == 1:
         given = dict.fromkeys(names, grid)
     else:
         raise PynnetError(f'Say which variable the grid is for: grid={{"{names[0]}": [...]}}.')
@@ -219,7 +219,7 @@ def _grids(rows: Rows, names: list[str], grid: Any, kind: str, usual: int) -> di
 
 
 def _grid(rows: Rows, name: str, given: Any, kind: str) -> Value:
-    if np.ndim(given) > 0 or (isinstance(given, str) and rows.is_discrete(name)):
+    if is_several(given) or (isinstance(given, str) and rows.is_discrete(name)):
         values = rows.value_of(name, given)
         if rows.is_discrete(name):
             return values[np.sort(np.unique(as_factor(values).codes, return_index=True)[1])]

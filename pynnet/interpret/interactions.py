@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import whole_number
+from pynnet.arguments import as_list, whole_number
 from pynnet.arrays import Floats
 from pynnet.data.targets import as_cases
 from pynnet.display import Part, Result
@@ -115,8 +115,9 @@ def interactions(fit: Any, pairs: Any = None, n_jobs: int | None = None) -> Inte
 
 
 def _read_pairs(pairs: Any, rows: Rows, names: list[str]) -> list[Pair]:
-    single = isinstance(pairs, str) or (isinstance(pairs, tuple) and all(p in names for p in pairs))
-    found = [p.split(":") if isinstance(p, str) else p for p in ([pairs] if single else pairs)]
+    single = isinstance(pairs, tuple) and all(p in names for p in pairs)
+    given = [pairs] if single else as_list(pairs)
+    found = [p.split(":") if isinstance(p, str) else as_list(p) for p in given]
     checked = [rows.choose([str(name).strip() for name in pair]) for pair in found]
     if not checked or any(len(pair) != 2 or not set(pair) <= set(names) for pair in checked):
         raise PynnetError('Each of pairs is two variables of the terms, as "a:b" or ("a", "b").')

@@ -13,15 +13,15 @@ lazy from scipy.special import stdtr
 lazy from scipy.stats import studentized_range
 lazy from statsmodels.stats.multitest import multipletests
 
-from pynnet.arguments import choice, flag, share
+from pynnet.arguments import as_list, choice, flag, share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.targets import split_counts
-from pynnet.display import LINE_WIDTH, Part, Result
+from pynnet.display import LINE_WIDTH, Part, Result, listed
 from pynnet.errors import PynnetError
 from pynnet.inference.uncertainty import Uncertainty, t_quantile
 from pynnet.interpret.contrasts import CONTRASTS, Average, Averager
 from pynnet.interpret.debiasing import Debiaser
-from pynnet.interpret.variables import Rows, output_label, shown_outputs
+from pynnet.interpret.variables import Rows, as_values, output_label, shown_outputs
 from pynnet.models.fit import Fit, subject_of
 from pynnet.plots.estimates import draw_estimates
 from pynnet.tables.values import level_text
@@ -117,7 +117,7 @@ def slopes(
     """
     (fit, known), level = subject_of(fit), share("level", level)
     choice("contrast", contrast, CONTRASTS)
-    method = adjust and choice("adjust", adjust, _ADJUSTMENTS)
+    method = None if adjust is None else choice("adjust", adjust, _ADJUSTMENTS)
     if method == "tukey" and contrast != "pairwise":
         raise PynnetError(
             'adjust="tukey" is for all pairs. Add contrast="pairwise", or use "holm".'
@@ -132,8 +132,9 @@ def slopes(
     # Censored rows have no residuals that could show what was shrunk away.
     corrected = flag("debias", debias) and fit._bias().shrunk and not fit.family.censored
     debiaser = Debiaser(fit, cases) if corrected else None
-    parts = list(_subgroups(fit, rows, origin[cases.weights > 0], by, at))
-    given = [*([by] if isinstance(by, str) else by if by is not None else ()), *(at or ())]
+    groups = _column_names(by)
+    parts = list(_subgroups(fit, rows, origin[cases.weights > 0], groups, at))
+    given = [*groups, *(at or ())]
     labels, estimates = [], []
     for some in [[name] for name in names] if given else [names]:
         averager, averages = (
@@ -155,23 +156,28 @@ def slopes(
     return Slopes(table.drop(columns=""), output_label(fit), " ".join(notes), tuple(parts[0][0]))
 
 
+def _column_names(by: Any) -> list[str]:
+    names = [] if by is None else as_list(by)
+    for name in names:
+        if not isinstance(name, str):
+            raise PynnetError(f'by takes the names of columns, as in by="sex", not {name!r}.')
+    return list(dict.fromkeys(names))
+
+
 def _subgroups(
-    fit: Fit, rows: Rows, origin: Ints, by: Any, at: Any
+    fit: Fit, rows: Rows, origin: Ints, groups: list[str], at: Any
 ) -> Iterator[tuple[dict[str, Any], Rows]]:
     """Yield the rows of each subgroup, at each combination of values, with their description."""
     if not isinstance(at, Mapping | None):
         raise PynnetError(f'at must be a dict, as in at={{"temp": [60, 80]}}, not {at!r}.')
-    groups = [] if by is None else [by] if isinstance(by, str) else list(by)
-    if not all(isinstance(name, str) for name in groups) or set(groups) & set(at or ()):
-        raise PynnetError("by takes the names of columns, and none that is in at.")
+    if both := set(groups) & set(at or ()):
+        raise PynnetError(f"{listed(sorted(both))} cannot be in both by and at.")
     found = [fit.source.labels("by", name, fit.sample) for name in groups]
     codes = np.array([own[origin] for own, _ in found], np.int64).reshape(len(found), len(rows))
     cells, cell_of = np.unique(codes.T, axis=0, return_inverse=True)
     if len(cells) > _MOST_GROUPS:
         raise PynnetError(f"by makes {len(cells):,} subgroups. Use at=, or cut() it into a few.")
-    held = {name: [v] if np.ndim(v) == 0 else list(v) for name, v in (at or {}).items()}
-    if held:
-        rows.choose(held)
+    held = {name: as_values(name, at[name]) for name in rows.choose(at)} if at else {}
     for (k, cell), values in product(enumerate(cells), product(*held.values())):
         where = {name: own[code] for name, (_, own), code in zip(groups, found, cell, strict=True)}
         given = dict(zip(held, values, strict=True))

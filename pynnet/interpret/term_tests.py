@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pynnet.arguments import as_list
 from pynnet.arrays import Bools
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases
@@ -107,9 +108,9 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
 
 
 def _asked(questions: dict[str, Question], terms: Any) -> dict[str, Question]:
-    labels = questions if terms is None else [terms] if isinstance(terms, str) else list(terms)
+    labels = questions if terms is None else as_list(terms)
     for label in labels:
-        if label not in questions:
+        if not isinstance(label, str) or label not in questions:
             within = [name for name, question in questions.items() if label in question.own]
             if within:
                 raise PynnetError(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pynnet.arguments import as_list
 from pynnet.arrays import Floats, Ints
 from pynnet.data.design import Design
 from pynnet.data.inputs import Inputs
@@ -117,9 +118,7 @@ class Rows:
 
     def value_of(self, name: str, given: Any) -> Value:
         """Read the user's values for a variable, and refuse those that it cannot take."""
-        column = [given] if np.ndim(given) == 0 else list(given)
-        if not column:
-            raise PynnetError(f"No values were given for {name}.")
+        column = as_values(name, given)
         table = read_table({name: objects(column).tolist()}, name)
         value = conformed(table, [name], self.design.prototypes)[name]
         if self.is_discrete(name):
@@ -152,7 +151,7 @@ class Rows:
             raise PynnetError("This fit has no numeric or factor variable that could be varied.")
         if wanted is None:
             return usable
-        names = [wanted] if isinstance(wanted, str) or not np.iterable(wanted) else list(wanted)
+        names = as_list(wanted)
         if not names:
             raise PynnetError("variables is empty. Leave it out to use them all.")
         for name in names:
@@ -164,6 +163,14 @@ class Rows:
             if name not in usable:
                 raise PynnetError(f"{name} is a text or a matrix, so it has no range to vary over.")
         return list(dict.fromkeys(names))
+
+
+def as_values(name: str, given: Any) -> list[Any]:
+    """Return the one or more values that a user gave for a variable."""
+    values = as_list(given)
+    if not values:
+        raise PynnetError(f"No values were given for {name}.")
+    return values
 
 
 def shown(value: Value) -> Any:

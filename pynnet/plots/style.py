@@ -34,7 +34,9 @@ def panels(
 ) -> list[Any]:
     """Return `count` axes: the caller's, or a new grid in which each has about this `size`."""
     if ax is not None:
-        axes = list(np.ravel(ax))
+        axes = list(np.ravel(np.asarray(ax, object)))
+        if not all(hasattr(each, "plot") and hasattr(each, "figure") for each in axes):
+            raise PynnetError(f"ax must be matplotlib Axes, not {type(ax).__name__}.")
         if len(axes) < count:
             raise PynnetError(f"This picture has {count} panels, but ax has {len(axes)}.")
         return axes[:count]

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from pynnet.arguments import whole_number
+from pynnet.arguments import as_list, whole_number
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
 from pynnet.models.fit import as_fit
@@ -44,8 +44,8 @@ def plot_weights(
     weights, names = _first_layer(fit)
     if not names:
         raise PynnetError("This network has no inputs to draw.")
-    every = range(min(len(weights), _MOST_TILES) if shape else len(weights))
-    chosen = [whole_number("each of units", unit) for unit in (every if units is None else units)]
+    every = range(len(weights) if shape is None else min(len(weights), _MOST_TILES))
+    chosen = [whole_number("each of units", k) for k in as_list(every if units is None else units)]
     if not chosen or max(chosen) >= len(weights):
         raise PynnetError(f"units must be among 0 to {len(weights) - 1}, not {units!r}.")
     weights, letter = weights[chosen], "h" if fit.network.hidden else "o"
@@ -55,11 +55,12 @@ def plot_weights(
         axes = panels(ax, size=(8.0, 3.8 + 0.07 * min(max(len(str(n)) for n in names), 60)))
         image = _draw_matrix(axes[0], weights, labels, names, bool(fit.network.embeddings), look)
     else:
-        if len(shape) != 2 or shape[0] * shape[1] != len(names):
+        sides = [whole_number("each side of shape", side, 1) for side in as_list(shape)]
+        if len(sides) != 2 or sides[0] * sides[1] != len(names):
             raise PynnetError(f"shape={shape!r} does not hold this fit's {len(names):,} inputs.")
         axes = panels(ax, len(chosen), (1.5, 1.5))
         for panel, unit, label in zip(axes, weights, labels, strict=True):
-            image = panel.imshow(unit.reshape(shape), **look)
+            image = panel.imshow(unit.reshape(sides), **look)
             panel.set_title(label, fontsize="small")
             panel.set_axis_off()
     axes[0].figure.colorbar(image, ax=axes, label="Weight", shrink=0.8)

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from dateutil.parser import parse
 
 from pynnet.errors import PynnetError, suggestion
@@ -124,20 +126,20 @@ def _is_date(text: str) -> bool:
     return one == other and f"{one:%y}" in text and not _NUMBER.fullmatch(text.strip())
 
 
-def _check_spelling(name: str, factor: Factor) -> None:
+def _check_spelling(name: str, levels: Iterable[Any], if_meant: str) -> None:
     """Refuse levels that are one label typed in two ways, or a missing value read as a label."""
     seen: dict[str, Any] = {}
-    for level in factor.used():
+    for level in levels:
         key = _spelling(str(level))
         if str(level).strip() == "NA":
             raise PynnetError(
                 f"{name} has the level {level!r}. If that marks a missing value, read it as one: "
-                f"na_values in pandas, null_values in polars. {_if_meant(name)}"
+                f"na_values in pandas, null_values in polars. {if_meant}"
             )
         if (other := seen.setdefault(key, level)) is not level:
             raise PynnetError(
                 f"{name} has the levels {other!r} and {level!r}, which look the same. Make them "
-                f"one, as with .replace({level!r}, {other!r}). {_if_meant(name)}"
+                f"one, as with .replace({level!r}, {other!r}). {if_meant}"
             )
 
 
@@ -164,7 +166,33 @@ def check_factor(name: str, factor: Factor, grouped: bool = False) -> None:
     if not grouped:
         _check_identifier(name, factor)
     if factor.kind == "text":
-        _check_spelling(name, factor)
+        _check_spelling(name, factor.used(), _if_meant(name))
+
+
+def check_labels(name: str, labels: Any) -> None:
+    """Refuse labels of groups, strata or folds that a predictor's spelling would not pass."""
+    if labels.dtype.kind in "OUT" and not isinstance(labels, pd.Categorical):
+        texts = sorted(str(label) for label in pd.unique(labels) if isinstance(label, str))
+        _check_spelling(name, texts, "If the labels are right, make them a pandas Categorical.")
+
+
+def check_new_labels(name: str, new: Iterable[Any], known: Iterable[Any]) -> None:
+    """Refuse a new label that is a known one in another type or spelling, as "3" is for 3."""
+    by_look = {_look(label): label for label in known}
+    for label in new:
+        other = by_look.get(_look(label))
+        # As texts, "1.1" and "1.10" are different labels.
+        texts = isinstance(label, str) and isinstance(other, str)
+        if other is not None and not (texts and _spelling(label) != _spelling(str(other))):
+            raise PynnetError(
+                f"{name} has the label {label!r} in the new data, and had {other!r} when the model "
+                "was fitted. Give it the same type and spelling, or a new group a label of its own."
+            )
+
+
+def _look(label: Any) -> Decimal | str:
+    text = _spelling(str(label))
+    return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) and "e" not in text.lower() else text
 
 
 def check_classes(name: str, factor: Factor) -> None:
