@@ -21,8 +21,9 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
     A quantity gets three panels: residuals against fitted values, a normal quantile plot, and
     the residuals' size against fitted values. So do counts, amounts, proportions with trials and
     ordered classes, with randomised quantile residuals, which are normal if the family is right.
-    Each class of a classifier gets one: mean
-    residuals in bins of fitted probability, with the range that holds 95% of them by chance.
+    Where the model's sd differs between rows, in a `bnn` or by precision weights, each residual is
+    divided by its own. Each class of a classifier gets one panel: mean residuals in bins of fitted
+    probability, with the range that holds 95% of them by chance.
 
     Parameters
     ----------
@@ -42,7 +43,7 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
         fit.family == BINOMIAL and fit.sample.weights_type == "precision" and fit.has_likelihood
     ):
         axes, name = panels(ax, 3, (3.5, 3.1)), fit.predictor.link_names[0]
-        links = fit.predictor.outputs(fit.sample.inputs, link=True)[used, 0]
+        links = fit._outputs(fit.sample.inputs, None, True)[used, 0]
         _three(axes, links, quantile_residuals(fit)[used], weights, f"link for {name}", scale=1.0)
         axes[0].set_ylabel("Quantile residual")
         return drawn_on(axes)
@@ -59,9 +60,23 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
             _binned(axes[k], fitted[:, k], targets[:, k], weights, squares, name)
         return drawn_on(axes)
     axes = panels(ax, 3 * len(names), (3.5, 3.1), columns=3)
+    residuals, sd = targets - fitted, _row_sds(fit)[used]
+    if unequal := np.ptp(sd) > 0:
+        weights, residuals = weights / fit.sample.cases.precisions[used], residuals / sd[:, None]
+        residuals /= np.sqrt(np.average(residuals**2, 0, weights)) + 1e-300
     for k, name in enumerate(names):
-        _three(axes[3 * k : 3 * k + 3], fitted[:, k], targets[:, k] - fitted[:, k], weights, name)
+        _three(axes[3 * k : 3 * k + 3], fitted[:, k], residuals[:, k], weights, name)
+        if unequal:
+            axes[3 * k].set_ylabel("Residual over its row's sd")
     return drawn_on(axes)
+
+
+def _row_sds(fit: Fit) -> Floats:
+    """Return the sd that the model gives each row's response, up to a common factor."""
+    inputs, starts = fit.sample.inputs, range(0, len(fit.sample), _MOST_POINTS)
+    draws = (fit.predictor.row_dispersions(inputs.take(slice(k, k + _MOST_POINTS))) for k in starts)
+    variances = np.concatenate([np.median(block[..., 0], axis=0) for block in draws])
+    return np.asarray(np.sqrt(variances) / np.sqrt(fit.sample.cases.precisions.clip(1e-300)))
 
 
 def quantile_residuals(fit: Fit) -> Floats:

@@ -45,6 +45,10 @@ class Predictor(Stored):
         """Return rows by output units, in the data's units; `link` skips the units' function."""
         raise NotImplementedError
 
+    def row_dispersions(self, inputs: Inputs) -> Floats:
+        """Return the rows' dispersions, up to a common factor: draws by rows by one."""
+        return np.ones((1, len(inputs), 1))
+
     def varying(self, inputs: Inputs) -> Callable[[Ints, Floats], Floats]:
         """Return what gives the `outputs` of these rows, with other values in some columns."""
 

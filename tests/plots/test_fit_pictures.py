@@ -4,6 +4,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
 
@@ -27,6 +28,13 @@ def test_effects_are_drawn_from_their_table_and_change_no_settings(fit):
     assert dict(matplotlib.rcParams) == before
     with pytest.raises(pn.PynnetError, match="2 panels"):
         result.plot(given[0])
+
+
+def test_precision_weights_scale_the_residuals_as_in_weighted_least_squares(ozone):
+    fit = pn.linear("O3 ~ temp", ozone, weights="ibh", weights_type="precision")
+    pearson = np.sort(smf.wls("O3 ~ temp", ozone, weights=ozone.ibh).fit().wresid)
+    drawn = pn.plot_residuals(fit)[0].collections[0].get_offsets()[:, 1]
+    assert_allclose(drawn, pearson / np.sqrt(np.mean(pearson**2)), atol=1e-8)
 
 
 def test_surfaces_suit_their_variables(fit, penguins):
