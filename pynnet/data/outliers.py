@@ -11,15 +11,15 @@ _GAP = 3.0
 def gross_outliers(columns: Floats, weights: Floats) -> dict[int, Bools]:
     """Mark the outlying rows of each input that has any. `columns` is inputs by rows.
 
-    An input's bulk holds at least its central 80% of rows and its central half of distinct values.
+    An input's bulk holds at least its central 60% of rows and its central half of distinct values.
     It ends at the first gap that is more than `_GAP` times as wide as the bulk so far. Skewed
     and few-valued inputs have no such gap.
     """
     used, found = slice(None) if weights.all() else weights > 0, {}
     for j, column in enumerate(columns):
         ordered = np.sort(column[used])
-        gaps, tenth = ordered[1:] - ordered[:-1], len(ordered) // 10
-        low, high = ordered[tenth], ordered[-1 - tenth]
+        gaps, fifth = ordered[1:] - ordered[:-1], len(ordered) // 5
+        low, high = ordered[fifth], ordered[-1 - fifth]
         if gaps.max(initial=0.0) <= _GAP * (high - low):
             continue
         distinct = ordered[np.append(True, gaps > 0)]

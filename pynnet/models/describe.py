@@ -6,8 +6,9 @@ from contextlib import suppress
 import numpy as np
 lazy from scipy.special import chdtrc
 
+from pynnet.data.outliers import gross_outliers
 from pynnet.data.sample import Sample
-from pynnet.display import LINE_WIDTH, counted, r_number
+from pynnet.display import LINE_WIDTH, counted, listed, r_number
 from pynnet.errors import PynnetError
 from pynnet.families.poisson import POISSON
 from pynnet.models.fit import Fit
@@ -28,10 +29,30 @@ def rows_text(sample: Sample) -> str:
     return text
 
 
+def outliers_text(sample: Sample) -> str:
+    """Name the inputs that have gross outliers, each with its furthest value."""
+    x, found = sample.inputs.x, []
+    for j, outlying in gross_outliers(x.T, sample.weights).items():
+        rest = x[~outlying & (sample.weights > 0), j]
+        row = int((np.abs(x[:, j] - rest.mean()) * outlying).argmax())
+        others = (
+            f", with {counted(n, 'more row')} far out" if (n := int(outlying.sum()) - 1) else ""
+        )
+        found.append(
+            f"{sample.design.columns[j]} is {x[row, j]:.7g} in row {sample.index[row]}{others}, "
+            f"while the rest lie from {rest.min():.4g} to {rest.max():.4g}"
+        )
+    if not found:
+        return ""
+    advice = "Correct any mistake, and make any code for a missing value NaN."
+    return textwrap.fill(f"Outliers: {listed(found, 3, '; ')}. {advice}", LINE_WIDTH)
+
+
 def quality_text(fit: Fit, dispersion: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
     measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
-    explained = f"{1 - fit.deviance / fit.null_deviance:.4f}"
+    # Equal shares of successes in every row leave the null model no deviance.
+    explained = f"{1 - fit.deviance / fit.null_deviance if fit.null_deviance else 0:.4f}"
     text = f"{measure} {r_number(fit.deviance)} against {r_number(fit.null_deviance)} for the null "
     text += (
         f"model; R-squared {explained}"

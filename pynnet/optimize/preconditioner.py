@@ -32,8 +32,10 @@ class Preconditioner:
     total_weight: float
 
     @classmethod
-    def of(cls, network: Network, data: Data, weights: Floats) -> Preconditioner:
-        """Measure the inputs and targets."""
+    def of(
+        cls, network: Network, data: Data, weights: Floats, robust: bool = True
+    ) -> Preconditioner:
+        """Measure the inputs and targets; if `robust`, without the inputs' gross outliers."""
         mean, spread = np.zeros(network.size), np.ones(network.size)
         if network.activation == Activation.LOGISTIC:
             for layer, units in zip(network.layers[1:], network.hidden, strict=True):
@@ -41,7 +43,7 @@ class Preconditioner:
         x = data.x.T if data.by_row else data.x
         # A logistic unit saturates at an outlier, which therefore should not set its scale.
         bounded = network.hidden and network.activation == Activation.LOGISTIC
-        measure = bulk_moments if bounded else moments
+        measure = bulk_moments if robust and bounded else moments
         mean[network.from_inputs], spread[network.from_inputs] = measure(x, weights)
 
         offsets = data.offsets if data.offsets.size else None

@@ -7,6 +7,7 @@ import numpy as np
 lazy from scipy.linalg import block_diag
 
 from pynnet.arrays import Bools, Floats, Ints, moments
+from pynnet.data.outliers import bulk_moments
 from pynnet.data.sample import Sample
 from pynnet.formula.columns import Block
 
@@ -39,7 +40,7 @@ class Coding:
     def learn(cls, sample: Sample) -> Coding:
         """Learn the centres and scales of a sample."""
         design, x = sample.design, sample.inputs.x
-        centre, spread = moments(x.T, sample.weights)
+        centre, spread = bulk_moments(x.T, sample.weights)
         scale = np.where(design.indicator, 1.0, np.where(spread > 0, spread, np.inf))
         mixes, numeric = [], []
         for block in design.blocks:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pynnet.arrays import Floats, moments
 from pynnet.data.inputs import Inputs
+from pynnet.data.outliers import bulk_moments
 from pynnet.data.sample import Sample
 from pynnet.data.targets import offsets_of
 from pynnet.network.shape import Network
@@ -22,15 +23,20 @@ class Scaling:
     y_scale: Floats
 
     @classmethod
-    def learn(cls, sample: Sample, network: Network, minmax: bool = False) -> Scaling:
-        """Learn z-scores, or the range, of numeric inputs, and z-scores of linear outputs."""
+    def learn(
+        cls, sample: Sample, network: Network, minmax: bool = False, robust: bool = True
+    ) -> Scaling:
+        """Learn z-scores, or the range, of numeric inputs, and z-scores of linear outputs.
+
+        If `robust`, gross outliers do not set the z-scores that hidden units read.
+        """
         x, numeric = sample.inputs.x, ~sample.design.indicator
         if minmax:
             counted = (sample.weights > 0)[:, None]
             centre = x.min(axis=0, where=counted, initial=np.inf)
             scale = x.max(axis=0, where=counted, initial=-np.inf) - centre
         else:
-            centre, scale = _z_scores(x, sample)
+            centre, scale = _z_scores(x, sample, robust and bool(network.hidden))
         y_centre, y_scale = np.zeros(network.outputs), np.ones(network.outputs)
         if network.family.identity:
             offsets = offsets_of(sample.inputs, network.family, network.outputs)
@@ -76,7 +82,7 @@ def standardized(sample: Sample, scaling: Scaling | None) -> Sample:
     return replace(sample, y=scaling.response(sample.y), inputs=scaling.inputs(sample.inputs))
 
 
-def _z_scores(columns: Floats, sample: Sample) -> tuple[Floats, Floats]:
-    mean, spread = moments(columns.T, sample.weights)
+def _z_scores(columns: Floats, sample: Sample, robust: bool = False) -> tuple[Floats, Floats]:
+    mean, spread = (bulk_moments if robust else moments)(columns.T, sample.weights)
     n = sample.cases.n if sample.weights_type else sample.weights.sum()
     return mean, spread * np.sqrt(n / (n - 1) if n > 1 else 1.0)

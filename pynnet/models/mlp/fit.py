@@ -49,7 +49,9 @@ class MlpModel(MlpArguments):
                 sample = replace(sample, design=design, inputs=sample.held_out(slice(None), design))
         network, scaling = self.network(sample), None
         if self.standardize:
-            scaling = Scaling.learn(training_rows, network, self.standardize == "minmax")
+            # Plain gradient steps diverge on the huge z-score that ReLU units would pass on.
+            robust = not (self.optimizer == "sgd" and self.activation == "relu")
+            scaling = Scaling.learn(training_rows, network, self.standardize == "minmax", robust)
         start = Training(self, network, sample, scaling, held_out).start(self.seed)
         parts = {"network": network, "scaling": scaling, "wts": start.wts}
         return MlpFit(

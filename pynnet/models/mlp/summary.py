@@ -7,7 +7,7 @@ from pynnet.display import Part, counted, r_number
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
-from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.describe import outliers_text, quality_text, rows_text
 from pynnet.models.mlp.arguments import MlpArguments
 from pynnet.models.network_fit import NetworkFit
 
@@ -49,7 +49,7 @@ def summary_parts(
         printed(fit, recipe),
         _training(fit, recipe, last, epoch),
         history.loc[shown],
-        f"{rows}\n{quality_text(fit)}",
+        "\n".join(filter(None, [rows, quality_text(fit), outliers_text(fit.sample)])),
     ]
 
 
@@ -62,7 +62,8 @@ def _training(fit: NetworkFit, recipe: MlpArguments, last: int, epoch: int) -> s
             f"{recipe.batch_size} (learning_rate={recipe.rate:g}, seed {recipe.seed})"
         ]
     if recipe.patience is not None:
-        lines.append(f"The weights are from epoch {epoch}, which had the least validation loss.")
+        step = "iteration" if recipe.optimizer == "bfgs" else "epoch"
+        lines.append(f"The weights are from {step} {epoch}, which had the least validation loss.")
     if fit.scaling is not None and fit.coefnames:
         scale = "scaled to [0, 1]" if recipe.standardize == "minmax" else "as z-scores"
         lines.append(f"The weights refer to the numeric inputs {scale}.")

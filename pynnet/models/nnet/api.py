@@ -109,7 +109,8 @@ def nnet(
     standardize : bool, optional
         Fit to z-scores of the numeric inputs and of a linear-output response. Weights then
         refer to that scale; predictions stay in the data's units. Left out, it is on only to
-        choose a decay for several responses.
+        choose a decay for several responses. Gross outliers do not set the scale that hidden units
+        read, except under ``method="r"``.
     seed : int or RRandom, optional
         As for R's ``set.seed``. Left out, one is drawn and kept in ``fit.seed``.
     n_jobs : int, optional

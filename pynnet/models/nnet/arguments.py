@@ -184,7 +184,7 @@ class NnetArguments(Model):
         # Otherwise the response in the largest units would choose the decay for them all.
         usual = self.chooses_decay and network.family.identity and network.outputs > 1
         wanted = usual if self.standardize is None else self.standardize
-        return Scaling.learn(sample, network) if wanted else None
+        return Scaling.learn(sample, network, robust=self.method != "r") if wanted else None
 
     def starts(self, network: Network, units: Preconditioner | None, count: int) -> Floats:
         """Return so many rows of starting weights, or the one that was given."""

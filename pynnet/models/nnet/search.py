@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.data.outliers import gross_outliers
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
@@ -71,5 +72,13 @@ def choose(
 ) -> tuple[ChosenPenalty, Floats]:
     """Choose the decay, and return with it some starts that are near the fit."""
     network, effort = units.network, (model.n_jobs, model.control.maxit)
-    free, starts = model.free(network), model.starts(network, units, FOLDS)
-    return choose_decay(sample, scaling, units, free, starts, model.position.seed, *effort)
+    free, seed, scales = model.free(network), model.position.seed, [units]
+    if gross_outliers(sample.inputs.x.T, sample.weights):
+        # A far value may be real and in line with the rest, which the plain scale then suits.
+        data = training_data(network, sample, scaling)
+        scales.append(Preconditioner.of(network, data, sample.weights, robust=False))
+    choices = (
+        choose_decay(sample, scaling, own, free, model.starts(network, own, FOLDS), seed, *effort)
+        for own in scales
+    )
+    return min(choices, key=lambda choice: choice[0].losses.min())

@@ -9,7 +9,7 @@ from pynnet.display import LINE_WIDTH, counted, r_format, r_named_vector, r_numb
 from pynnet.families.binomial import BINOMIAL, LOGISTIC_SQUARES
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import CENSORED, MULTINOMIAL
-from pynnet.models.describe import held_out_text, quality_text, rows_text
+from pynnet.models.describe import held_out_text, outliers_text, quality_text, rows_text
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.nnet.diagnose import steps_text
 from pynnet.models.nnet.minimum import Minimum
@@ -47,6 +47,7 @@ def summary_parts(minimum: Minimum, held_out: tuple[float, str] | None) -> list[
     lines = [rows_text(fit.sample), quality_text(fit)]
     lines += [held_out_text(fit, *held_out) if held_out else "", _search(minimum)]
     lines += [textwrap.fill(note, LINE_WIDTH) for note in (penalty.describe(), steps_text(minimum))]
+    lines.append(outliers_text(fit.sample))
     return [*weight_parts(fit, penalty.decay, penalty.chosen), "\n".join(filter(None, lines))]
 
 
