@@ -9,7 +9,7 @@ _MOST_TERMS = 30
 
 
 def plot_relevance(fit: Any, ax: Any = None) -> Any:
-    """Draw the relevance of a `bnn`'s 30 leading terms, each with its quartiles.
+    """Draw the relevance of a `bnn`'s 30 leading terms, each with its 95% limits.
 
     Parameters
     ----------
@@ -24,5 +24,5 @@ def plot_relevance(fit: Any, ax: Any = None) -> Any:
     if not hasattr(fit, "relevance"):
         raise PynnetError("Only a bnn has relevances. importance(fit).plot() takes any fit.")
     table = fit.relevance.head(_MOST_TERMS).reset_index()
-    label = "Relevance (learnt prior scale), with its quartiles"
+    label = "Relevance (learnt prior scale), with 95% limits"
     return draw_estimates(table.term, table.relevance, table, label, ax, bars=True)

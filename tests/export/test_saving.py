@@ -89,7 +89,10 @@ def test_kept_files_answer_as_the_release_that_wrote_them_did(file, path):
     found = answers_of(reloaded(pn.load(file), path), new)
     # A summary may gain lines. That of this linear model now has R's small-sample factor.
     shown = np.array(figures(found["summary"]))
-    for figure in figures(expected.pop("summary")) * (file.stem != "linear"):
+    summary = expected.pop("summary")
+    if file.stem == "bnn" and "with 95% limits" not in summary:  # its relevances had quartiles
+        summary = re.sub(r"(?m)^([xz] +\S+) +\S+ +\S+", r"\1", summary)
+    for figure in figures(summary) * (file.stem != "linear"):
         assert np.isclose(shown, figure, rtol=1e-6).any(), figure
     for name, values in expected.items():
         # Searches stop at a tolerance, so another processor's end a little apart.

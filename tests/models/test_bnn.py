@@ -1,5 +1,6 @@
 """`bnn` as users meet it. The sampler's own tests are in tests/network/test_sampler.py."""
 
+import re
 import signal
 import threading
 
@@ -14,6 +15,7 @@ from scipy import special, stats
 import pynnet as pn
 from pynnet import PynnetError
 from pynnet.models.bnn.fit import BnnModel
+from pynnet.models.bnn.summary import chains_text, seed_errors
 from pynnet.sklearn import BNNClassifier, BNNRegressor
 
 QUICK = {"size": 4, "chains": 2, "draws": 50, "seed": 1, "n_jobs": 1}
@@ -118,6 +120,63 @@ def test_units_and_contrasts_do_not_matter():
     assert np.std((other.fitted - 1e6) / 1e3 - plain.fitted) < 0.3 * data.y.std()
 
 
+@pytest.mark.parametrize(
+    ("r_hat", "ess", "words"),
+    [
+        (1.005, 400, "chains agree after .* about 1.3% of its 95% .* about 3.4%.$"),
+        (1.005, 100, "roughly agree .* about 2.6% .* about 6.8%.* draws=400"),
+        (1.07, 400, "roughly agree .* R-hat 1.07 .* at most 1.01 and at least 400"),
+        (1.2, 25, "chains disagree .* about 5.1%"),
+    ],
+)
+def test_the_chains_are_set_against_the_advised_figures(r_hat, ess, words):
+    figures = pd.DataFrame({"r_hat": r_hat, "ess": ess}, ["typical prediction"])
+    assert re.search(words, chains_text(figures, 200, 400).replace("\n", " "))
+
+
+def test_the_stated_errors_are_those_of_independent_draws():
+    draws = np.random.default_rng(0).normal(size=(1000, 4000))
+    moves = draws.mean(axis=0).std(), np.quantile(draws, 0.025, axis=0).std()
+    assert_allclose(seed_errors(1000), np.divide(moves, 2 * stats.norm.ppf(0.975)), rtol=0.05)
+
+
+def test_relevance_has_95_percent_limits(fit):
+    draws = pd.DataFrame(np.linalg.norm(fit.scales, axis=1), columns=["a", "b", "idle"])
+    inside = draws.ge(fit.relevance.lower) & draws.le(fit.relevance.upper)
+    assert_allclose(inside.mean(), 0.95, atol=0.015)
+    assert "95% limits" in str(fit.summary())
+    assert "95% limits" in pn.plot_relevance(fit).get_xlabel().replace("\n", " ")
+
+
+def test_plotted_residuals_are_scaled_by_their_own_sd(fit):
+    data = rows()  # whose sd grows sevenfold
+    standard = np.sort((data.y - data["mean"]) / data.sd)
+    axes = pn.plot_residuals(fit)
+    assert "sd" in axes[0].get_ylabel()
+    fitted, residuals = axes[0].collections[0].get_offsets().data.T
+    low = data.b[pd.Index(fit.fitted[:, 0]).get_indexer(fitted)].to_numpy() < 0
+    assert_allclose([residuals[low].std(), residuals[~low].std()], standard.std(), rtol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("labels", "same", "alike"),
+    [
+        ([1, 2, 3, 4], 3.0, ["3", "3.0", " 3"]),
+        (["1", "2", "3", "4"], "3", [3, 3.0, "3 "]),
+        (["Dream", "Anvers", "Biscoe", "Ross"], "Biscoe", ["Biscoe ", "biscoe"]),
+    ],
+)
+def test_a_known_group_is_never_taken_for_a_new_one(labels, same, alike):
+    data = rows(40).assign(g=labels * 10)
+    fit = pn.bnn("y ~ a", data, groups="g", **QUICK | {"draws": 10})
+    assert_allclose(fit.predict(data[2:3].assign(g=same)), fit.fitted[2])
+    for new in "new", 99, None:
+        assert_allclose(fit.predict(data[2:3].assign(g=new)), fit.predict(data[2:3][["a"]]))
+    for label in alike:
+        with pytest.raises(PynnetError, match="same type and spelling"):
+            fit.predict(data[2:3].assign(g=label))
+
+
 def test_chains_that_disagree_run_on_and_say_so(monkeypatch):
     monkeypatch.setattr("pynnet.models.bnn.fit.DRAWS", 45)
     options = QUICK | {"draws": None}
@@ -126,7 +185,9 @@ def test_chains_that_disagree_run_on_and_say_so(monkeypatch):
         monkeypatch.setattr("pynnet.models.bnn.summary.AGREED", agreed)
         fit = pn.bnn("y ~ a", rows(20), **options)
         assert (fit.iterations, len(fit.predictor.wts)) == (iterations, 90)
-        assert f"chains {'agree' if agreed else 'disagree'} after {iterations} it" in str(fit)
+        assert f"chains {'roughly agree' if agreed else 'disagree'} after {iterations} it" in str(
+            fit
+        )
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -40,7 +40,7 @@ from pynnet.models.bnn.summary import (
     spread_lines,
     term_scales,
 )
-from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.describe import outliers_text, quality_text, rows_text
 from pynnet.models.fit import Fit, Refit
 from pynnet.optimize.sampler.chain import Draw
 from pynnet.optimize.sampler.posterior import GROUPS
@@ -147,7 +147,7 @@ class BnnFit(Fit):
 
         It is the size of slope that the prior expects: on the link, for a standard deviation of a
         number or a change of level, with a Gaussian response in standard deviations too.
-        `relevance` is its posterior median, between the quartiles `lower` and `upper`. `linear`
+        `relevance` is its posterior median, between the 95% limits `lower` and `upper`. `linear`
         and `curved` are those of its two parts.
         """
         return relevance_table(self.scales, [block.label for block in self.design.blocks])
@@ -223,9 +223,10 @@ class BnnFit(Fit):
         lines = [rows_text(self.sample), quality_text(self, False), loo_text(self, self._loo)]
         lines += spread_lines(self.predictor, self.sample)
         lines += textwrap.wrap(overdispersion(self._pointwise), LINE_WIDTH)
+        lines += outliers_text(self.sample).splitlines()
         table = self.relevance
         some = f" (the first {_MOST_LISTED} of {len(table):,})" * (len(table) > _MOST_LISTED)
-        lines.append(f"\nThe prior scale learnt for each term{some}:")
+        lines.append(f"\nThe prior scale learnt for each term, with 95% limits{some}:")
         relevance = table[:_MOST_LISTED].map("{:.3f}".format)
         chains = self._diagnostics.round({"r_hat": 2, "ess": 0})
         heading, verdict = self._parts()
@@ -282,7 +283,7 @@ class BnnFit(Fit):
         return like(newdata, labelled_limits(self.sample, inputs, limits, self.output_names))
 
     def _delta(self) -> Drawn:
-        return Drawn(self.predictor, "" if self.converged else " The chains disagree somewhat.")
+        return Drawn(self.predictor, "" if self.converged else " The chains disagree.")
 
     def _bias(self) -> Bias:
         return Bias(shrunk=True)

@@ -14,10 +14,12 @@ from pynnet.optimize.sampler.chain import Draw
 from pynnet.optimize.sampler.posterior import RELU, TANH, TERMS
 from pynnet.predictors.posterior import PosteriorPredictor
 
+_ADVISED_R_HAT, _ADVISED_ESS = 1.01, 400  # by Vehtari and others
+
 
 def relevance_table(scales: Floats, terms: list[str]) -> pd.DataFrame:
     """Summarise the draws of `term_scales`."""
-    middle, lower, upper = np.quantile(np.hypot(*scales.swapaxes(0, 1)), [0.5, 0.25, 0.75], 0)
+    middle, lower, upper = np.quantile(np.hypot(*scales.swapaxes(0, 1)), [0.5, 0.025, 0.975], 0)
     linear, curved = np.median(scales, axis=0)
     columns = {"relevance": middle, "lower": lower, "upper": upper}
     table = pd.DataFrame(columns | {"linear": linear, "curved": curved}, terms)
@@ -34,14 +36,26 @@ def term_scales(draws: Draw, size: int) -> Floats:
 
 
 def chains_text(diagnostics: pd.DataFrame, turns: int, draws: int) -> str:
-    """Say how long the chains ran, and whether they agree."""
+    """Say how well the chains agree, and how far another seed would move the predictions."""
     worst, least = diagnostics.r_hat.max(), diagnostics.ess.min()
-    figures = f"after {turns:,} iterations: R-hat {worst:.2f}, effective sample size {least:.0f}."
-    if worst <= AGREED:
-        return f"The chains agree {figures}"
-    advice = "Their average may still predict well, but intervals are rough."
-    text = f"The chains disagree {figures} {advice} For a longer run, give draws={draws:d}."
+    enough = round(worst, 2) <= _ADVISED_R_HAT and round(least) >= _ADVISED_ESS
+    verdict = "agree" if enough else "roughly agree" if worst <= AGREED else "disagree"
+    mean, limit = seed_errors(diagnostics.ess["typical prediction"])
+    text = (
+        f"The chains {verdict} after {turns:,} iterations: R-hat {worst:.2f} and effective sample "
+        f"size {least:.0f}, where at most {_ADVISED_R_HAT} and at least {_ADVISED_ESS} are "
+        f"advised. Another seed would move a typical prediction by about {mean:.1%} of its 95% "
+        f"interval's width, and the limits by about {limit:.1%}."
+    )
+    if not enough:
+        text += f" For a longer run, give draws={draws:d}."
     return textwrap.fill(text, LINE_WIDTH)
+
+
+def seed_errors(ess: float) -> tuple[float, float]:
+    """Return the Monte Carlo errors of a mean and a 2.5% limit, in widths of a 95% interval."""
+    error = 1 / (3.92 * ess**0.5)
+    return error, 2.67 * error  # sqrt(0.025 * 0.975) over the normal density at 1.96
 
 
 def loo_text(fit: Fit, loo: LeaveOneOut) -> str:
