@@ -249,7 +249,8 @@ def compare(
 def _cautions(
     models: dict[str, Fit], sample: Sample, cases: Sample, folds: Folds | None, n_jobs: int | None
 ) -> list[str]:
-    notes = ["These weights give no AIC."] * (not models["null"].has_likelihood)
+    cause = "Fractional counts" if sample.weights_type == "frequency" else "These weights"
+    notes = [] if models["null"].has_likelihood else [f"{cause} give no AIC."]
     return notes + separation_notes(models, cases, folds, n_jobs)
 
 

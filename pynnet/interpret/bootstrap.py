@@ -230,7 +230,7 @@ def bootstrap(
     good = np.isfinite(found.value) & np.isfinite(found.wts).reshape(n, -1).all(axis=1)
     good &= found.convergence != Status.FAILED
     failures = f"{n - good.sum():,} of the {n:,} refits failed"
-    remedy = "Use standardize=True, or more decay."
+    remedy = "Rescale the variables, merge rare levels or, in a network, use more decay."
     if good.sum() < 2:
         raise PynnetError(f"{failures}. {remedy}")
     if good.mean() < 1 - _TOO_MANY_FAILURES:

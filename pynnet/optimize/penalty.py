@@ -66,6 +66,6 @@ class ChosenPenalty(Penalty):
         """Say what was chosen, and how."""
         return (
             f"Chose decay={self.decay:g} by cross-validation, among {len(self.tried)} values from "
-            f"{self.tried[0]:.2g} down to {self.tried[-1]:.2g}. It is for z-scores; output weights "
-            "bear a tenth of it, and biases none."
+            f"{self.tried[0]:.2g} down to {self.tried[-1]:.2g}. It is for z-scores; weights from "
+            "hidden units bear a tenth of it, and biases none."
         )

@@ -206,7 +206,8 @@ class _Page:
         curves = effects(source, varied, interval=drawn)
         yield figure(curves.plot, caption=". ".join(n.rstrip(".") for n in curves.notes) + ".")
         found = slopes(source, varied)
-        note = f"The average change in {found.label} for each unit of a variable. {found.note}"
+        change = f"The average change in {found.label} for each unit of a variable"
+        note = f"{change}, or between the two levels named. {found.note}"
         yield table(found.table.drop(columns="statistic"), note)
 
     def tests(self) -> Iterator[str]:

@@ -270,12 +270,12 @@ def test_other_misuse(ozone, iris):
     [
         (lambda d: d, {"maxit": 5}, "not converged at maxit=5"),
         (
-            lambda d: d.assign(temp=d.temp * 1e-6),
+            lambda d: d.assign(temp=d.temp * 1e-8),
             {},
             "removes the effect of temp. Leave decay out, or use standardize",
         ),
-        (lambda d: d.assign(temp=d.temp + 1e6), {}, "removes the effect of temp"),
-        (lambda d: d.assign(O3=d.O3 * 1e-5), {"linout": True}, "effect of temp, ibh"),
+        (lambda d: d.assign(temp=d.temp + 1e9), {}, "removes the effect of temp"),
+        (lambda d: d.assign(O3=d.O3 * 1e-9), {"linout": True}, "effect of temp, ibh"),
         (lambda d: d, {"decay": 1e6, "standardize": True}, "null model. The decay may be"),
         (lambda d: d.assign(O3=5.0 * (d.ibh > 2000)), {"decay": 0}, "run away.*Leave decay out"),
     ],
@@ -284,6 +284,13 @@ def test_a_doubtful_fit_warns_once(ozone, change, options, message):
     with pytest.warns(pn.PynnetWarning, match=message) as caught:
         headline(change(ozone), **options)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("change", [{"temp": lambda d: d.temp + 1e6}, {"O3": lambda d: d.O3 / 1e5}])
+def test_awkward_units_that_the_fit_overcomes_give_no_warning(ozone, change):
+    plane = pn.linear("O3 ~ temp + ibh", ozone)
+    assert headline(ozone.assign(**change), linout=True).r_squared > plane.r_squared
 
 
 @quiet

@@ -79,3 +79,31 @@ def test_malformed_arguments_are_refused(table):
         pn.nnet("p ~ a", table, 1, decay=[[1], [1, 2]])
     with pytest.raises(pn.PynnetError, match="data="):
         pn.multinom("g ~ a", table).update(table)
+
+
+def test_only_a_variable_that_the_decay_removes_is_named():
+    boston = pn.datasets.load("boston")[::2]
+    with pytest.warns(pn.PynnetWarning, match=r"removes the effect of nox\. "):
+        fit = pn.nnet("medv/50 ~ .", boston, size=6, decay=0.1, seed=1)
+    steps = ({name: boston[name] + boston[name].std()} for name in ("nox", "rm"))
+    nox, rm = ((fit.predict(boston.assign(**step)) - fit.predict()).abs().mean() for step in steps)
+    assert nox < 0.02 * fit.targets.std() < rm / 10
+
+
+@pytest.mark.parametrize("options", [{"method": "r"}, {"Wts": np.full(5, 1e-3)}])
+def test_leaving_decay_out_is_advised_only_where_one_would_be_chosen(table, options):
+    with pytest.warns(pn.PynnetWarning, match=r"effect of I\(a/1e\+06\)\. Use standardize"):
+        pn.nnet("p ~ I(a/1e6) + b", table, 1, decay=0.1, seed=1, **options)
+
+
+def test_a_warning_about_one_network_of_an_average_says_so(table):
+    with pytest.warns(pn.PynnetWarning, match="one of the networks .* not converged"):
+        pn.avnnet("p ~ a", table, 2, decay=0.1, maxit=2, seed=1)
+
+
+def test_notes_about_weights_fit_the_weights_that_were_given(table):
+    fractions = pn.linear("abs(p) ~ a", table, family="poisson")
+    assert "Fractional counts give no AIC" in pn.compare(fractions, folds=2, seed=1).notes
+    unnamed = pn.linear("p ~ a", table, weights=table.base.to_numpy(), weights_type="precision")
+    with pytest.warns(pn.PynnetWarning, match="Fit with a column's name as weights"):
+        unnamed.predict(table, interval="prediction")

@@ -16,7 +16,7 @@ from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Summary, r_number
 from pynnet.errors import PynnetError
 from pynnet.inference.uncertainty import Bias
-from pynnet.models.describe import held_out_text, quality_text, rows_text
+from pynnet.models.describe import held_out_text, outliers_text, quality_text, rows_text
 from pynnet.models.fit import INTERNAL, Model, Refit
 from pynnet.models.held_out import cheap_held_out
 from pynnet.models.network_fit import NetworkFit, endings_table
@@ -103,7 +103,7 @@ class AvnnetModel(Model):
         """Check the arguments, fit, and warn of whatever needs a second look."""
         fit = replace(self.checked(sample).fit(sample), source=source)
         fit.recipe.each.move_stream(self.member.seed, fit.network, fit.recipe.repeats)
-        diagnose(fit._minimum)
+        diagnose(fit._minimum, "This is about one of the networks that are averaged. ")
         return fit
 
     def member_of(self, sample: Sample, k: int) -> tuple[NnetModel, Sample]:
@@ -228,6 +228,7 @@ class AvnnetFit(NetworkFit):
         if held_out := cheap_held_out(self, member.position.seed, self.network.size, iterations):
             lines.append(held_out_text(self, *held_out))
         lines += textwrap.wrap(self.penalty.describe(), LINE_WIDTH)
+        lines += outliers_text(self.sample).splitlines()
         return Summary([*self._parts(), self.restarts, "\n".join([*lines, f"Seed {self.seed}"])])
 
     def _parts(self) -> list[Part]:

@@ -1,8 +1,10 @@
 """Warn, once, about a fit that should not be taken at face value."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Floats, Ints
 from pynnet.display import listed
 from pynnet.errors import warn
 from pynnet.families.binomial import LOGISTIC_SQUARES
@@ -17,30 +19,35 @@ from pynnet.predictors.network import kernel_data
 _NOTHING_EXPLAINED = 0.002  # share of the null model's loss
 _RUNAWAY = 100.0  # a weight, on standardized data
 _FLATTENING = 0.5  # share of the null loss that the penalty charges for a modest effect
+_KEPT = 0.25  # the share of an effect below which it is all but removed
 _STEEP, _OFF, _ON_THE_WAY = 15.0, 0.02, 0.25  # per standard deviation; output; share of rows
 _ENOUGH_ROWS = 5000
 _UNEQUAL = 30.0  # one response's standard deviation over another's
 
 
-def diagnose(minimum: Minimum) -> None:
+def diagnose(minimum: Minimum, preface: str = "") -> None:
     """Issue one warning that gives each symptom with its likely cause."""
     fit = minimum.fit
     if minimum.model.control.maxit == 0 or not fit.network.inputs:
         return
     if minimum.penalty.chosen:  # which suits the units, and may rightly find nothing
         if text := _unconverged(minimum):
-            warn(text)
+            warn(preface + text)
         return
     units = minimum.units
-    remedy = (
-        f"Leave decay out, or use {_rescaling(minimum)}, so that it treats all variables alike."
-    )
+    start = "Leave decay out, or use" if _could_choose(minimum) else "Use"
+    remedy = f"{start} {_rescaling(minimum)}, so that the decay treats all variables alike."
     flattened = flattened_text(fit, minimum.penalty.decays, units, remedy)
     flattened = flattened or _penalty_dominates(minimum, remedy)
     ending = _no_better_than_null(minimum, units, bool(flattened)) or _runaway(minimum, units)
     found = [ending or _unconverged(minimum), flattened, _unequal_responses(minimum, units)]
     if any(found):
-        warn(" ".join(filter(None, found)))
+        warn(preface + " ".join(filter(None, found)))
+
+
+def _could_choose(minimum: Minimum) -> bool:
+    """Tell whether a decay that was left out would be chosen, rather than be 0."""
+    return replace(minimum.model, decay=None).chooses_decay
 
 
 def _rescaling(minimum: Minimum) -> str:
@@ -96,7 +103,9 @@ def _no_better_than_null(minimum: Minimum, units: Preconditioner, explained_else
     elif penalty > 1e-3 * minimum.value or np.max(minimum.penalty.decay) > 0.01 * minimum.value:
         other = f", or use {_rescaling(minimum)}" if _rescaling(minimum) else ""
         cause = f" The decay may be too strong for these units. Lower it{other}."
-    elif minimum.model.rang == 0:
+    elif not fit.network.hidden:
+        cause = " The predictors may say nothing about the response, or nothing that is linear."
+    elif minimum.model.rang == 0 and minimum.model.random_start:
         cause = " With rang=0 the hidden units start alike and stay so."
     else:
         cause = " The predictors may say nothing about the response; more restarts would show."
@@ -104,7 +113,7 @@ def _no_better_than_null(minimum: Minimum, units: Preconditioner, explained_else
 
 
 def flattened_text(fit: NetworkFit, decay: Floats, units: Preconditioner, remedy: str) -> str:
-    """Name the inputs for which an effect of one standard deviation costs too much decay."""
+    """Name the inputs whose effect costs too much decay in their units, and is lost to it."""
     network = fit.network
     if not decay.any():
         return ""
@@ -119,8 +128,30 @@ def flattened_text(fit: NetworkFit, decay: Floats, units: Preconditioner, remedy
     flat &= ~fit.design.indicator | (units.null_loss < 0.01)
     if not flat.any() or fit.scaling is not None:
         return ""
-    names = [name for name, is_flat in zip(fit.coefnames, flat, strict=True) if is_flat]
+    names = [fit.coefnames[j] for j in _shrunk_away(fit, np.flatnonzero(flat), spread[0])]
+    if not names:
+        return ""
     return f"In these units the decay all but removes the effect of {listed(names, 5)}. {remedy}"
+
+
+def _shrunk_away(fit: NetworkFit, suspects: Ints, spread: Floats) -> list[int]:
+    """Keep the inputs whose effect in the fit is small beside the slope left in its residuals.
+
+    The cost alone can mislead, as other inputs may stand in for a bias, or units share the work.
+    """
+    inputs, cases = fit.sample.inputs, fit.family.cases(fit.targets)
+    weights = fit.sample.weights * cases
+    residuals = fit.targets / cases.clip(1e-300)[:, None] - fit.fitted
+    z = (inputs.x - np.average(inputs.x, 0, weights)) / np.where(spread > 0, spread, np.inf)
+    root = np.sqrt(weights)[:, None]
+    left = np.linalg.norm(np.linalg.lstsq(z * root, residuals * root, 1e-6)[0], axis=1)
+    outputs = fit.predictor.varying(inputs)
+
+    def effect(j: int) -> float:
+        change = outputs(np.array([j]), inputs.x[:, [j]] + spread[j]) - fit.fitted
+        return float(np.sqrt(np.average(np.square(change).sum(axis=1), weights=weights)))
+
+    return [j for j in suspects if effect(j) <= _KEPT / (1 - _KEPT) * left[j]]
 
 
 def _runaway(minimum: Minimum, units: Preconditioner) -> str:
@@ -131,10 +162,11 @@ def _runaway(minimum: Minimum, units: Preconditioner) -> str:
     scaled *= minimum.free & (minimum.penalty.decays == 0)
     if scaled.max() < _RUNAWAY or (not network.hidden and fit.family.identity):
         return ""
+    remedy = "Leave decay out, so that it is chosen." if _could_choose(minimum) else "Add decay."
     return (
         f"The weights have run away ({network.labels()[scaled.argmax()]} is {scaled.max():,.0f} "
         "in standardized units), so predictions may jump or be wild between the data points. "
-        "Leave decay out, so that it is chosen."
+        + remedy
     )
 
 
@@ -167,5 +199,6 @@ def steps_text(minimum: Minimum) -> str:
     if not names:
         return ""
     verb = "has become a step" if len(names) == 1 else "have become steps"
-    remedy = "" if minimum.penalty.chosen else " Leave decay out for a smooth fit."
+    remedy = " Leave decay out" if _could_choose(minimum) else " Use more decay"
+    remedy = "" if minimum.penalty.chosen else f"{remedy} for a smooth fit."
     return f"{listed(names)} {verb}, so effects jump there and slopes can mislead.{remedy}"
