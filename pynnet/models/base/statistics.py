@@ -50,7 +50,7 @@ class Statistics(Record):
     @property
     def r_squared(self) -> float:
         """One less `rss` over `null_rss`, on the fitted rows."""
-        return 1 - self.rss / self.null_rss
+        return _explained(self.rss, self.null_rss)
 
     @cached_property
     def deviance(self) -> float:
@@ -65,7 +65,7 @@ class Statistics(Record):
     @property
     def deviance_explained(self) -> float:
         """One less `deviance` over `null_deviance`, on the fitted rows."""
-        return 1 - self.deviance / self.null_deviance
+        return _explained(self.deviance, self.null_deviance)
 
     @property
     def dispersion(self) -> Any:
@@ -151,3 +151,8 @@ class Statistics(Record):
         if not self.family.least_squares and not self._is_scattered:
             return error_df(self.sample.cases, 0.0, False)
         return error_df(self.sample.cases, self.edf / self.targets.shape[1], True)
+
+
+def _explained(loss: float, null_loss: float) -> float:
+    # Equal shares of successes in every row leave the null model no loss.
+    return 1 - loss / null_loss if null_loss else 0.0
