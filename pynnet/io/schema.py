@@ -154,6 +154,8 @@ POSTERIOR = record(
         mix=MATRIX,
         terms=CODES,
         numeric=MARKS,
+        knee_centre=VECTOR,
+        knee=VECTOR,
         soft_centre=VECTOR,
         soft_scale=VECTOR,
     ),

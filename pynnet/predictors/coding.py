@@ -33,6 +33,8 @@ class Coding:
     mix: Floats  # the model matrix's columns by the inputs
     terms: Ints  # each input's place among the design's blocks
     numeric: Bools
+    knee_centre: Floats
+    knee: Floats
     soft_centre: Floats
     soft_scale: Floats
 
@@ -40,7 +42,7 @@ class Coding:
     def learn(cls, sample: Sample) -> Coding:
         """Learn the centres and scales of a sample."""
         design, x = sample.design, sample.inputs.x
-        centre, spread = bulk_moments(x.T, sample.weights)
+        centre, spread = moments(x.T, sample.weights)
         scale = np.where(design.indicator, 1.0, np.where(spread > 0, spread, np.inf))
         mixes, numeric = [], []
         for block in design.blocks:
@@ -48,13 +50,18 @@ class Coding:
             mixes.append(np.diag(1 / scale[own]) if levels is None else levels)
             numeric += list(~design.indicator[own]) if levels is None else [False] * len(levels.T)
         mix, terms = block_diag(*mixes), np.repeat(range(len(mixes)), [len(m.T) for m in mixes])
-        middle, reach = moments(np.arcsinh((x - centre) @ mix / _KNEE).T, sample.weights)
-        return cls(centre, mix, terms, np.array(numeric), middle, np.where(reach > 0, reach, 1.0))
+        # Gross outliers may be real, and on the line. They set only the scale of the linear part.
+        z = (x - centre) @ mix
+        (bulk, narrow), plain = bulk_moments(z.T, sample.weights), moments(z.T, sample.weights)[1]
+        knee = _KNEE * np.divide(narrow, plain, out=np.ones_like(plain), where=narrow > 0)
+        middle, reach = moments(np.arcsinh((z - bulk) / knee).T, sample.weights)
+        soft = bulk, knee, middle, np.where(reach > 0, reach, 1.0)
+        return cls(centre, mix, terms, np.array(numeric), *soft)
 
     def __call__(self, columns: Floats) -> Coded:
         """Code rows of the model matrix."""
         z = (columns - self.centre) @ self.mix
-        soft = (np.arcsinh(z / _KNEE) - self.soft_centre) / self.soft_scale
+        soft = (np.arcsinh((z - self.knee_centre) / self.knee) - self.soft_centre) / self.soft_scale
         x = np.asfortranarray(np.where(self.numeric, soft, z))
         return Coded(np.column_stack([np.ones(len(z)), z]), x)
 

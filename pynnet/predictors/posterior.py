@@ -65,6 +65,7 @@ class PosteriorPredictor(Parametric):
                 (part, (inputs,))
                 for part in (coding.numeric, coding.soft_centre, coding.soft_scale)
             ),
+            *((part, (inputs,)) for part in (coding.knee_centre, coding.knee)),
         ]
         if self.size < 1 or any(part.shape != shape for part, shape in shapes):
             raise ValueError("the design, the layers and the draws disagree")

@@ -26,7 +26,10 @@ def _additive(stored: Document) -> Document:
 
 
 def _bnn(stored: Document) -> Document:
-    """Record that counts were taken to have no overdispersion."""
+    """Record that counts had no overdispersion, and that outliers counted in the inputs' scales."""
     if stored["kind"] == "bnn":
         stored["predictor"]["overdispersion"] = np.zeros(2)
+        coding = stored["predictor"]["coding"]
+        zeros = np.zeros(len(coding["terms"]))
+        coding |= {"knee_centre": zeros, "knee": zeros + 1.5}
     return stored
