@@ -50,7 +50,7 @@ def same_model(z: Any, x: Any, y: Any = None) -> Any:
     out = scale("out scales", *PRIOR.outputs, 2, 1) * normal("out", 2, SIZE // 2) / SIZE**0.5
     mean = jnp.tanh(sums[:, ::2]) @ out[0] + jnp.maximum(sums[:, 1::2], 0) @ out[1]
     mean += np.hypot(PRIOR.intercept, 1) * normal("intercept") + z[:, 1:] @ slopes(
-        "lines", PRIOR.lines
+        "lines", PRIOR.linear
     )
     variance = jnp.exp(x @ slopes("variance", PRIOR.variance)) / sample(
         "tau", dist.Gamma(*PRIOR.noise)

@@ -39,7 +39,7 @@ PRIOR = Prior(
     unit_spread=0.3,
     intercept=0.7,
     extras=0.7,
-    lines=Shrinkage(0.3, 4.0, 4.0),
+    linear=Shrinkage(0.3, 4.0, 4.0),
     variance=Shrinkage(0.3, 4.0, 4.0),
     noise=(5.0, 1.5),
 )
@@ -64,12 +64,12 @@ def from_prior(random: np.random.Generator, extras: int) -> dict[str, Any]:
     scales = np.exp(logs)
     into = np.outer(scales[-UNITS:], scales[[BIASES, *(TERMS + TERM_OF)]])
     sd = [*into.flat, 1.0, *scales[[TANH, RELU]], *[PRIOR.extras] * extras]
-    slopes, precisions = shrunk_slopes(PRIOR.lines, random)
+    slopes, precisions = shrunk_slopes(PRIOR.linear, random)
     return {
         "wts": random.normal(0, [*sd, *[scales[GROUPS]] * CLUSTERS]),
         "log_scales": logs,
-        "lines": np.append(random.normal(0, PRIOR.intercept), slopes)[None],
-        "line_precisions": precisions,
+        "linear": np.append(random.normal(0, PRIOR.intercept), slopes)[None],
+        "linear_precisions": precisions,
         "dispersion": PRIOR.noise[1] / random.gamma(PRIOR.noise[0]),
         "variance_slopes": shrunk_slopes(PRIOR.variance, random)[0],
     }
@@ -79,7 +79,7 @@ def links_at(point: dict[str, Any], z: Any, groups: Any) -> Any:
     wts = point["wts"]
     first, second = wts[:8].reshape(UNITS, 4) @ z.T
     network = wts[8] + wts[9] * np.tanh(first) + wts[10] * np.maximum(second, 0)
-    return network + z @ point["lines"][0] + wts[-CLUSTERS:][groups]
+    return network + z @ point["linear"][0] + wts[-CLUSTERS:][groups]
 
 
 def response_at(family: str, point: dict[str, Any], z: Any, groups: Any) -> Any:
@@ -121,7 +121,7 @@ def ranks(family: str, seed: int, draws: int = 150) -> dict[str, float]:
     def quantities(point: dict[str, Any]) -> dict[str, float]:
         links, logs = links_at(point, z, groups), point["log_scales"]
         result = {"link": links[0], "fit": links @ y - links @ links / 2}
-        result |= {"line": point["lines"][0, 1], "line precision": point["line_precisions"][1]}
+        result |= {"line": point["linear"][0, 1], "line precision": point["linear_precisions"][1]}
         result |= {"term scale": logs[TERMS], "tanh scale": logs[TANH], "unit scale": logs[-1]}
         result |= {"intercept": point["wts"][-1], "group sd": logs[GROUPS]}
         if family in ("gaussian", "gamma"):

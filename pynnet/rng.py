@@ -109,7 +109,7 @@ class RRandom:
         if n > _MOST_ITEMS:
             raise PynnetError(f"n must be at most {_MOST_ITEMS:.1e}, as in R, not {n}.")
         if size > n and not (replace and n):
-            remedy = " Use replace=True to draw an item more than once." * (n > 0)
+            remedy = " Use replace=True to draw an item more than once." if n else ""
             raise PynnetError(f"Cannot draw {size:,} of {n:,} items.{remedy}")
         check_memory(f"A sample of {size:,}", size, "Draw fewer.")
         if replace:

@@ -85,6 +85,7 @@ def confidence(fit, folder):
     limits = with_limits(fit).predict(NEW, "response", "confidence")
     assert_in_range(fit, limits)
     assert_within_limits(limits)
+    assert "nan" not in str(with_limits(fit))
 
 
 def prediction(fit, folder):

@@ -101,7 +101,7 @@ class Cases:
         return count
 
     @cached_property
-    def units(self) -> Floats:
+    def multiplicities(self) -> Floats:
         """How many independent cases each thing that is resampled, a group or a row, stands for."""
         if self.groups is not None:
             _ = self.n_groups  # which refuses a single group
@@ -114,11 +114,13 @@ class Cases:
         return self.weights if self.repeats_rows else (self.weights > 0).astype(np.float64)
 
     def resample(self, random: np.random.Generator, count: int | None = None) -> Floats:
-        """Draw how often each of the `units` is in a bootstrap sample, or in each of so many."""
-        units = self.units
-        total = max(round(units.sum()), 1)
-        if count is None or (units != 1).any():
-            return random.multinomial(total, units / units.sum(), count) * (units.sum() / total)
+        """Draw how often each group or row is in a bootstrap sample, or in each of so many."""
+        multiplicities = self.multiplicities
+        total = max(round(multiplicities.sum()), 1)
+        if count is None or (multiplicities != 1).any():
+            return random.multinomial(total, multiplicities / multiplicities.sum(), count) * (
+                multiplicities.sum() / total
+            )
         drawn = random.integers(total, size=(count, total)) + total * np.arange(count)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=count * total)
         return counts.reshape(count, total).astype(np.float64)

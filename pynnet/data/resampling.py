@@ -40,7 +40,7 @@ class Resampler:
     @cached_property
     def cases(self) -> Floats:
         """How many independent cases each unit stands for."""
-        return self.sample.cases.units
+        return self.sample.cases.multiplicities
 
     def draw(self, chunk: range) -> tuple[Floats, Bools]:
         """Return a chunk's case weights, and which resamples were smoothed.

@@ -44,7 +44,7 @@ def given_fits(models: list[tuple[str | None, Any]], seed: int) -> dict[str, Fit
         prefix = model.selection.prefix if model.selection else ""
         mixed = any(not fit.family.in_r and fit.family != model.family for _, fit in ours)
         mixed |= not model.family.in_r and any(fit.family != model.family for _, fit in ours)
-        label = stem = name or prefix + model.name + f" {model.family}" * mixed
+        label = stem = name or prefix + (f"{model.name} {model.family}" if mixed else model.name)
         count, reserved = 1, [*BASELINES, *(key for key, _ in models if key != name)]
         while label in fits or label in reserved:
             count += 1

@@ -17,7 +17,7 @@ from pynnet.models.avnnet.fit import AvnnetModel
 from pynnet.models.fit import Fit, Model
 from pynnet.models.held_out import tally_folds
 from pynnet.models.nnet.fit import NnetFit, NnetModel
-from pynnet.optimize.path import shaken, walk
+from pynnet.optimize.path import perturbed, walk
 from pynnet.optimize.penalty import Penalty
 from pynnet.parallel import run
 from pynnet.predictors.network import NetworkPredictor
@@ -154,7 +154,7 @@ def _walked(fit: NnetFit, decays: list[float]) -> Iterator[NetworkPredictor]:
     yield fit.predictor
     own, random = fit._minimum, generator(fit.recipe.position.seed)
     path = (Penalty.given(decay, fit.network).decays for decay in decays)
-    start = shaken(fit.wts[None], own.units, own.free, random)
+    start = perturbed(fit.wts[None], own.preconditioner, own.free, random)
     weights, maxit = fit.sample.weights[None], fit.recipe.control.maxit
-    for wts in walk(own.data, own.units, own.free, path, start, weights, random, 1, maxit):
+    for wts in walk(own.data, own.preconditioner, own.free, path, start, weights, random, 1, maxit):
         yield replace(fit.predictor, wts=wts[0])

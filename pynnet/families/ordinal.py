@@ -59,7 +59,8 @@ class Ordinal(Multinomial):
     def check_classes(self, levels: tuple[Any, ...], ordered: bool, name: str) -> None:
         numbers = all(isinstance(level, int | float) for level in levels)
         if not ordered and not (numbers and list(levels) == sorted(levels)):
-            shown = ", ".join(f'"{level}"' for level in levels[:3]) + ", ..." * (len(levels) > 3)
+            shown = ", ".join(f'"{level}"' for level in levels[:3])
+            shown += ", ..." if len(levels) > 3 else ""
             raise PynnetError(
                 f'family="ordinal" needs to know the order of the levels of {name}. Make it an '
                 f"ordered Categorical, or write ordered({name}, levels = c({shown})) with them in "

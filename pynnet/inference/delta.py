@@ -1,4 +1,7 @@
-"""Intervals by the delta method, from a covariance of a network's weights."""
+"""Intervals by the delta method, from a covariance R R' of a model's weights.
+
+A quantity with the gradient g has the variance |R'g|², to which other minima add.
+"""
 
 from dataclasses import dataclass
 

@@ -1,10 +1,11 @@
-"""A score test for weights that a fitted network has been denied.
+"""Rao's score test that some weights, held at zero in a fitted network, are zero.
 
-The residuals are regressed on everything that the fitted network could still change, and the
-test is for adding the directions in which the denied weights would move it. Smooth functions of
-each column stand beside the network's own directions: among those tested they catch curves that
-the present hidden units cannot make, and among the others they soak up lack of fit, which a
-correlated column would otherwise be credited with.
+Let J hold the derivatives of the links by the free weights, and T those by the weights tested. The
+score is U = T̃'r, where r is the residuals and T̃ is T less its regression on J (Neyman 1959). Its
+variance is the model's or a sandwich. For a network, White (1989) has the same test.
+
+`curves` of each input join both sets. In T they catch effects that the present hidden units cannot
+make. In J they absorb lack of fit, for which a correlated input would otherwise be credited.
 """
 
 from collections.abc import Iterator
@@ -19,13 +20,14 @@ from pynnet.arrays import Bools, Floats, Ints, moments
 from pynnet.blas import single_blas_thread
 from pynnet.data.cases import Cases
 from pynnet.inference.covariance import at_least_identity, inverse_root
+from pynnet.inference.curves import curves
 from pynnet.inference.gradients import Block, blocks
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
 
 _RANK = 1e-11
 _NEW = 1e-5  # the share of a direction's sum of squares that the others must leave unexplained
-_RELAXED = 0.1  # the share of its penalty that holds a free weight back from soaking up residuals
+_RELAXED = 0.1  # the share of its penalty that a free weight bears in the regression on J
 # The kinds of direction tested, and their shares of the statistic. Simple effects are the usual
 # ones, and equal shares would spend most of the power on the rest.
 _UNTESTED, _LINE, _SQUARE, _CUBE, _JOINT = range(-1, 4)
@@ -36,7 +38,7 @@ class Hypothesis(NamedTuple):
     """What the fitted network was denied."""
 
     weights: Bools  # zero in the fit
-    lines: Bools  # the inputs whose straight effects are in question
+    linear: Bools  # the inputs whose straight effects are in question
     curves: bool  # and whether their curved effects are too
     grades: Ints | None = None  # for each of `weights`, from 0 for the simplest effects to 2
 
@@ -132,9 +134,9 @@ def _plain_test(
     total: Floats, variance: Floats, cases: Cases, spent: float, likelihood: bool
 ) -> ScoreTest:
     """Weigh all directions alike, as a regression's own tests do."""
-    df, units = len(total), min(cases.n - spent, _groups(cases))
-    if units - df < 1:
-        return ScoreTest(np.nan, df, max(units - df, 0), np.nan)
+    df, independent = len(total), min(cases.n - spent, _groups(cases))
+    if independent - df < 1:
+        return ScoreTest(np.nan, df, max(independent - df, 0), np.nan)
     chi_square = float(np.sum((inverse_root(variance).T @ total) ** 2))
     if likelihood:
         return ScoreTest(chi_square / df, df, np.inf, float(chdtrc(df, chi_square)))
@@ -143,28 +145,30 @@ def _plain_test(
         explained = chi_square / cases.n
     else:
         explained = chi_square / (cases.n_groups - 1) * (1 - spent / cases.n)
-    statistic = explained / max(1 - explained, 1e-12) * (units - df) / df
-    return ScoreTest(statistic, df, units - df, float(fdtrc(df, units - df, statistic)))
+    statistic = explained / max(1 - explained, 1e-12) * (independent - df) / df
+    return ScoreTest(statistic, df, independent - df, float(fdtrc(df, independent - df, statistic)))
 
 
 def _weighted_test(
     total: Floats, variance: Floats, shares: Floats, cases: Cases, spent: float, likelihood: bool
 ) -> ScoreTest:
-    """Refer a weighted sum of squared scores to the F with its first two moments."""
+    """Refer a weighted sum of squared scores to F, by Satterthwaite's matching of moments."""
     scale = np.sqrt(shares / np.maximum(np.diag(variance), 1e-300))
     weighted = variance * np.outer(scale, scale)
     df = float(shares.sum() ** 2 / np.square(weighted).sum())
     mean_square = float(np.square(scale * total).sum() / shares.sum())
     if likelihood:
         return ScoreTest(mean_square, df, np.inf, float(chdtrc(df, mean_square * df)))
-    units = min(cases.n - spent, _groups(cases))
-    if units < 2 * df + 2:
-        return ScoreTest(np.nan, df, max(units - df, 0), np.nan)
+    independent = min(cases.n - spent, _groups(cases))
+    if independent < 2 * df + 2:
+        return ScoreTest(np.nan, df, max(independent - df, 0), np.nan)
     mean_square *= 1 - spent / cases.n
     if cases.groups is not None:
         mean_square *= cases.n_groups / (cases.n_groups - 1)
-    statistic = mean_square * (units - 1) / max(units - mean_square, 1e-12 * units)
-    return ScoreTest(statistic, df, units - 1, float(fdtrc(df, units - 1, statistic)))
+    statistic = (
+        mean_square * (independent - 1) / max(independent - mean_square, 1e-12 * independent)
+    )
+    return ScoreTest(statistic, df, independent - 1, float(fdtrc(df, independent - 1, statistic)))
 
 
 def _groups(cases: Cases) -> float:
@@ -197,7 +201,7 @@ class _Directions:
     ) -> _Directions:
         x = data.x.T if data.by_row else data.x
         mean, spread = moments(x, cases.weights)
-        tested, kept = hypothesis.lines, free[network.from_inputs].any(axis=0)
+        tested, kept = hypothesis.linear, free[network.from_inputs].any(axis=0)
         usable = (spread > 0) & bool(network.hidden)
         straight = usable & (tested | (kept & (kept.sum() < cases.n / 2)))
         curved = straight & np.where(tested, hypothesis.curves, 3 * kept.sum() < cases.n / 2)
@@ -221,8 +225,7 @@ class _Directions:
             jacobian = block.jacobian
             jacobian[..., reading] -= jacobian[..., biases] * (self.mean * self.moving[biases])
             z = (x[block.rows] - self.mean) / np.where(self.spread > 0, self.spread, 1.0)
-            bounded = np.tanh(z[:, self.curved] / 2)
-            functions = np.hstack([z[:, self.straight], bounded**2, bounded**3])
+            functions = np.hstack([z[:, self.straight], *curves(z[:, self.curved], 3)[1:]])
             each = np.einsum("jk,rf->rjkf", np.eye(jacobian.shape[1], network.outputs), functions)
             each = each.reshape(*jacobian.shape[:2], -1)
             yield block, np.concatenate([jacobian[..., self.moving], each], axis=-1)

@@ -110,12 +110,12 @@ class Bias(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Resampled(Uncertainty):
-    """Percentiles of bootstrap refits. The gaps of any `lighter` fits stand for the fit's bias."""
+    """Percentiles of bootstrap refits. Any `lighter` fits, with less decay, show the fit's bias."""
 
     predictor: Parametric
     wts: Floats
     lighter: Floats
-    units: float  # the cases or groups that were resampled
+    independent: float  # the cases or groups that were resampled
     conditions: str
 
     @property
@@ -126,7 +126,7 @@ class Resampled(Uncertainty):
     @property
     def error_df(self) -> float:
         """The degrees of freedom that the limits allow for."""
-        return self.units - 1
+        return self.independent - 1
 
     @cached_property
     def _all_wts(self) -> Floats:
@@ -158,9 +158,9 @@ class Resampled(Uncertainty):
         return np.stack([estimate, estimate - below, estimate + above])
 
     def percentiles(self, stack: Floats, level: float) -> Floats:
-        """Return the estimate and percentile limits, widened as t is for few cases or groups."""
-        units = self.units
-        tail = ndtr(-t_quantile(level, units - 1) * np.sqrt(units / (units - 1)))
+        """Return the estimate and Hesterberg's (2015) expanded percentile limits."""
+        independent = self.independent
+        tail = ndtr(-t_quantile(level, independent - 1) * np.sqrt(independent / (independent - 1)))
         ordered, count = np.sort(np.moveaxis(stack[1:], 0, -1)), len(stack) - 1
         places = np.clip((count + 1) * np.array([tail, 1 - tail]) - 1, 0, count - 1)
         before = np.minimum(places.astype(int), count - 2)

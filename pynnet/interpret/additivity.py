@@ -1,6 +1,6 @@
 """Score tests of whether variables interact, against the additive model of the same family.
 
-Smooth functions of each variable soak up what that model has smoothed away, which the product of
+Smooth functions of each variable absorb what that model has smoothed away, which the product of
 two correlated variables would otherwise be credited with.
 """
 
@@ -12,10 +12,11 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from pynnet.arrays import Floats, Ints
+from pynnet.arrays import Floats, Ints, moments
 from pynnet.data.targets import as_cases
+from pynnet.inference.curves import curves
 from pynnet.inference.score_test import Hypothesis, ScoreTest, score_test
-from pynnet.interpret.variables import Rows, weighted_quantiles
+from pynnet.interpret.variables import Rows
 from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.fit import baseline_family
 from pynnet.models.fit import Fit
@@ -24,9 +25,9 @@ from pynnet.network.shape import Network
 from pynnet.predictors.additive import AdditivePredictor
 from pynnet.tables.spelling import quoted
 
-_DEGREE, _MOST_CURVES = 3, 8  # of a variable's polynomials: those tested, and those that soak up
-_TAIL = 0.02  # the share of rows at each end that is pulled in, so that outliers decide nothing
-_ROWS_PER_COLUMN, _MOST_COLUMNS = 5, 300
+_DEGREE, _MOST_CURVES = 3, 8  # of a variable's `curves`: those tested, and those adjusted for
+_ROWS_PER_COLUMN = 5  # with fewer, the sandwich of so many scores is too noisy
+_MOST_COLUMNS = 300  # for speed
 
 Pair = tuple[str, str]
 
@@ -59,7 +60,7 @@ class Additivity:
 
     @cached_property
     def _functions(self) -> dict[str, list[Floats]]:
-        """Each variable's columns by degree: orthogonal polynomials, or its centred levels."""
+        """Each variable's columns by degree: orthogonalised `curves`, or its centred levels."""
         rows, found = Rows.of(self.model.sample), {}
         shares = rows.weights / rows.weights.sum()
         for name in self.names:
@@ -69,14 +70,13 @@ class Additivity:
                 found[name] = [levels - shares @ levels]
             else:
                 x = rows.numbers(name)
-                ends = weighted_quantiles(x, rows.weights, np.array([_TAIL, 1 - _TAIL]))
-                x = x.clip(*ends) if ends[0] < ends[1] else x
+                mean, spread = moments(x[None], rows.weights)
                 degree = min(_MOST_CURVES, len(np.unique(x)) - 1)
-                curves = np.polynomial.legendre.legvander(
-                    2 * (x - x.min()) / (np.ptp(x) or 1) - 1, degree
-                )
-                triangle = np.linalg.qr(curves * np.sqrt(shares)[:, None], mode="r")
-                found[name] = list((curves @ np.linalg.pinv(triangle)).T[1:, :, None])
+                powers = np.vstack(
+                    [np.ones(len(x)), *curves((x - mean) / (spread + 1e-300), degree)]
+                ).T
+                triangle = np.linalg.qr(powers * np.sqrt(shares)[:, None], mode="r")
+                found[name] = list((powers @ np.linalg.pinv(triangle)).T[1:, :, None])
         return found
 
     def _products(self, pair: Pair, most: int = 2) -> Products:
@@ -92,13 +92,13 @@ class Additivity:
         return min(self.model.sample.cases.n, len(self.model.sample)) / _ROWS_PER_COLUMN
 
     @cached_property
-    def _lines(self) -> Floats:
+    def _main_effects(self) -> Floats:
         """The additive model's straight terms, and as many smooth ones as the rows allow."""
         predictor = cast(AdditivePredictor, self.model.predictor)
         straight = predictor.columns.matrix(self.model.sample.inputs.x)[:, 1:]
         each = int(np.clip((self._room - len(straight.T)) // len(self.names), 2, _MOST_CURVES))
-        curves = (c for own in self._functions.values() if len(own) > 1 for c in own[:each])
-        return np.hstack([straight, *curves])
+        smooth = (c for own in self._functions.values() if len(own) > 1 for c in own[:each])
+        return np.hstack([straight, *smooth])
 
     def test(self, pairs: Sequence[Pair], others: Sequence[Pair] = ()) -> ScoreTest:
         """Test these pairs at once, given the plain products of `others` if there is room."""
@@ -110,7 +110,9 @@ class Additivity:
         most = 2 if len(pairs) == 1 else int(3 * plain[0] <= min(self._room, _MOST_COLUMNS))
         tested = [self._products(pair, most) for pair in pairs]
         others = others if plain[1] <= min(self._room, _MOST_COLUMNS) else ()
-        given = np.hstack([self._lines, *(self._products(pair, 0).columns for pair in others)])
+        given = np.hstack(
+            [self._main_effects, *(self._products(pair, 0).columns for pair in others)]
+        )
         x = np.hstack([given, *(own.columns for own in tested)])
         network = Network.giving(len(model.output_names), family, x.shape[1], hidden=())
         # The additive model is an offset, from which every weight starts at zero.

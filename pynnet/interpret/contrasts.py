@@ -18,7 +18,7 @@ from pynnet.interpret.variables import Rows
 from pynnet.tables.values import level_text
 
 CONTRASTS = ("reference", "pairwise", "sequential")
-_STEP = 1e-4  # standard deviations
+_STEP = 1e-4  # standard deviations; a central difference's error is then about 1e-8
 
 
 class Average(NamedTuple):

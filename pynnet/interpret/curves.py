@@ -1,4 +1,8 @@
-"""The three ways to turn a model into a curve along one or two variables."""
+"""The three ways to turn a model into a curve along one or two variables.
+
+They are predictions at fixed values, partial dependence (Friedman 2001), and accumulated local
+effects (Apley and Zhu 2020).
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple

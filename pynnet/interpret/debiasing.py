@@ -1,8 +1,12 @@
 """Correct an average change in prediction for the bias of decay.
 
-Decay leaves part of every effect in the residuals. They are regressed, with almost no penalty, on
-ways in which the fit could still move, and that regression's own average change is added. So the
-correction is a weighted sum of the residuals, whose sandwich error is that of the result.
+Decay leaves part of every effect in the residuals r. They are regressed on a basis B of ways in
+which the fit could still move, and that regression's own average change d'b is added:
+
+    corrected = estimate + d'(B'WB + ridge I)⁻¹ B'W r.
+
+This is the one-step estimator with a learnt Riesz representer (Chernozhukov, Newey and Singh
+2022). It is linear in r, so its sandwich error is that of the result.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -18,6 +22,7 @@ from pynnet.data.cases import Cases
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.families.scorer import targets_of
+from pynnet.inference.curves import curves
 from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import Uncertainty, summed, t_quantile
 from pynnet.models.fit import Fit
@@ -25,11 +30,14 @@ from pynnet.network.evaluate import hidden_outputs
 from pynnet.parallel import check_interrupt
 from pynnet.predictors.network import NetworkPredictor, kernel_data
 
-_RIDGE = 0.05  # for z-scores; it grows until the regression spends no more than its share of rows
+# Near zero, so that little bias is left; benchmarks/intervals.py measures the coverage that it
+# gives. It is tripled until the regression spends no more than its share of the rows.
+_RIDGE = 0.05
 _SHARE_OF_ROWS = 1 / 3
-# A larger multiple makes a direction cheaper: lines are free, then products, curves and the units.
+# Multiplying a column by c divides its ridge by c². Linear terms thus bear none.
 _LINE, _PRODUCT, _CURVE = 1e4, 30.0, 3.0
-_MOST_LEVERAGE, _BLOCK_NUMBERS = 0.9, 1_000_000
+_MOST_LEVERAGE = 0.9  # so that no residual is inflated more than tenfold
+_BLOCK_NUMBERS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +128,7 @@ class Debiaser:
 
     @cached_property
     def _inflated_residuals(self) -> Floats:
-        """The residuals as they would be if each case had been left out."""
+        """The residuals over 1 - leverage, as in the HC3 sandwich."""
         with single_blas_thread:
             leverage = np.concatenate(
                 [np.square(block @ self._root).sum(axis=1) for _, block in self._blocks()]
@@ -155,14 +163,14 @@ class Debiaser:
         shares = cases.weights * self._working / cases.unit
         gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
         size = np.sqrt(np.diag(gram) + _RIDGE)
-        lines, ridge = 1 + self.sample.inputs.x.shape[1], _RIDGE
+        linear, ridge = 1 + self.sample.inputs.x.shape[1], _RIDGE
         while True:
             factor = np.linalg.cholesky(
                 (gram + np.diag(ridge + 1e-12 * size**2)) / size / size[:, None]
             )
             root = np.linalg.inv(factor).T / size[:, None]
             spent = len(root) - ridge * np.square(root).sum()
-            if spent <= lines + _SHARE_OF_ROWS * max(cases.n - lines, 1):
+            if spent <= linear + _SHARE_OF_ROWS * max(cases.n - linear, 1):
                 return root
             ridge *= 3
 
@@ -197,28 +205,27 @@ class Debiaser:
         return np.abs(outgoing).max(axis=0)
 
     def _parts(self, inputs: Inputs) -> tuple[Floats, Floats]:
-        """Return the curves, and the factors whose products with each line are the others."""
+        """Return the curves, and the factors whose products with each input are the others."""
         network, (mean, spread) = self._predictor.network, self._moments
         free = np.full((len(inputs), 1), _LINE)
         if not network.hidden:
             return free[:, :0], free
         numeric = ~self.fit.design.indicator
-        bounded = np.tanh((inputs.x[:, numeric] - mean[numeric]) / (2 * spread[numeric]))
+        z = (inputs.x[:, numeric] - mean[numeric]) / spread[numeric]
         if not isinstance(self.fit.predictor, NetworkPredictor):
             # A posterior has no one set of units, so higher powers take their place.
-            powers = [_CURVE * bounded[:, self._degrees >= max(k, 2)] ** k for k in range(1, 6)]
-            return np.hstack(powers), free
-        squares = _CURVE * bounded * bounded
+            powers = enumerate(_CURVE * curves(z, 5), 1)
+            return np.hstack([own[:, self._degrees >= max(k, 2)] for k, own in powers]), free
         hidden = hidden_outputs(network, self._wts, kernel_data(network, inputs))
-        curves = np.hstack([squares, squares * bounded, hidden])
+        curved = np.hstack([*_CURVE * curves(z, 3)[1:], hidden])
         if not network.is_classic:  # its first layer's outputs must do
-            return curves, free
-        return curves, np.hstack([free, hidden * (1 - hidden) * self._outgoing])
+            return curved, free
+        return curved, np.hstack([free, hidden * (1 - hidden) * self._outgoing])
 
     def _products(self, inputs: Inputs) -> Floats:
         mean, spread = self._moments
         own, other = ((inputs.x[:, j] - mean[j]) / spread[j] for j in map(list, self.crossed))
-        bends = np.tanh(other[:, ~self.fit.design.indicator[list(self.crossed[1])]] / 2) ** 2
+        bends = curves(other[:, ~self.fit.design.indicator[list(self.crossed[1])]], 2)[1]
         products = own[:, :, None] * np.hstack([other, bends])[:, None]
         return _PRODUCT * products.reshape(len(own), -1)
 
@@ -229,23 +236,23 @@ class Debiaser:
             check_interrupt()
             rows = slice(start, start + step)
             block = inputs if step >= len(inputs) else inputs.take(rows)
-            curves, factors = self._parts(block)
+            curved, factors = self._parts(block)
             if all(self.crossed):
-                curves = np.hstack([curves, self._products(block)])
+                curved = np.hstack([curved, self._products(block)])
             size = self._predictor.outputs(block)[:, :1] if self.fit.family.logarithmic else 1.0
-            yield rows, curves * size, factors * size, block.x - self._moments[0]
+            yield rows, curved * size, factors * size, block.x - self._moments[0]
 
     def _blocks(self) -> Iterator[tuple[slice, Floats]]:
-        for rows, curves, factors, centred in self._cut(self.sample.inputs):
+        for rows, curved, factors, centred in self._cut(self.sample.inputs):
             products = factors[:, :, None] * (centred / self._moments[1])[:, None]
-            yield rows, np.hstack([factors, products.reshape(len(factors), -1), curves])
+            yield rows, np.hstack([factors, products.reshape(len(factors), -1), curved])
 
     def total(self, inputs: Inputs, shares: Floats) -> Floats:
         """Return the regressors' weighted sum over the rows."""
         sums = []
         with single_blas_thread:
-            for rows, curves, factors, centred in self._cut(inputs):
+            for rows, curved, factors, centred in self._cut(inputs):
                 own = shares[rows]
                 products = (factors.T * own) @ centred / self._moments[1]
-                sums.append(np.concatenate([own @ factors, products.ravel(), own @ curves]))
+                sums.append(np.concatenate([own @ factors, products.ravel(), own @ curved]))
         return np.sum(sums, axis=0)

@@ -298,7 +298,9 @@ def _table(panels: list[Panel], outputs: tuple[Any, ...], by: str | None) -> pd.
         table.insert(2, "level", pd.Series(values).map(level_text).where(is_factor))
     if by is None:
         return table
-    return table.drop(columns="variable2").rename(columns={"value2": by + "_" * (by in table)})
+    return table.drop(columns="variable2").rename(
+        columns={"value2": by + ("_" if by in table else "")}
+    )
 
 
 def _joined(parts: list[Any]) -> Any:

@@ -58,9 +58,12 @@ class Interactions(Result):
         overall = f"The additive model {verdict} at 5%: p {_p(p_value)}"
         untested = "There are too few rows or groups to test all these pairs at once."
         notes = [untested if np.isnan(p_value) else overall]
-        notes += ["A pair with too few for its own test has NaN."] * self.table.p_value.hasnans
-        notes += [f"The p-values are not adjusted for there being {count:,} pairs."] * (count > 1)
-        notes += [f"These are the strongest {_PRINTED}; .table has them all."] * (count > _PRINTED)
+        if self.table.p_value.hasnans:
+            notes.append("A pair with too few for its own test has NaN.")
+        if count > 1:
+            notes.append(f"The p-values are not adjusted for there being {count:,} pairs.")
+        if count > _PRINTED:
+            notes.append(f"These are the strongest {_PRINTED}; .table has them all.")
         return [f"Interactions in {self.label}", self.table[:_PRINTED], "\n".join(notes)]
 
 

@@ -33,7 +33,8 @@ def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
     kept = ~np.isnan(predicted).any(axis=1)
     rows, weights, predicted = rows[kept], weights[kept], predicted[kept]
     targets, offsets = targets_of(sample.y, count), offsets_of(sample.inputs, fit.family, count)
-    null = np.broadcast_to(null_means(fit.family, targets, offsets, sample.weights), targets.shape)
+    null = null_means(fit.family, targets, offsets, sample.weights)
+    null = np.broadcast_to(null, (len(targets), count))
     scorer = fit.predictor.scorer
     losses = np.array([scorer.by_row(p, sample.y[rows])[1] for p in (predicted, null[rows])])
     totals = (losses * weights).sum(axis=1) + 1e-300

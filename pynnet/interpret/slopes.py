@@ -151,8 +151,11 @@ def slopes(
         families = table.groupby([c for c in ("variable", "", "output") if c in table], sort=False)
         for _, family in families:
             table.loc[family.index, "p_value"] = _adjusted(family, adjust, uncertainty.error_df)
-    notes = ["Corrected for shrinkage."] * corrected + [refusal or uncertainty.describe(level)]
-    notes += [f"The p-values, and not the limits, are adjusted ({adjust})."] * bool(adjust)
+    notes = [refusal or uncertainty.describe(level)]
+    if corrected:
+        notes.insert(0, "Corrected for shrinkage.")
+    if adjust:
+        notes.append(f"The p-values, and not the limits, are adjusted ({adjust}).")
     return Slopes(table.drop(columns=""), output_label(fit), " ".join(notes), tuple(parts[0][0]))
 
 
@@ -184,7 +187,7 @@ def _subgroups(
         own = rows.take(np.flatnonzero(cell_of.ravel() == k)) if groups else rows
         own = own.changed({name: rows.value_of(name, value) for name, value in given.items()})
         taken = ("variable", "contrast", "output", *_COLUMNS)
-        yield {name + "_" * (name in taken): v for name, v in (where | given).items()}, own
+        yield {name + ("_" if name in taken else ""): v for name, v in (where | given).items()}, own
 
 
 def _estimates(averager: Averager, averages: list[Average], level: float) -> list[Floats]:

@@ -49,10 +49,10 @@ class TermTests(Result):
         if self.notes:
             parts.append("\n".join(textwrap.fill(note, LINE_WIDTH) for note in self.notes))
         if self.table.p_value.isna().any():
-            units = "groups" if self.clustered else "rows"
+            blind = "groups" if self.clustered else "rows"
             text = (
                 "A term has no test if the others already span it (df is 0), or if there are too "
-                f"few {units} for its df."
+                f"few {blind} for its df."
             )
             parts.append(textwrap.fill(text, LINE_WIDTH))
         return parts
@@ -139,8 +139,8 @@ def _test(shared: tuple[NnetModel, Penalty | None, Sample], question: Question) 
     network = model.network(sample)
     allowed, denied = model.free(network), np.zeros(network.size, bool)
     for k, terms in enumerate(question.blind):
-        units = network.from_inputs[k :: len(question.blind)]
-        denied[units[:, _columns(sample, terms)]] = True
+        blind = network.from_inputs[k :: len(question.blind)]
+        denied[blind[:, _columns(sample, terms)]] = True
     held = np.where(denied | allowed, 0.0, 0.0 if model.Wts is None else model.Wts)
     free = allowed & ~denied
     null = replace(model, mask=free, Wts=held, fresh=True).fit(sample)._minimum
@@ -148,8 +148,8 @@ def _test(shared: tuple[NnetModel, Penalty | None, Sample], question: Question) 
         null = replace(null, penalty=penalty)
     prior = 2 * null.penalty.decays
     prior[network.biases] = null.prior.diagonal()[network.biases]
-    lines = _columns(sample, question.own)
-    hypothesis = Hypothesis(denied & allowed, lines, curves=not question.is_interaction)
+    linear = _columns(sample, question.own)
+    hypothesis = Hypothesis(denied & allowed, linear, curves=not question.is_interaction)
     return score_test(network, null.fit.wts, null.data, free, prior, hypothesis, sample.cases)
 
 

@@ -160,7 +160,7 @@ POSTERIOR = record(
         soft_scale=VECTOR,
     ),
     size=WHOLE,
-    lines=_STACK,
+    linear=_STACK,
     link_centre=VECTOR,
     link_scale=NUMBER,
     dispersions=VECTOR,

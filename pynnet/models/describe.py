@@ -102,5 +102,5 @@ def held_out_text(fit: Fit, loss: float, folds: str) -> str:
         text = f"deviance explained {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     else:
         text = f"log loss {loss:.3f}, against {own:.3f}"
-    verdict = "\nIt predicts new rows worse than the null model does." * bool(loss > 1.05 * null)
+    verdict = "\nIt predicts new rows worse than the null model does." if loss > 1.05 * null else ""
     return f"Cross-validated {text} on these rows ({folds}){verdict}"

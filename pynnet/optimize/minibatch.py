@@ -1,4 +1,4 @@
-"""Mini-batch training: Adam, RMSprop and gradient descent with momentum.
+"""Mini-batch training: Adam (Kingma and Ba 2015), RMSprop and gradient descent with momentum.
 
 Each step follows a batch's estimate of the gradient of the criterion per unit of case weight,
 so that a learning rate means the same for any number of rows.
@@ -21,7 +21,7 @@ from pynnet.optimize.search import SLICE_WORK
 from pynnet.parallel import check_interrupt
 from pynnet.rng import generator
 
-_EPSILON = 1e-7
+_EPSILON = 1e-7  # added to a gradient's root mean square; Keras's value
 _FLOOR = 1e-200  # keeps a dead unit's averages from decaying into slow subnormal numbers
 
 
@@ -51,7 +51,7 @@ class Progress(NamedTuple):
 
     epoch: int
     wts: Floats
-    averages: Floats  # two lines: of the gradient or step, and of the squared gradient
+    averages: Floats  # two rows: of the gradient or step, and of the squared gradient
 
     @classmethod
     def at(cls, wts: Floats) -> Progress:

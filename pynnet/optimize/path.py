@@ -1,4 +1,4 @@
-"""Walk several folds' networks down a path of decays, each step starting from the last."""
+"""The regularisation path: each fold's network at falling decays, with warm starts."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,13 +11,14 @@ from pynnet.optimize.restarts import LONG_TABLE, PARALLEL_WORK, Control, make_pr
 from pynnet.optimize.search import Problem, minimise
 from pynnet.parallel import run
 
+# A warm start is near its minimum, and only the held-out losses' order matters.
 _ITERATIONS, _LONG_TABLE_ITERATIONS, _TOLERANCE = 100, 50, 1e-6
-_SHAKE = 0.35  # half the usual range of starting weights
+_PERTURBATION = 0.35  # half the usual range of starting weights
 
 
 def walk(
     data: Data,
-    units: Preconditioner,
+    preconditioner: Preconditioner,
     free: Bools,
     decays: Iterable[Floats],
     starts: Floats,
@@ -30,18 +31,22 @@ def walk(
     iterations = _LONG_TABLE_ITERATIONS if data.n > LONG_TABLE else _ITERATIONS
     control = Control(min(maxit, iterations), reltol=_TOLERANCE)
     for decay in decays:
-        problem = make_problem(units.network, data, decay, free, control, units)
+        problem = make_problem(preconditioner.network, data, decay, free, control, preconditioner)
         quick = problem.work * control.maxit * len(starts) < PARALLEL_WORK
         tasks = list(zip(starts, weights, strict=True))
         ends = np.vstack(run(_step, problem, tasks, 1 if quick and n_jobs is None else n_jobs))
         yield ends
-        starts = shaken(ends, units, free, random)
+        starts = perturbed(ends, preconditioner, free, random)
 
 
-def shaken(wts: Floats, units: Preconditioner, free: Bools, random: np.random.Generator) -> Floats:
+def perturbed(
+    wts: Floats, preconditioner: Preconditioner, free: Bools, random: np.random.Generator
+) -> Floats:
     """Add noise, without which a unit that strong decay has emptied has no gradient to leave by."""
-    draws = random.uniform(-_SHAKE, _SHAKE, wts.shape) * free
-    return wts + units.starts(draws, free) - units.starts(np.zeros_like(draws), free)
+    draws = random.uniform(-_PERTURBATION, _PERTURBATION, wts.shape) * free
+    return (
+        wts + preconditioner.starts(draws, free) - preconditioner.starts(np.zeros_like(draws), free)
+    )
 
 
 def _step(problem: Problem, task: tuple[Floats, Floats]) -> Floats:

@@ -1,4 +1,7 @@
-"""The decay that a fit bears: given as one number, given for each weight, or chosen."""
+"""The decay that a fit bears: given as one number, given for each weight, or chosen.
+
+The criterion is the loss plus Σ decays[j] wts[j]², so the penalty's Hessian is 2 diag(decays).
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,7 +12,7 @@ from pynnet.arrays import Floats, frozen
 from pynnet.network.shape import Network
 from pynnet.optimize.preconditioner import Preconditioner
 
-_BIAS_SHARE = 0.1  # of a chosen decay, in covariances only
+_BIAS_SHARE = 0.1  # of a chosen decay, in covariances only: enough to matter for idle units alone
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Penalty:
         """Return the penalty of a decay that was not chosen."""
         return Penalty(decay, frozen(decay if np.ndim(decay) else decay * network.decayed))
 
-    def prior(self, units: Preconditioner) -> Floats:
+    def prior(self, preconditioner: Preconditioner) -> Floats:
         """Return the penalty's Hessian, as covariances and degrees of freedom take it."""
         return np.diag(2 * self.decays)
 
@@ -50,17 +53,20 @@ class ChosenPenalty(Penalty):
         """The held-out loss at the step nearest the chosen decay."""
         return float(self.losses[np.abs(np.log(self.tried / self.decay)).argmin()])
 
-    def prior(self, units: Preconditioner) -> Floats:
+    def prior(self, preconditioner: Preconditioner) -> Floats:
         """Add a weak prior on each hidden unit's input at the data's centre.
 
         An emptied unit's bias does nothing, so would otherwise count as a free parameter.
         """
-        network = units.network
+        network = preconditioner.network
         centres = np.zeros((sum(network.hidden), network.size))
         for j, row in enumerate(centres):
-            network.layers[0].of(row)[j] = [1.0, *network.layers[0].of(units.source_mean)[j, 1:]]
+            network.layers[0].of(row)[j] = [
+                1.0,
+                *network.layers[0].of(preconditioner.source_mean)[j, 1:],
+            ]
         strength = 2 * _BIAS_SHARE * self.decay * self.cost
-        return super().prior(units) + strength * np.einsum("ja,jb->ab", centres, centres)
+        return super().prior(preconditioner) + strength * np.einsum("ja,jb->ab", centres, centres)
 
     def describe(self) -> str:
         """Say what was chosen, and how."""

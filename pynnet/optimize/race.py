@@ -1,6 +1,8 @@
-"""On a large table, run heats on samples of the rows, and give up the starts that trail.
+"""Successive halving of the starts on a large table (Jamieson and Talwalkar 2016).
 
-Most of a search is spent finding its valley, which a sample shows nearly as well as all the rows.
+Each round takes the best starts further, on a larger sample of the rows, and gives up the others.
+Most of a search is spent reaching the basin of its minimum, which a sample shows nearly as well as
+the whole table.
 """
 
 from collections.abc import Callable
@@ -15,11 +17,12 @@ from pynnet.optimize.search import Problem, Solutions, minimise
 from pynnet.optimize.state import Status
 from pynnet.rng import generator
 
-_RACE_WORK = 4_000_000  # multiplications in an iteration
+_RACE_WORK = 4_000_000  # multiplications in an iteration; below it, every start is cheap
 _FINALISTS = 2
-# For each heat: the most starts that run, their share of the rows, and their passes over the table.
-_HEATS = (None, 1 / 8, 25), (6, 1 / 3, 50), (_FINALISTS, 1.0, 60)
-_ROWS_PER_WEIGHT, _FEWEST_ITERATIONS = 25, 60
+# By round: the most starts that run, their share of the rows, and their passes over the table.
+_ROUNDS = (None, 1 / 8, 25), (6, 1 / 3, 50), (_FINALISTS, 1.0, 60)
+_ROWS_PER_WEIGHT = 25  # a smaller sample would be overfitted, and rank the starts wrongly
+_FEWEST_ITERATIONS = 60  # before which the starts' order says little
 
 Runner = Callable[[Problem, Floats, Floats], Solutions]
 
@@ -27,12 +30,12 @@ Runner = Callable[[Problem, Floats, Floats], Solutions]
 def race(problem: Problem, starts: Floats, weights: Floats, run: Runner) -> Solutions:
     """Have `run` search from the starts, under the case weights."""
     options, count = problem.options, len(starts)
-    longest = options.maxit // (len(_HEATS) + 1)
+    longest = options.maxit // (len(_ROUNDS) + 1)
     if options.replay_r or problem.work < _RACE_WORK or count <= _FINALISTS or longest < 20:
         return run(problem, starts, weights)
     sample = _sampler(problem.data, weights)
     fewest = _ROWS_PER_WEIGHT * options.free.size / np.count_nonzero(weights)
-    primer = sample(fewest) if fewest < 0.5 and not options.history else None
+    hessian_rows = sample(fewest) if fewest < 0.5 and not options.history else None
     found = Solutions(starts.copy(), np.zeros(count), *np.zeros((2, count), np.int64))
 
     def advance(most: int | None, share: float, iterations: int) -> None:
@@ -41,25 +44,27 @@ def race(problem: Problem, starts: Floats, weights: Floats, run: Runner) -> Solu
         data, own = sample(share)
         # At a random start, the curvature says nothing yet.
         stage = replace(
-            _with_maxit(problem, iterations), data=data, primer=primer if most else None
+            _with_maxit(problem, iterations), data=data, hessian_rows=hessian_rows if most else None
         )
         ends = run(stage, found.wts[best], own)
         found.wts[best], found.convergence[best] = ends.wts, ends.convergence
         found.value[best] = minimise(_with_maxit(problem, 0), ends.wts, weights).value
         found.iterations[best] += ends.iterations
 
-    for most, share, passes in _HEATS if primer else ((None, 1.0, _FEWEST_ITERATIONS),):
-        share = max(share, fewest) if primer else share
+    for most, share, passes in _ROUNDS if hessian_rows else ((None, 1.0, _FEWEST_ITERATIONS),):
+        share = max(share, fewest) if hessian_rows else share
         advance(most, share, min(max(int(passes / share), _FEWEST_ITERATIONS), longest))
     found.convergence[found.convergence != Status.FAILED] = Status.GIVEN_UP
-    advance(1 if primer else _FINALISTS, 1.0, options.maxit - int(found.iterations.max()))
+    advance(1 if hessian_rows else _FINALISTS, 1.0, options.maxit - int(found.iterations.max()))
     return found
 
 
 def finish(found: Solutions, k: int, problem: Problem, weights: Floats) -> None:
     """If start `k` ran out of iterations, give it as many again, with the table's own curvature."""
     if found.convergence[k] == Status.OUT_OF_ITERATIONS and not problem.options.history:
-        end = minimise(replace(problem, primer=(problem.data, weights)), found.wts[[k]], weights)
+        end = minimise(
+            replace(problem, hessian_rows=(problem.data, weights)), found.wts[[k]], weights
+        )
         found.wts[k], found.value[k], found.convergence[k] = (part[0] for part in end[:3])
         found.iterations[k] += end.iterations[0]
 
@@ -73,11 +78,11 @@ def _sampler(data: Data, weights: Floats) -> Callable[[float], tuple[Data, Float
 
     A row's chance grows with its squared z-scores, so outliers and rare levels are not missed.
     """
-    lines = data.x.T if data.by_row else data.x
+    columns = data.x.T if data.by_row else data.x
     sizes = np.full(data.n, 1e-9)
-    for block in (lines, data.targets):
-        for line, mean, spread in zip(block, *moments(block, weights), strict=True):
-            sizes += np.square((line - mean) / (spread or np.inf))
+    for block in (columns, data.targets):
+        for column, mean, spread in zip(block, *moments(block, weights), strict=True):
+            sizes += np.square((column - mean) / (spread or np.inf))
     sizes *= weights * np.count_nonzero(weights) / (sizes * weights).sum()
     draws = generator(0).random(data.n)
 

@@ -17,7 +17,8 @@ from pynnet.optimize.state import SolverOptions
 from pynnet.parallel import job_count, run
 
 LONG_TABLE = 5000  # rows
-# Shrinking saves half the evaluations. On short tables, overlong steps find better minima.
+# After a step that was cut, BFGS's inverse Hessian is scaled down by up to this, which saves half
+# the evaluations. Short tables do without, as overlong steps find better minima there.
 _SHRINKAGE = 0.75
 _DENSE_WEIGHTS, _HISTORY = 1000, 20  # beyond the first, BFGS keeps only this many steps
 # Work in multiplications: to pay for a thread, and in a task between steps of a progress bar.
@@ -39,14 +40,14 @@ def make_problem(
     decay: Floats,
     free: Bools,
     control: Control,
-    units: Preconditioner | None,
+    preconditioner: Preconditioner | None,
     limited: bool = False,
 ) -> Problem:
-    """Set up the default search in the data's `units`, or R's search if there are none.
+    """Set up the default search, or R's if there is no `preconditioner`.
 
     A `limited` search keeps only its last steps, as one of many weights always does.
     """
-    if units is None:
+    if preconditioner is None:
         moving = frozen(np.flatnonzero(free), np.int64)
         coordinates = moving, frozen(np.ones(moving.size)), frozen(np.zeros(moving.size)), moving
         check_memory(
@@ -55,17 +56,19 @@ def make_problem(
             'The default, method="bfgs", needs no such matrix.',
         )
     else:
-        coordinates = units.coordinates(decay, free)
-    limited |= units is not None and coordinates[0].size > _DENSE_WEIGHTS
+        coordinates = preconditioner.coordinates(decay, free)
+    limited |= preconditioner is not None and coordinates[0].size > _DENSE_WEIGHTS
     options = SolverOptions(
         frozen(decay),
         *coordinates,
-        replay_r=units is None,
+        replay_r=preconditioner is None,
         maxit=control.maxit,
         abstol=control.abstol,
         reltol=control.reltol,
-        unit=units.null_loss * units.total_weight / data.n if units else 1.0,
-        reach=units.reach if units else 1.0,
+        unit=preconditioner.null_loss * preconditioner.total_weight / data.n
+        if preconditioner
+        else 1.0,
+        reach=preconditioner.reach if preconditioner else 1.0,
         history=_HISTORY if limited else 0,
         shrinkage=_SHRINKAGE if data.n > LONG_TABLE else 1.0,
     )

@@ -36,8 +36,8 @@ from pynnet.parallel import check_interrupt
 
 _CONVERGED, _OUT_OF_ITERATIONS = int(Status.CONVERGED), int(Status.OUT_OF_ITERATIONS)
 _FAILED = int(Status.FAILED)
-_LAP = 40  # iterations between a primer's matrices
-_DAMPING = 1e-4  # added to them; in the search's coordinates, curvatures are about 1
+_HESSIAN_EVERY = 40  # iterations; each Hessian costs as much as many gradients
+_DAMPING = 1e-4  # Levenberg's ridge; in the search's coordinates, curvatures are about 1
 SLICE_WORK = 200_000_000  # multiplications between looks for Ctrl-C: some 50 ms
 
 
@@ -48,7 +48,7 @@ class Problem:
     network: Network
     data: Data
     options: SolverOptions
-    primer: tuple[Data, Floats] | None = None  # weighted rows that show the curvature
+    hessian_rows: tuple[Data, Floats] | None = None  # weighted rows, for Gauss-Newton restarts
 
     @property
     def work(self) -> int:
@@ -85,7 +85,7 @@ def minimise(
     network, data, found = problem.network, problem.data, _unsolved(starts)
     check_sizes(network, data, starts, weights)
     weights, search = frozen(np.atleast_2d(weights)), new_search(problem.options)
-    if report or problem.primer or len(chunks(data.n, work_of(network, data))) > 1:
+    if report or problem.hessian_rows or len(chunks(data.n, work_of(network, data))) > 1:
         for k in range(len(starts)):
             status, reported = search.status[0], 0
             for iteration in _steps(problem, weights[k % len(weights)], search, found, k):
@@ -129,12 +129,16 @@ def _steps(
             else:
                 loss = evaluate(search.trial, search.loss_gradient)
             request = _advance(options, search, found, loss)
-            if problem.primer and status["updates"] % _LAP == 1 and not status["trials"]:
-                _prime(problem, problem.primer, search)
+            if (
+                problem.hessian_rows
+                and status["updates"] % _HESSIAN_EVERY == 1
+                and not status["trials"]
+            ):
+                _restart_from_hessian(problem, problem.hessian_rows, search)
             yield int(status["iterations"])
 
 
-def _prime(problem: Problem, rows: tuple[Data, Floats], search: Search) -> None:
+def _restart_from_hessian(problem: Problem, rows: tuple[Data, Floats], search: Search) -> None:
     """Give BFGS these rows' Gauss-Newton matrix, which changes faster than BFGS can learn it."""
     options, own = problem.options, np.arange(problem.options.free.size)
     axes = np.zeros((search.trial.size, own.size))

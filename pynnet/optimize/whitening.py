@@ -68,9 +68,9 @@ class Basis:
     def columns(self, x: Floats) -> Floats:
         """Return the working columns, column-major. Centring first keeps every digit of `x`."""
         matrix = np.vstack([self.means, self.matrix[1:]]).T
-        lines = np.empty((len(matrix), len(x)))
-        _by_blocks(x, self.centre, lambda rows, own: np.matmul(matrix, own, out=lines[:, rows]))
-        return lines.T
+        columns = np.empty((len(matrix), len(x)))
+        _by_blocks(x, self.centre, lambda rows, own: np.matmul(matrix, own, out=columns[:, rows]))
+        return columns.T
 
 
 def _triangle(columns: Floats) -> Floats:
@@ -80,10 +80,10 @@ def _triangle(columns: Floats) -> Floats:
 
 
 def _centred(x: Floats, centre: Floats) -> Floats:
-    lines = np.empty((x.shape[1] + 1, len(x)))
-    lines[0] = 1.0
-    np.subtract(x.T, centre[:, None], out=lines[1:])
-    return lines
+    columns = np.empty((x.shape[1] + 1, len(x)))
+    columns[0] = 1.0
+    np.subtract(x.T, centre[:, None], out=columns[1:])
+    return columns
 
 
 def _by_blocks(x: Floats, centre: Floats, use: Callable[[slice, Floats], Floats]) -> list[Floats]:
@@ -98,9 +98,9 @@ def _root(x: Floats, centre: Floats, shares: Floats) -> Floats:
     """Return a triangular root of the centred columns' weighted cross-products."""
     roots = np.sqrt(shares)
 
-    def cross(rows: slice, lines: Floats) -> Floats:
-        lines *= roots[rows]
-        return lines @ lines.T
+    def cross(rows: slice, columns: Floats) -> Floats:
+        columns *= roots[rows]
+        return columns @ columns.T
 
     products = np.sum(_by_blocks(x, centre, cross), axis=0)
     try:

@@ -1,7 +1,9 @@
 """The default search: BFGS with a line search that meets the weak Wolfe conditions.
 
-Most iterations take one evaluation. The search has converged when several steps in a row
-gain less than the relative tolerance, since one small gain may be a plateau.
+With f the criterion along the direction, a step t is accepted if f(t) ≤ f(0) + c₁ t f'(0) and
+f'(t) ≥ c₂ f'(0) (Nocedal and Wright 2006, chapter 3). Most iterations take one evaluation. The
+search has converged when several steps in a row gain less than the relative tolerance, since
+one small gain may be a plateau.
 """
 
 import math
@@ -20,7 +22,7 @@ from pynnet.optimize.state import (
     read_gradient,
 )
 
-_SUFFICIENT, _FLATTER = 1e-4, 0.9
+_SUFFICIENT, _FLATTER = 1e-4, 0.9  # c₁ and c₂, at their usual values for quasi-Newton methods
 _STALLS, _MOST_TRIALS = 3, 25
 
 

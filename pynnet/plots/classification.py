@@ -87,4 +87,4 @@ def _unit_square(ax: Any, across: str, up: str) -> Any:
 
 def _one_line(name: object) -> str:
     lines = textwrap.wrap(str(name), 24) or [""]
-    return plain(lines[0] + "…" * (len(lines) > 1))
+    return plain(lines[0] + "…" if len(lines) > 1 else lines[0])

@@ -15,7 +15,7 @@ _KNEE = 1.5  # the z-score beyond which the hidden units see a logarithm
 
 
 class Coded(NamedTuple):
-    """Rows as the lines see them, after a column of ones, and as the hidden units do."""
+    """Rows as the linear part sees them, after a column of ones, and as the hidden units do."""
 
     z: Floats
     x: Floats
@@ -26,7 +26,7 @@ class Coding:
     """Numbers become z-scores, and a factor a centred indicator for each level, however coded.
 
     The hidden units see numbers through asinh, so that an outlier cannot claim a unit for itself.
-    The lines see them as they are, so that a linear truth stays within the model.
+    The linear part sees them as they are, so that a linear truth stays within the model.
     """
 
     centre: Floats

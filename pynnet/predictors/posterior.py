@@ -30,7 +30,7 @@ def network_of(coding: Coding, size: int, means: int, family: Family) -> Network
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PosteriorPredictor(Parametric):
-    """A network, lines and noise for each draw. Arrays have a row for each draw.
+    """A network, a linear part and noise for each draw. Arrays have a row for each draw.
 
     Where methods take `groups`, it holds each row's group, or -1 for a new one. Rows of new groups,
     and all rows without `groups`, get the mean over the population of groups.
@@ -38,7 +38,7 @@ class PosteriorPredictor(Parametric):
 
     coding: Coding
     size: int
-    lines: Floats  # draws by outputs by the columns of z
+    linear: Floats  # draws by outputs by the columns of z
     link_centre: Floats  # with `link_scale`, takes the sampler's links to the data's
     link_scale: float
     dispersions: Floats
@@ -53,7 +53,7 @@ class PosteriorPredictor(Parametric):
         inputs, outputs = network.inputs, network.outputs
         shapes = [
             (self.wts, (count, network.size)),
-            (self.lines, (count, outputs, 1 + inputs)),
+            (self.linear, (count, outputs, 1 + inputs)),
             (self.link_centre, (outputs,)),
             (self.overdispersion, (2,)),
             (self.variance_slopes, (count, inputs)),
@@ -126,8 +126,8 @@ class PosteriorPredictor(Parametric):
     def _links(self, inputs: Inputs, groups: Ints | None) -> Floats:
         with single_blas_thread:
             z, x = self.coding(inputs.x)
-            lines = (self.lines.reshape(-1, z.shape[1]) @ z.T).reshape(*self.lines.shape[:2], -1)
-        links = predict(self.network, self.wts, make_data(x), link=True) + lines.swapaxes(1, 2)
+            linear = (self.linear.reshape(-1, z.shape[1]) @ z.T).reshape(*self.linear.shape[:2], -1)
+        links = predict(self.network, self.wts, make_data(x), link=True) + linear.swapaxes(1, 2)
         links *= self.link_scale
         offsets = offsets_of(inputs, self.family, links.shape[-1])
         links += self.link_centre if offsets is None else self.link_centre + offsets

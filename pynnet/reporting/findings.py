@@ -93,19 +93,24 @@ def variables_text(fit: Fit, ranking: Importance, tests: TermTests | None, usefu
         return "No single variable clearly matters, given the others."
     text = f"The variables that matter, the most important first, are {_named(found)} (p < 0.05)."
     text = text if len(found) > 1 else f"The one variable that clearly matters is {found[0]}."
-    return text + f" Given the others, there is no clear sign of {_named(rest, 'or')}." * bool(rest)
+    if rest:
+        text += f" Given the others, there is no clear sign of {_named(rest, 'or')}."
+    return text
 
 
 def interactions_text(result: Interactions, variables: int) -> str:
     """Name the pairs that interact, allowing for how many were tested of so many variables'."""
     table, possible = result.table.dropna(subset="p_value"), variables * (variables - 1) // 2
     clear = table[table.p_value * len(table) < 0.05]
-    scope = f" Only {len(table):,} of the {possible:,} pairs were tested." * (len(table) < possible)
+    scope = f" Only {len(table):,} of the {possible:,} pairs were tested."
+    scope = scope if len(table) < possible else ""
     if len(clear):
         pairs = [pair.replace(":", " with ", 1) for pair in clear.index]
         lacked = [pair for pair, size in zip(pairs, clear.strength, strict=True) if size < 1e-6]
         text = f"The data show interactions: {_named(pairs)} (p < 0.05, adjusted)."
-        return text + f" The fit does not have {_named(lacked, 'or')}." * bool(lacked) + scope
+        if lacked:
+            text += f" The fit does not have {_named(lacked, 'or')}."
+        return text + scope
     if result.overall["p_value"] < 0.05:
         return "The effects are not simply additive, though no one pair stands out." + scope
     return "There is no clear sign of an interaction." + scope if len(table) else ""

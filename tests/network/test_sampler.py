@@ -30,12 +30,12 @@ def test_a_linear_mixed_model_has_its_closed_form():
     prior = Prior(
         outputs=(1e-7, 1e-3),
         groups=(0.6, 1e-4),
-        lines=Shrinkage(0.3, sure, sure),
+        linear=Shrinkage(0.3, sure, sure),
         noise=(sure, 0.8 * sure),
     )
     posterior = posterior_of("gaussian", 1, z, y[:, None], groups, weights, prior=prior)
     draws = next(runs(posterior, 2, 600, 1, 1)).draws
-    found = np.concatenate([draws.lines[:, :, 0], draws.wts[..., -3:]], axis=-1)
+    found = np.concatenate([draws.linear[:, :, 0], draws.wts[..., -3:]], axis=-1)
     found[..., 0] += draws.wts[..., posterior.network.layers[1].start]  # the output's own bias
 
     x, variances = np.hstack([z, np.eye(3)[groups]]), np.array([25 + 1, *[0.09] * 2, *[0.36] * 3])
@@ -68,7 +68,7 @@ def test_the_gradient_is_that_of_the_energy(name):
     hamiltonian = Hamiltonian(posterior)
     hamiltonian.weigh(random.uniform(0.5, 2, n), random.uniform(0.5, 2, n))
     path = hamiltonian.path
-    path.root[:], path.line_precision[:] = np.triu(random.uniform(0.02, 0.05, (3, 3))), 2.0
+    path.root[:], path.linear_precision[:] = np.triu(random.uniform(0.02, 0.05, (3, 3))), 2.0
     path.information[:], path.wts[:] = random.uniform(0, 9, (2, posterior.size)) / [[1], [18]]
     path.position[:] = random.normal(size=path.position.size) / 3
     hamiltonian.start()

@@ -29,6 +29,7 @@ def _bnn(stored: Document) -> Document:
     """Record that counts had no overdispersion, and that outliers counted in the inputs' scales."""
     if stored["kind"] == "bnn":
         stored["predictor"]["overdispersion"] = np.zeros(2)
+        stored["predictor"]["linear"] = stored["predictor"].pop("lines")
         coding = stored["predictor"]["coding"]
         zeros = np.zeros(len(coding["terms"]))
         coding |= {"knee_centre": zeros, "knee": zeros + 1.5}

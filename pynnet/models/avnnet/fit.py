@@ -88,8 +88,8 @@ class AvnnetModel(Model):
         penalty = Penalty.given(0.0 if member.decay is None else member.decay, network)
         if member.chooses_decay:
             data = training_data(network, sample, scaling)
-            units = Preconditioner.of(network, data, sample.weights)
-            penalty = choose(member, sample, scaling, units)[0]
+            preconditioner = Preconditioner.of(network, data, sample.weights)
+            penalty = choose(member, sample, scaling, preconditioner)[0]
         settled = self.changed(decay=penalty.decays, family=network.family, standardize=False)
         shared = settled, standardized(sample, scaling)
         found = join(run(_fit_member, shared, range(self.repeats), n_jobs, "networks"))
@@ -232,7 +232,7 @@ class AvnnetFit(NetworkFit):
         return Summary([*self._parts(), self.restarts, "\n".join([*lines, f"Seed {self.seed}"])])
 
     def _parts(self) -> list[Part]:
-        shape, bagged = "-".join(map(str, self.n)), "bagged " * self.recipe.bag
+        shape, bagged = "-".join(map(str, self.n)), ("bagged " if self.recipe.bag else "")
         decays = np.unique([np.min(self.decay), np.max(self.decay)])
         lines = [
             f"the average of {len(self.wts)} {bagged}{shape} networks, "

@@ -78,7 +78,7 @@ class BnnModel(BnnArguments):
             wts=wts.copy(),
             coding=problem.coding,
             size=network.hidden[0],
-            lines=draws.lines,
+            linear=draws.linear,
             link_centre=problem.link_centre,
             link_scale=scale,
             dispersions=draws.dispersion * problem.dispersion_scale,
@@ -218,7 +218,7 @@ class BnnFit(Fit):
         lines += spread_lines(self.predictor, self.sample)
         lines += outliers_text(self.sample).splitlines()
         table = self.relevance
-        some = f" (the first {_MOST_LISTED} of {len(table):,})" * (len(table) > _MOST_LISTED)
+        some = f" (the first {_MOST_LISTED} of {len(table):,})" if len(table) > _MOST_LISTED else ""
         lines.append(f"\nThe prior scale learnt for each term, with 95% limits{some}:")
         relevance = table[:_MOST_LISTED].map("{:.3f}".format)
         chains = self._diagnostics.round({"r_hat": 2, "ess": 0})

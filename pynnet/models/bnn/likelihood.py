@@ -120,7 +120,7 @@ class LeaveOneOut(Result):
 
     def _parts(self) -> list[Part]:
         heading = f"Leave-one-out scores, by importance sampling; {self.p_loo:.1f} parameters"
-        return [heading, self.table, *[self.note] * bool(self.note)]
+        return [heading, self.table, *filter(None, [self.note])]
 
 
 def leave_one_out(pointwise: Pointwise) -> LeaveOneOut:
@@ -153,7 +153,11 @@ def leave_one_out(pointwise: Pointwise) -> LeaveOneOut:
         "std_error": [np.sqrt(counts @ (left_out - elpd / n) ** 2), *errors],
     }
     influential = float(counts @ (worth < _FEW_DRAWS) / n)
-    notes = ["Each case is predicted with the rest of its group."] * (pointwise.groups is not None)
+    notes = (
+        ["Each case is predicted with the rest of its group."]
+        if pointwise.groups is not None
+        else []
+    )
     if influential > 0.025:
         notes.append(
             f"This may flatter the fit, since {influential:.0%} of the cases sway it strongly.\n"

@@ -32,7 +32,7 @@ def term_scales(draws: Draw, size: int) -> Floats:
     units = scales[:, -size:] * scales[:, np.resize([TANH, RELU], size)]
     # Either kind of unit has a mean squared slope of about a half.
     through_units = np.sqrt(np.square(units).sum(axis=1, keepdims=True) / 2)
-    return np.stack([draws.line_precisions**-0.5, scales[:, TERMS:-size] * through_units], axis=1)
+    return np.stack([draws.linear_precisions**-0.5, scales[:, TERMS:-size] * through_units], axis=1)
 
 
 def chains_text(diagnostics: pd.DataFrame, turns: int, draws: int) -> str:
@@ -61,14 +61,14 @@ def seed_errors(ess: float) -> tuple[float, float]:
 def loo_text(fit: Fit, loo: LeaveOneOut) -> str:
     """Set the leave-one-out score beside the null model's."""
     scorer = fit.predictor.scorer
-    null = np.broadcast_to(fit.null_fitted, fit.targets.shape)
+    null = np.broadcast_to(fit.null_fitted, fit.fitted.shape)
     null = scorer.scores(scorer.tally(null, fit.targets, fit.sample.weights))[0]
     own, name = loo[scorer.names[0]], scorer.names[0].replace("_", " ")
     if scorer.family.least_squares:
         text = f"R^2 {1 - (own / null) ** 2:.2f}, RMSE {own:.4g}"
     else:
         text = f"{name} {own:.3f}, against {null:.3f} for the null model"
-    return "\n".join([f"Leave-one-out {text}", *[loo.note] * bool(loo.note)])
+    return "\n".join([f"Leave-one-out {text}", *loo.note.splitlines()])
 
 
 def spread_lines(predictor: PosteriorPredictor, sample: Sample) -> list[str]:
@@ -78,8 +78,8 @@ def spread_lines(predictor: PosteriorPredictor, sample: Sample) -> list[str]:
         rows = np.linspace(0, len(sample) - 1, min(len(sample), 1000)).astype(int)
         sd = np.sqrt(np.median(predictor.row_dispersions(sample.inputs.take(rows)), axis=0))
         low, middle, high = np.quantile(sd, [0.05, 0.5, 0.95])
-        varies = f", and from {low:.3g} to {high:.3g} over nine rows in ten" * bool(high > low)
-        unit = " at a weight of 1" * (sample.cases.are_precisions)
+        varies = f", and from {low:.3g} to {high:.3g} over nine rows in ten" if high > low else ""
+        unit = " at a weight of 1" if sample.cases.are_precisions else ""
         lines.append(f"Residual sd {middle:.3g}{unit}{varies}")
     elif predictor.family.free_dispersion:
         lines.append(f"Dispersion {np.median(predictor.dispersions):.4g}")

@@ -77,9 +77,9 @@ class Training(Stored):
             rule = recipe.rule
             return epochs(network, self.data, weights, decay, free, rule, seed, progress, length)
         # BFGS's memory is too large to keep, so carrying on retraces the path from its start.
-        units = Preconditioner.of(network, self.data, weights)
+        preconditioner = Preconditioner.of(network, self.data, weights)
         decays = np.where(free & network.decayed, decay, 0.0)
-        problem = make_problem(network, self.data, decays, free, Control(2**62), units)
+        problem = make_problem(network, self.data, decays, free, Control(2**62), preconditioner)
         path = enumerate(iterates(problem, self.start(seed).wts, weights), 1)
         states = (Progress(k, wts, progress.averages) for k, wts in path)
         return islice(states, progress.epoch, None)

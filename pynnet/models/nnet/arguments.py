@@ -186,7 +186,7 @@ class NnetArguments(Model):
         wanted = usual if self.standardize is None else self.standardize
         return Scaling.learn(sample, network, robust=self.method != "r") if wanted else None
 
-    def starts(self, network: Network, units: Preconditioner | None, count: int) -> Floats:
+    def starts(self, network: Network, preconditioner: Preconditioner | None, count: int) -> Floats:
         """Return so many rows of starting weights, or the one that was given."""
         if not self.random_start:
             return np.array(self.Wts[None])
@@ -194,10 +194,10 @@ class NnetArguments(Model):
         draws = stream.runif(count * network.size, -self.rang, self.rang).reshape(count, -1)
         if self.Wts is not None:
             draws[:, ~free] = self.Wts[~free]
-        if units is None:
+        if preconditioner is None:
             return draws
         draws[:, ~free] = draws[0, ~free]  # every start must search the same criterion
-        return units.starts(draws, free)
+        return preconditioner.starts(draws, free)
 
     def move_stream(self, seed: Any, network: Network, fits: int = 1) -> None:
         """If `seed` is the user's stream, move it past the starts of so many fits."""

@@ -14,7 +14,7 @@ from pynnet.data.targets import as_cases, scorer_for
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
 from pynnet.network.evaluate import predict
-from pynnet.optimize.path import shaken, walk
+from pynnet.optimize.path import perturbed, walk
 from pynnet.optimize.penalty import ChosenPenalty
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.restarts import LONG_TABLE
@@ -31,21 +31,23 @@ _OUTPUT_SHARE = 0.1
 _SOMETHING_FOUND = 0.9  # of the first loss, which is about the null model's
 _SAME = 5e-4  # a share of the first loss
 _FLAT, _SLIGHT = 0.01, 1e-4  # a share of the loss; a decay for each case
-_MOST_TOLL = 0.006  # the share of the loss that a step must gain: a parameter's worth, up to this
+_MOST_STEP_COST = 0.006  # a step must lower the loss by 2 / n, as in AIC, or by this share
 
 
-def _unit_cost(sample: Sample, units: Preconditioner) -> float:
+def _unit_cost(sample: Sample, preconditioner: Preconditioner) -> float:
     """Return the size of one case's loss, against which a decay for z-scores is set."""
-    family = units.network.family
+    family = preconditioner.network.family
     if family.probability and not family.least_squares:  # a log loss has no units
         return sample.cases.unit * 0.5
-    return sample.cases.unit * (units.null_loss / family.count_targets(units.network.means))
+    return sample.cases.unit * (
+        preconditioner.null_loss / family.count_targets(preconditioner.network.means)
+    )
 
 
 def choose_decay(
     sample: Sample,
     scaling: Scaling | None,
-    units: Preconditioner,
+    preconditioner: Preconditioner,
     free: Bools,
     starts: Floats,
     seed: int,
@@ -54,7 +56,7 @@ def choose_decay(
 ) -> tuple[ChosenPenalty, Floats]:
     """Walk the folds from `starts` down the decays. Return the best, and new starts near it."""
     sample.cases.require_type("The folds that choose a decay")
-    network, cases = units.network, as_cases(sample, units.network.family)
+    network, cases = preconditioner.network, as_cases(sample, preconditioner.network.family)
     if most_folds(cases) < 2:
         raise PynnetError("Choosing a decay needs two or more groups or cases. Give decay.")
     folds = make_folds(cases, min(FOLDS, most_folds(cases)), seed)
@@ -64,7 +66,7 @@ def choose_decay(
     # No decay can help a fold to predict a gross outlier, whose loss would swamp the others'.
     for outlying in gross_outliers(cases.inputs.x.T, cases.weights).values():
         scored = [w * ~outlying[fold.rows] for w, fold in zip(scored, folds.each, strict=True)]
-    scorer, shares = scorer_for(cases, network.family), _shares(sample, scaling, units)
+    scorer, shares = scorer_for(cases, network.family), _shares(sample, scaling, preconditioner)
 
     size = 1.0 if scaling is None else scaling.y_scale
 
@@ -83,7 +85,7 @@ def choose_decay(
     grid, losses, ends = _grid(cases.cases.n * network.inputs), list[float](), []
     decays = (decay * shares for decay in grid)
     starts = starts[: folds.count]
-    for wts in walk(data, units, free, decays, starts, training, random, n_jobs, maxit):
+    for wts in walk(data, preconditioner, free, decays, starts, training, random, n_jobs, maxit):
         losses.append(loss(wts))
         ends.append(wts)
         if _is_enough(losses, grid[len(losses) - 1], cases.cases.n, network.size):
@@ -91,19 +93,19 @@ def choose_decay(
     # The first decays all empty the network. Only the last of those is a candidate.
     empty = int(np.isclose(losses, losses[0], _SAME, 0).cumprod()[1:].sum())
     # Where the losses are nearly level, chance alone should not choose a wiggly fit.
-    toll = 1 + min(2 / cases.cases.n, _MOST_TOLL)
-    charged = losses[empty:] * toll ** np.arange(len(losses) - empty)
+    step_cost = 1 + min(2 / cases.cases.n, _MOST_STEP_COST)
+    charged = losses[empty:] * step_cost ** np.arange(len(losses) - empty)
     best = empty + int(charged.argmin())
     decay = float(f"{grid[best] * _refinement(charged, best - empty):.2g}")
     choice = ChosenPenalty(
         decay,
         frozen(decay * shares),
-        _unit_cost(sample, units),
+        _unit_cost(sample, preconditioner),
         grid[: len(losses)],
         frozen(losses),
         folds.kind,
     )
-    return choice, shaken(ends[best], units, free, random)
+    return choice, perturbed(ends[best], preconditioner, free, random)
 
 
 def _grid(numbers: float) -> Floats:
@@ -132,20 +134,20 @@ def _refinement(losses: Floats, best: int) -> float:
     return float(10 ** ((after - before) / (before - 2 * middle + after) / 2 / _STEPS_PER_DECADE))
 
 
-def _shares(sample: Sample, scaling: Scaling | None, units: Preconditioner) -> Floats:
-    network, x = units.network, sample.inputs.x
+def _shares(sample: Sample, scaling: Scaling | None, preconditioner: Preconditioner) -> Floats:
+    network, x = preconditioner.network, sample.inputs.x
     shares = np.full(network.size, _OUTPUT_SHARE)
     # A rare level's small variance would make its weights nearly free, so its range stands in.
     used = (sample.weights > 0)[:, None]
     low, high = x.min(0, where=used, initial=np.inf), x.max(0, where=used, initial=-np.inf)
     discrete = sample.design.indicator | ((x == low) | (x == high)).all(axis=0, where=used)
     reach = (high - low) / (1.0 if scaling is None else scaling.x_scale)
-    spread = np.where(discrete, reach, units.source_spread[network.from_inputs[0]])
+    spread = np.where(discrete, reach, preconditioner.source_spread[network.from_inputs[0]])
     shares[network.from_inputs] = np.where(spread > 0, spread, 1.0) ** 2
     shares[network.biases] = shares[network.size - network.extras :] = 0.0
     if not network.family.probability:
-        shares /= units.target_spread**2
-    return shares * _unit_cost(sample, units)
+        shares /= preconditioner.target_spread**2
+    return shares * _unit_cost(sample, preconditioner)
 
 
 def _scored_weights(

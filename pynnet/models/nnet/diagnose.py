@@ -34,13 +34,19 @@ def diagnose(minimum: Minimum, preface: str = "") -> None:
         if text := _unconverged(minimum):
             warn(preface + text)
         return
-    units = minimum.units
+    preconditioner = minimum.preconditioner
     start = "Leave decay out, or use" if _could_choose(minimum) else "Use"
     remedy = f"{start} {_rescaling(minimum)}, so that the decay treats all variables alike."
-    flattened = flattened_text(fit, minimum.penalty.decays, units, remedy)
+    flattened = flattened_text(fit, minimum.penalty.decays, preconditioner, remedy)
     flattened = flattened or _penalty_dominates(minimum, remedy)
-    ending = _no_better_than_null(minimum, units, bool(flattened)) or _runaway(minimum, units)
-    found = [ending or _unconverged(minimum), flattened, _unequal_responses(minimum, units)]
+    ending = _no_better_than_null(minimum, preconditioner, bool(flattened)) or _runaway(
+        minimum, preconditioner
+    )
+    found = [
+        ending or _unconverged(minimum),
+        flattened,
+        _unequal_responses(minimum, preconditioner),
+    ]
     if any(found):
         warn(preface + " ".join(filter(None, found)))
 
@@ -71,9 +77,9 @@ def _penalty_dominates(minimum: Minimum, remedy: str) -> str:
     )
 
 
-def _unequal_responses(minimum: Minimum, units: Preconditioner) -> str:
+def _unequal_responses(minimum: Minimum, preconditioner: Preconditioner) -> str:
     fit = minimum.fit
-    spreads = response_spreads(units)
+    spreads = response_spreads(preconditioner)
     ratio = spreads.max() / spreads.min()
     if ratio < _UNEQUAL or not fit.network.hidden or fit.scaling is not None:
         return ""
@@ -84,12 +90,14 @@ def _unequal_responses(minimum: Minimum, units: Preconditioner) -> str:
     )
 
 
-def _no_better_than_null(minimum: Minimum, units: Preconditioner, explained_elsewhere: bool) -> str:
+def _no_better_than_null(
+    minimum: Minimum, preconditioner: Preconditioner, explained_elsewhere: bool
+) -> str:
     fit = minimum.fit
     if fit.deviance < (1 - _NOTHING_EXPLAINED) * fit.null_deviance:
         return ""
     reading = fit.network.from_inputs[0]
-    reach = np.abs(units.source_mean[reading]) + units.source_spread[reading]
+    reach = np.abs(preconditioner.source_mean[reading]) + preconditioner.source_spread[reading]
     penalty = np.sum(minimum.penalty.decays * fit.wts**2)
     if explained_elsewhere:
         cause = ""
@@ -112,20 +120,25 @@ def _no_better_than_null(minimum: Minimum, units: Preconditioner, explained_else
     return "The fit is no better than the null model." + cause
 
 
-def flattened_text(fit: NetworkFit, decay: Floats, units: Preconditioner, remedy: str) -> str:
+def flattened_text(
+    fit: NetworkFit, decay: Floats, preconditioner: Preconditioner, remedy: str
+) -> str:
     """Name the inputs whose effect costs too much decay in their units, and is lost to it."""
     network = fit.network
     if not decay.any():
         return ""
     at = network.from_inputs
-    spread, budget = units.source_spread[at], _FLATTENING * units.null_loss * units.total_weight
-    per_square = decay[at] + decay[network.bias_of[at]] * units.source_mean[at] ** 2
+    spread, budget = (
+        preconditioner.source_spread[at],
+        _FLATTENING * preconditioner.null_loss * preconditioner.total_weight,
+    )
+    per_square = decay[at] + decay[network.bias_of[at]] * preconditioner.source_mean[at] ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
-        cost = (per_square * (units.target_spread[at] / spread) ** 2).min(axis=0)
+        cost = (per_square * (preconditioner.target_spread[at] / spread) ** 2).min(axis=0)
     # A decay that would flatten standardized data too is the user's choice, not the units' doing.
-    standardized = decay[at].min(axis=0) * units.null_loss
+    standardized = decay[at].min(axis=0) * preconditioner.null_loss
     flat = (cost > budget) & (cost > 100 * standardized) & (spread[0] > 0)
-    flat &= ~fit.design.indicator | (units.null_loss < 0.01)
+    flat &= ~fit.design.indicator | (preconditioner.null_loss < 0.01)
     if not flat.any() or fit.scaling is not None:
         return ""
     names = [fit.coefnames[j] for j in _shrunk_away(fit, np.flatnonzero(flat), spread[0])]
@@ -156,10 +169,10 @@ def _shrunk_away(fit: NetworkFit, suspects: Ints, spread: Floats) -> list[int]:
     return [j for j in suspects if effect(j) <= _KEPT / (1 - _KEPT) * left[j]]
 
 
-def _runaway(minimum: Minimum, units: Preconditioner) -> str:
+def _runaway(minimum: Minimum, preconditioner: Preconditioner) -> str:
     fit = minimum.fit
     network = fit.network
-    scaled = np.abs(fit.wts) * units.source_spread / units.target_spread
+    scaled = np.abs(fit.wts) * preconditioner.source_spread / preconditioner.target_spread
     scaled[network.biases] = 0.0
     scaled *= minimum.free & (minimum.penalty.decays == 0)
     if scaled.max() < _RUNAWAY or (not network.hidden and fit.family.identity):
@@ -185,7 +198,7 @@ def _unconverged(minimum: Minimum) -> str:
 def steps_text(minimum: Minimum) -> str:
     """Name the hidden units that switch between 0 and 1 with hardly a row on the way."""
     fit = minimum.fit
-    network, weights, units = fit.network, fit.sample.weights, minimum.units
+    network, weights, preconditioner = fit.network, fit.sample.weights, minimum.preconditioner
     if not network.hidden or not network.inputs:
         return ""
     some = slice(None, None, -(-len(fit.sample) // _ENOUGH_ROWS))
@@ -193,7 +206,7 @@ def steps_text(minimum: Minimum) -> str:
     hidden = hidden_outputs(network, fit.wts, kernel_data(network, inputs, scaling=fit.scaling))
     off, on = (np.average(side, 0, weights) for side in (hidden < _OFF, hidden > 1 - _OFF))
     # A unit may rightly switch with a factor, which has no values in between.
-    pulls = network.layers[0].of(np.abs(fit.wts) * units.source_spread)[:, 1:]
+    pulls = network.layers[0].of(np.abs(fit.wts) * preconditioner.source_spread)[:, 1:]
     pulls = pulls * ~fit.design.indicator
     steep = np.linalg.norm(pulls, axis=1) > _STEEP
     steps = np.flatnonzero(steep & (off > 0) & (on > 0) & (off + on > 1 - _ON_THE_WAY))

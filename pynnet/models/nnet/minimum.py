@@ -21,7 +21,7 @@ from pynnet.models.nnet.search import search
 from pynnet.network.derivatives import hessian
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
-from pynnet.optimize.path import shaken
+from pynnet.optimize.path import perturbed
 from pynnet.optimize.penalty import Penalty
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.restarts import Control, make_problem, run_starts
@@ -66,7 +66,7 @@ class Minimum(Stored):
         return training_data(self.fit.network, self.fit.sample, self.fit.scaling)
 
     @cached_property
-    def units(self) -> Preconditioner:
+    def preconditioner(self) -> Preconditioner:
         """The natural size of each weight, on the fitted rows."""
         return Preconditioner.of(self.fit.network, self.data, self.fit.sample.weights)
 
@@ -89,7 +89,7 @@ class Minimum(Stored):
     @cached_property
     def prior(self) -> Floats:
         """The penalty's part in covariances and degrees of freedom."""
-        return self.penalty.prior(self.units)
+        return self.penalty.prior(self.preconditioner)
 
     @cached_property
     def edf(self) -> float:
@@ -149,7 +149,7 @@ class Minimum(Stored):
         divisor = _LIGHTER if fit.family.free_dispersion else divisor
         penalty = Penalty.given(self.penalty.decays / divisor, fit.network)
         random = generator(model.position.seed)
-        starts = shaken(np.tile(fit.wts, (FOLDS, 1)), self.units, self.free, random)
+        starts = perturbed(np.tile(fit.wts, (FOLDS, 1)), self.preconditioner, self.free, random)
         problem = self._problem(penalty, model.control)
         found = run_starts(problem, starts, fit.sample.weights, model.n_jobs)
         best = int(found.value.argmin())
@@ -172,7 +172,7 @@ class Minimum(Stored):
         if not self.may_run_away:
             starts[turns % 2 == 0] = self.fit.wts
         found, decays = minimise(problem, starts, weights), self.penalty.decays
-        return solved_outputs(found, self.units, problem.data, weights, decays, self.free)
+        return solved_outputs(found, self.preconditioner, problem.data, weights, decays, self.free)
 
     @cached_property
     def _refit_problem(self) -> Problem:
@@ -180,11 +180,15 @@ class Minimum(Stored):
 
     def _problem(self, penalty: Penalty, control: Control) -> Problem:
         network = self.fit.network
-        return make_problem(network, self.data, penalty.decays, self.free, control, self.units)
+        return make_problem(
+            network, self.data, penalty.decays, self.free, control, self.preconditioner
+        )
 
 
 def decay_bias(penalty: Penalty, network: Network, lighter: Callable[[], Floats]) -> Bias:
     """Say how a penalty shrinks a network. Only a chosen one is allowed for, by `lighter` fits."""
     if penalty.chosen:
         return Bias(True, "allowing for the chosen decay's bias", lighter)
-    return Bias(bool(penalty.decays.any()), "conditional on size and decay" * bool(network.hidden))
+    return Bias(
+        bool(penalty.decays.any()), ("conditional on size and decay" if network.hidden else "")
+    )

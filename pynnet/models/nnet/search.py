@@ -36,25 +36,27 @@ def search(model: NnetArguments, sample: Sample, trace: bool = False) -> Found:
     network = model.network(sample)
     scaling, free = model.scaling(sample, network), model.free(network)
     data = training_data(network, sample, scaling)
-    units = None if model.method == "r" else Preconditioner.of(network, data, sample.weights)
-    starts = model.starts(network, units, model.count_starts(network))
+    preconditioner = (
+        None if model.method == "r" else Preconditioner.of(network, data, sample.weights)
+    )
+    starts = model.starts(network, preconditioner, model.count_starts(network))
     penalty = Penalty.given(0.0 if model.decay is None else model.decay, network)
-    if units is not None and model.chooses_decay:
-        penalty, near = choose(model, sample, scaling, units)
+    if preconditioner is not None and model.chooses_decay:
+        penalty, near = choose(model, sample, scaling, preconditioner)
         starts[: len(near)] = near[: len(starts)]
-    problem = make_problem(network, data, penalty.decays, free, model.control, units)
+    problem = make_problem(network, data, penalty.decays, free, model.control, preconditioner)
     if trace:
         found = traced_starts(problem, starts, sample.weights, int(free.sum()))
     else:
         found = run_starts(problem, starts, sample.weights, model.n_jobs)
-    if units is not None and model.control.maxit:
-        found = solved_outputs(found, units, data, sample.weights, penalty.decays, free)
+    if preconditioner is not None and model.control.maxit:
+        found = solved_outputs(found, preconditioner, data, sample.weights, penalty.decays, free)
     if (
-        units is not None
+        preconditioner is not None
         and not network.hidden
         and (model.family == BINOMIAL or not network.family.in_r)
     ):
-        found = finished(found, problem, units, sample.weights)
+        found = finished(found, problem, preconditioner, sample.weights)
     best = int(np.argmin(np.where(np.isnan(found.value), np.inf, found.value)))
     if not np.isfinite(found.value[best]):
         raise PynnetError(
@@ -68,11 +70,11 @@ def search(model: NnetArguments, sample: Sample, trace: bool = False) -> Found:
 
 
 def choose(
-    model: NnetArguments, sample: Sample, scaling: Scaling | None, units: Preconditioner
+    model: NnetArguments, sample: Sample, scaling: Scaling | None, preconditioner: Preconditioner
 ) -> tuple[ChosenPenalty, Floats]:
     """Choose the decay, and return with it some starts that are near the fit."""
-    network, effort = units.network, (model.n_jobs, model.control.maxit)
-    free, seed, scales = model.free(network), model.position.seed, [units]
+    network, effort = preconditioner.network, (model.n_jobs, model.control.maxit)
+    free, seed, scales = model.free(network), model.position.seed, [preconditioner]
     if gross_outliers(sample.inputs.x.T, sample.weights):
         # A far value may be real and in line with the rest, which the plain scale then suits.
         data = training_data(network, sample, scaling)

@@ -1,4 +1,8 @@
-"""One Markov chain: its state, its turns, and how it tunes itself in the warm-up."""
+"""One Markov chain: its state, its turns, and how it tunes itself in the warm-up.
+
+A turn is a path of Hamiltonian Monte Carlo with partial refreshment of the momentum (Horowitz
+1991), and then Gibbs steps for the dispersion and the linear coefficients' prior precisions.
+"""
 
 import copy
 from dataclasses import dataclass, field
@@ -20,7 +24,9 @@ from pynnet.optimize.sampler.noise import (
 from pynnet.optimize.sampler.posterior import FIXED, Posterior
 
 STEPS = 32  # in a path
-_ACCEPTANCE, _JITTER, _LONGEST_STEP = 0.8, 0.5, 0.8
+_ACCEPTANCE = 0.8  # the rate that the step length is tuned to, as in Stan
+_JITTER = 0.5  # of the log step length, so that no path length resonates with the posterior
+_LONGEST_STEP = 0.8  # in posterior standard deviations; leapfrog is unstable beyond 2
 _PERSISTENCE = 0.6  # of the momentum, so that short paths do not double back
 # Shares of the warm-up. Scales that moved before the units found their work would turn them off.
 _SCALES_HELD, _SHORT_PATHS, _TEMPERED = 0.15, 0.25, 0.8
@@ -31,8 +37,8 @@ class Draw(NamedTuple):
 
     wts: Floats  # the network's, and then the groups' intercepts
     log_scales: Floats
-    lines: Floats  # outputs by the columns of z
-    line_precisions: Floats  # by term
+    linear: Floats  # outputs by the columns of z
+    linear_precisions: Floats  # by term
     dispersion: Floats  # of a typical row
     overdispersion: Floats  # see `fit_overdispersion`
     variance_slopes: Floats
@@ -70,19 +76,19 @@ def new_chain(posterior: Posterior, warmup: int, random: np.random.Generator) ->
         offsets = None if posterior.offsets is None else posterior.offsets.T
         rough = network.family.start(posterior.targets.T, offsets, posterior.weights).links
         wts[network.size - network.extras : network.size] = rough[network.outputs :]
-    lines, terms = np.zeros((network.outputs, posterior.z.shape[1])), np.ones(posterior.n_terms)
+    linear, terms = np.zeros((network.outputs, posterior.z.shape[1])), np.ones(posterior.n_terms)
     noise = (
         np.float64(1.0),
         np.zeros(2),
         np.zeros(network.inputs),
         terms / prior.variance.typical**2,
     )
-    draw = Draw._make([wts, logs, lines, terms / prior.lines.typical**2, *noise])
+    draw = Draw._make([wts, logs, linear, terms / prior.linear.typical**2, *noise])
     links = np.zeros((len(posterior.x), network.outputs))
     links = links if posterior.offsets is None else links + posterior.offsets
     curvature = _curvature(posterior, wts, links)
     squares = np.append(np.full(wts.size, 0.02 * curvature.sum()), np.full(logs.size, 10.0))
-    momentum = random.normal(size=squares.size + lines.size)
+    momentum = random.normal(size=squares.size + linear.size)
     return Chain(
         random, warmup, draw, links, momentum, curvature, squares, np.zeros((2, len(links)))
     )
@@ -116,7 +122,7 @@ class _Mover:
         self._set_masses()
 
     def turn(self) -> Draw:
-        """Move along a path, and then draw the dispersion and the lines' precisions."""
+        """Move along a path, and then draw the dispersion and the linear part's precisions."""
         posterior, chain = self.posterior, self.chain
         if posterior.quasi:
             self._fit_overdispersion()
@@ -130,9 +136,9 @@ class _Mover:
         elif posterior.network.family.free_dispersion:
             given = chain.links, float(chain.draw.dispersion), chain.random
             chain.draw = chain.draw._replace(dispersion=draw_gamma_dispersion(posterior, *given))
-        slopes, before = chain.draw.lines[:, 1:], chain.draw.line_precisions
-        after = posterior.prior.lines.draw(slopes, posterior.terms, before, chain.random)
-        chain.draw = chain.draw._replace(line_precisions=after)
+        slopes, before = chain.draw.linear[:, 1:], chain.draw.linear_precisions
+        after = posterior.prior.linear.draw(slopes, posterior.terms, before, chain.random)
+        chain.draw = chain.draw._replace(linear_precisions=after)
         chain.turns += 1
         return chain.draw
 
@@ -155,7 +161,7 @@ class _Mover:
         self._set_rows()
 
     def _set_rows(self) -> None:
-        """Find each row's precision over the typical one, and the lines' cross-products."""
+        """Find each row's precision over the typical one, and Z'WZ."""
         posterior, chain = self.posterior, self.chain
         self.relative = np.exp(-posterior.x @ chain.draw.variance_slopes)
         if posterior.quasi:
@@ -180,11 +186,14 @@ class _Mover:
         precision = self.relative / draw.dispersion
         weights = posterior.weights * precision / (1 + self.gaussian)
         hamiltonian.weigh(weights, chain.curvature * precision)
-        priors = np.append(posterior.prior.intercept**-2, draw.line_precisions[posterior.terms])
+        priors = np.append(posterior.prior.intercept**-2, draw.linear_precisions[posterior.terms])
         lower, path.root[:] = cholesky(self.gram / draw.dispersion + np.diag(priors))
-        path.line_precision.reshape(draw.lines.shape)[:] = priors
+        path.linear_precision.reshape(draw.linear.shape)[:] = priors
         path.wts[:], path.information[:] = draw.wts, self.weight_information / draw.dispersion
-        path.position[logs], path.position[logs.stop :] = draw.log_scales, (draw.lines @ lower).flat
+        path.position[logs], path.position[logs.stop :] = (
+            draw.log_scales,
+            (draw.linear @ lower).flat,
+        )
         fresh = np.sqrt(1 - _PERSISTENCE**2) * random.normal(size=chain.momentum.size)
         path.momentum[:] = momentum = _PERSISTENCE * chain.momentum + fresh
         path.step[:] = chain.step * np.exp(random.uniform(-_JITTER, _JITTER))
@@ -196,9 +205,9 @@ class _Mover:
         fall = start - hamiltonian.run(steps, start)
         acceptance = float(np.exp(min(fall, 0.0))) if np.isfinite(fall) else 0.0
         if random.random() < acceptance:
-            lines = path.lines.reshape(draw.lines.shape).copy()
+            linear = path.linear.reshape(draw.linear.shape).copy()
             found = {"wts": path.wts.copy(), "log_scales": path.position[logs].copy()}
-            chain.draw = draw._replace(lines=lines, **found)
+            chain.draw = draw._replace(linear=linear, **found)
             chain.links, chain.momentum = hamiltonian.links(), path.momentum.copy()
         else:
             chain.momentum = -momentum

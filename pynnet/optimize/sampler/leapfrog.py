@@ -1,14 +1,14 @@
-"""The compiled Hamiltonian path, over the weights, the log scales and the lines.
+"""The compiled leapfrog integrator of Hamiltonian Monte Carlo (Neal 2011).
 
-It moves in coordinates that make the posterior rounder:
+It moves the weights w, the log prior scales and the linear coefficients β, in coordinates that
+make the posterior nearer to a standard normal:
 
-- A weight's coordinate is the weight times the root of its prior precision plus its `information`.
-  So a weight that the data fix stays put as its scales move, and one that they do not fix
-  shrinks and grows with them. Neither makes a funnel.
-- The lines give back whatever a weighted regression on their inputs finds in the network's output,
-  so hidden units move freely so long as the *curved* part of the fit holds. This is a shear, and
-  keeps volume. The lines are then whitened by `root`, where root root' is that regression's
-  covariance.
+- A weight's coordinate is w √(prior precision + `information`). That is the centred
+  parametrisation where the data fix w, and the non-centred one where they do not, so that
+  neither case makes a funnel (Papaspiliopoulos, Roberts and Sköld 2007).
+- The linear coefficients are reparametrised as β + (Z'WZ)⁻¹Z'W f, with W the rows' curvatures, so
+  that they are uncorrelated with the network's output f. This shear keeps volume. They are then
+  whitened by `root`, where root root' = (Z'WZ)⁻¹, with the prior's precision added.
 
 All rows stay on their workspaces, since the shear needs every output before any loss.
 """
@@ -39,8 +39,8 @@ class Rows(NamedTuple):
     blocks: Floats
     groups: Ints  # or empty
     network_size: int
-    z: int  # the first line of the lines' inputs
-    curvature: int  # the regression's weights
+    z: int  # the first line of Z
+    curvature: int  # W
     links: int
     spare: int
 
@@ -48,7 +48,7 @@ class Rows(NamedTuple):
 class Path(NamedTuple):
     """All that a path reads and changes."""
 
-    # By coordinate: the weights, the log scales, and then the lines
+    # By coordinate: the weights, the log scales, and then β
     position: Floats
     momentum: Floats
     gradient: Floats
@@ -59,9 +59,9 @@ class Path(NamedTuple):
     information: Floats
     precision: Floats
     width: Floats  # the weight over its coordinate
-    # Outputs by the lines' inputs, flat
-    lines: Floats
-    line_precision: Floats
+    # Outputs by the columns of Z, flat
+    linear: Floats
+    linear_precision: Floats
     sums: Floats
     # Others
     root: Floats
@@ -70,7 +70,7 @@ class Path(NamedTuple):
 
 @jit
 def start_path(rows: Rows, scales: Scales, path: Path) -> float:
-    """Return the energy. `position` has the log scales and whitened lines, and is finished here."""
+    """Return the energy. `position` has the log scales and whitened β, and is finished here."""
     return _energy(path, _potential(rows, scales, path, as_bool(True)))
 
 
@@ -103,7 +103,7 @@ def _energy(path: Path, potential: float) -> float:
 
 @inner
 def _potential(rows: Rows, scales: Scales, path: Path, starting: bool) -> float:
-    """Fill `wts`, `lines` and `gradient` from `position`, and return minus the log posterior."""
+    """Fill `wts`, `linear` and `gradient` from `position`, and return minus the log posterior."""
     wts, precision, width, position = path.wts, path.precision, path.width, path.position
     size, count = wts.size, scales.mean.size
     logs, by_log = position[size : size + count], path.gradient[size : size + count]
@@ -140,20 +140,20 @@ def _potential(rows: Rows, scales: Scales, path: Path, starting: bool) -> float:
 
 @inner
 def _loss(rows: Rows, path: Path, position: Floats, gradient: Floats, starting: bool) -> float:
-    """Return the loss and the lines' penalty, at their `position`, and fill their `gradient`."""
-    lines, sums, root = path.lines, path.sums, path.root
+    """Return the loss and β's penalty, at β's `position`, and fill its `gradient`."""
+    linear, sums, root = path.linear, path.sums, path.root
     _over_blocks(rows, path, as_int(FORWARD))
     _times(root, sums, gradient, as_bool(True))
-    for j in range(lines.size):
+    for j in range(linear.size):
         if starting:
             position[j] += gradient[j]
         sums[j] = position[j] - gradient[j]
-    _times(root, sums, lines, as_bool(False))
+    _times(root, sums, linear, as_bool(False))
 
     value = _over_blocks(rows, path, as_int(LOSS))
-    for j in range(lines.size):
-        sums[j] += path.line_precision[j] * lines[j]
-        value += 0.5 * path.line_precision[j] * lines[j] ** 2
+    for j in range(linear.size):
+        sums[j] += path.linear_precision[j] * linear[j]
+        value += 0.5 * path.linear_precision[j] * linear[j] ** 2
     _times(root, sums, gradient, as_bool(True))
     _times(root, gradient, sums, as_bool(False))
     _over_blocks(rows, path, as_int(BACKWARD))
@@ -164,8 +164,8 @@ def _loss(rows: Rows, path: Path, position: Floats, gradient: Floats, starting: 
 def _over_blocks(rows: Rows, path: Path, stage: int) -> float:
     """Take every block through one step of a sweep.
 
-    FORWARD leaves in `sums` the weighted products of z and the network's outputs. LOSS adds the
-    lines, and leaves their gradient there. BACKWARD first takes from the deltas the part that the
+    FORWARD leaves in `sums` the weighted products of z and the network's outputs. LOSS adds Zβ,
+    and leaves β's gradient there. BACKWARD first takes from the deltas the part that the
     shear carries, whose slopes it finds there.
     """
     layout, sums, loss = rows.layout, path.sums, 0.0
@@ -180,7 +180,7 @@ def _over_blocks(rows: Rows, path: Path, stage: int) -> float:
         groups = rows.groups[b * size : b * size + count]
         if stage == LOSS:
             at, add = layout.outputs, as_bool(True)
-            combine(block, count, rows.z, inputs, at, outputs, path.lines, zero, inputs, one, add)
+            combine(block, count, rows.z, inputs, at, outputs, path.linear, zero, inputs, one, add)
             for k in range(outputs):
                 for r in range(0, count, WIDTH):
                     store(block, rows.links + k, r, load(block, at + k, r))

@@ -1,6 +1,6 @@
-"""What is sampled. With each row's inputs z for the lines and x for the hidden units,
+"""What is sampled. With each row's inputs z for the linear part and x for the hidden units,
 
-    link = offset + lines @ (1, z) + network(x) + the intercept of the row's group
+    link = offset + linear @ (1, z) + network(x) + the intercept of the row's group
 
 Every weight has a normal prior about zero. The standard deviation of a weight of the network, or of
 a group's intercept, is the product of two *scales*, which are learnt:
@@ -10,7 +10,7 @@ a group's intercept, is the product of two *scales*, which are learnt:
     hidden unit to output    one scale for the tanh units, and one for the ReLU units
     group's intercept        the groups' scale
 
-Scales are log-normal, and the terms' lie about a common one. The lines' slopes, and those of the
+Scales are log-normal, and the terms' lie about a common one. The linear slopes, and those of the
 log variance of a Gaussian response, have a precision for each term: see `Shrinkage`.
 """  # noqa: D400
 
@@ -49,7 +49,10 @@ class Shrinkage(NamedTuple):
 
 
 class Prior(NamedTuple):
-    """The prior's constants, for standardized data. A pair is a median and a logarithm's sd."""
+    """The prior's constants, for standardized data. A pair is a median and a logarithm's sd.
+
+    They were chosen by held-out loss in ``benchmarks/accuracy.py bayes``.
+    """
 
     inputs: tuple[float, float] = (1.0, 1.0)  # of all the terms together
     biases: tuple[float, float] = (1.0, 0.5)
@@ -59,7 +62,7 @@ class Prior(NamedTuple):
     unit_spread: float = 0.5
     intercept: float = 5.0  # a standard deviation
     extras: float = 3.0  # that of a family's own parameters
-    lines: Shrinkage = Shrinkage(1.5, 0.5)
+    linear: Shrinkage = Shrinkage(1.5, 0.5)
     variance: Shrinkage = Shrinkage(0.1)
     noise: tuple[float, float] = (0.05, 1e-6)  # the shape and rate of one over the dispersion
 
