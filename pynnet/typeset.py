@@ -90,7 +90,7 @@ class Cells(NamedTuple):
         """Return a ``tabular`` that needs the booktabs package."""
 
         def line(cells: list[str], numeric: Iterable[bool]) -> str:
-            return " & ".join(map(_latex, cells, numeric, strict=True)) + r" \\"
+            return " & ".join(map(_latex, cells, numeric, strict=False)) + r" \\"
 
         shape = "".join("r" if numeric else "l" for numeric in self.numeric)
         head = [rf"\begin{{tabular}}{{{shape}}}", r"\toprule", line(self.headings, repeat(False))]
