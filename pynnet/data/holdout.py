@@ -4,8 +4,10 @@ import numpy as np
 
 from pynnet.arrays import Bools, Ints
 from pynnet.data.sample import Sample
+from pynnet.data.targets import is_binary
 from pynnet.display import counted
 from pynnet.errors import PynnetError
+from pynnet.families.binomial import BINOMIAL
 
 _GROUPED_TRIES = 50
 
@@ -13,8 +15,8 @@ _GROUPED_TRIES = 50
 def hold_out(sample: Sample, share: float, random: np.random.Generator) -> Bools:
     """Mark about `share` of a sample: whole groups if there are any, and alike in each class."""
     classes = np.zeros(len(sample), np.int64)
-    if sample.y.ndim == 1:
-        classes = np.unique(sample.y, return_inverse=True)[1]
+    if sample.y.ndim == 1 or is_binary(sample.y, BINOMIAL):
+        classes = np.unique(sample.y.ravel(), return_inverse=True)[1]
     size = round(share * len(sample))
     if sample.groups is None:
         held = hold_out_rows(classes, size, random)

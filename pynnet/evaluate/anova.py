@@ -1,24 +1,17 @@
-"""Likelihood-ratio tests between multinomial models."""
+"""Tests between nested regressions. Each kind of fit supplies its own test."""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError
-from pynnet.inference.coefficients import TEST_COLUMNS
+from pynnet.inference.coefficients import TEST_COLUMNS, NestedTest
 from pynnet.models.fit import as_fit
-from pynnet.models.multinom.fit import MultinomFit
-from pynnet.models.multinom.tests import (
-    is_nested,
-    nested_test,
-    same_response,
-)
-
-NO_TEST = (np.nan,) * 3
+from pynnet.models.regression import RegressionFit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,8 +21,8 @@ class ModelTests(Result):
     Attributes
     ----------
     table : pandas.DataFrame
-        A row per model: its `edf`, `deviance` and `aic`, and a likelihood-ratio test's
-        `statistic`, `df` and `p_value`. That of `anova` has R's `residual_df` too.
+        A row per model: its `edf`, `deviance` and `aic`, and a test's `statistic`, `df` and
+        `p_value`. The heading names the test. That of `anova` has R's `residual_df` too.
     """
 
     table: pd.DataFrame
@@ -45,14 +38,17 @@ class ModelTests(Result):
         return [self.heading, pd.DataFrame(cells, self.table.index), *self.notes]
 
 
-def anova(*fits: MultinomFit) -> ModelTests:
-    """Test nested multinomial models against each other, from the smallest up.
+def anova(*fits: RegressionFit) -> ModelTests:
+    """Test nested `linear` or `multinom` models against each other, from the smallest up.
+
+    The tests are likelihood ratios, or F tests where the largest model's dispersion is estimated.
+    A linear fit with groups or sampling weights gets Wald tests, from its sandwich errors.
 
     Parameters
     ----------
-    *fits : MultinomFit
-        Fits to the same rows. Given one, its terms are added in turn. Firth fits get penalised
-        likelihood ratios.
+    *fits : LinearFit or MultinomFit
+        Fits to the same rows. Given one, its terms are added in turn. Firth fits by `multinom` get
+        penalised likelihood ratios.
 
     Returns
     -------
@@ -67,7 +63,7 @@ def anova(*fits: MultinomFit) -> ModelTests:
     """
     if not fits:
         raise PynnetError("Give anova one or more fits.")
-    fits = tuple(likelihood_fit(fit, "anova") for fit in fits)
+    fits = tuple(regression_fit(fit, "anova") for fit in fits)
     first = fits[0]
     if len(fits) == 1:
         terms = list(first.design.terms)
@@ -76,66 +72,54 @@ def anova(*fits: MultinomFit) -> ModelTests:
         models = sorted(fits, key=lambda fit: fit.edf)
         for small, large in pairwise(models):
             _check_comparable(small, large)
-    tests = [NO_TEST, *(ratio_test(small, large) for small, large in pairwise(models))]
+    tests = [large._nested_test(small, models[-1]) for small, large in pairwise(models)]
     index = pd.Index([_right_side(fit) for fit in models], name="model")
-    table = model_table(models, tests, index)
-    table.insert(1, "residual_df", len(first.sample) * len(first.compared) - table["edf"])
-    heading = "Likelihood ratio tests of Multinomial Models\n\nResponse: "
-    return ModelTests(table, heading + first.design.response.name, notes_on(models))
+    subject = f"nested models\n\nResponse: {first.design.response.name}"
+    result = model_tests(models, tests, index, subject)
+    result.table.insert(1, "residual_df", [fit._residual_df for fit in models])
+    return result
 
 
-def likelihood_fit(thing: Any, function: str, independent: bool = True) -> MultinomFit:
-    """Return a fit that has nested models and a likelihood; if need be, of `independent` rows."""
-    fit: Any = as_fit(thing)
-    if not hasattr(fit, "_with_terms"):
+def regression_fit(thing: Any, function: str, tests: bool = True) -> RegressionFit:
+    """Return a fit whose nested models can be ranked and, if there are to be `tests`, tested."""
+    fit = as_fit(thing)
+    if not isinstance(fit, RegressionFit):
         raise PynnetError(
-            f"{function} takes multinom() fits, not {type(fit).__name__}. For a network, use "
-            "term_tests() or compare()."
+            f"{function} takes linear() and multinom() fits, not {type(fit).__name__}. For a "
+            "network, use term_tests() or compare()."
         )
-    fit.loglik()
-    if independent and fit.sample.groups is not None:
-        raise PynnetError(
-            f"{function} gives likelihood-ratio tests, which take rows to be independent, but this "
-            "fit has groups. fit.wald_tests() gives tests that allow for them."
-        )
-    return cast(MultinomFit, fit)
+    fit._check_testable(function, tests)
+    return fit
 
 
-def ratio_test(small: MultinomFit, large: MultinomFit) -> tuple[float, float, float]:
-    """Return the likelihood-ratio statistic of two nested fits, its df and p."""
-    return nested_test(small._solution, large._solution)
+def model_tests(
+    models: list[RegressionFit], tests: list[NestedTest], index: pd.Index, subject: str
+) -> ModelTests:
+    """Tabulate models, each but the first with a test."""
+    names = {test.name for test in tests}
+    if "F" in names:  # a chi-square over its df is an F whose scale is known
+        tests = [
+            t if t.name == "F" else t._replace(statistic=t.statistic / (t.df or 1)) for t in tests
+        ]
+    shown = [model._tested for model in models]
+    fits = [(fit.edf, fit.deviance, fit.aic if fit.has_likelihood else np.nan) for fit in shown]
+    results = [(np.nan,) * 3, *(test[:3] for test in tests)]
+    table = pd.DataFrame(
+        np.hstack([fits, results]), index, ["edf", "deviance", "aic", *TEST_COLUMNS]
+    )
+    notes = dict.fromkeys(note for model in models for note in model._test_notes())
+    name = "F" if "F" in names else min(names, default="No")
+    return ModelTests(table, f"{name} tests of {subject}", tuple(notes))
 
 
-def model_table(models: list[MultinomFit], tests: list[Any], index: pd.Index) -> pd.DataFrame:
-    """Tabulate models, each with a test."""
-    rows = [(m.edf, m.deviance, m.aic, *test) for m, test in zip(models, tests, strict=True)]
-    return pd.DataFrame(rows, index, ["edf", "deviance", "aic", *TEST_COLUMNS])
-
-
-def notes_on(models: list[MultinomFit]) -> tuple[str, ...]:
-    """Say what makes the tests approximate, or other than they seem."""
-    causes = {
-        "Some of these models are separated (firth=True is the remedy)": any(
-            fit.runaway for fit in models
-        ),
-        "Some of these models did not converge": any(fit.convergence for fit in models),
-        "Decay shrinks the coefficients": any(fit.decay for fit in models),
-    }
-    notes = [f"{cause}, so p values are approximate." for cause, on in causes.items() if on]
-    if models[0].firth:
-        notes.append(
-            "These are Firth fits. Each statistic is a penalised likelihood ratio, under the larger"
-            "\nmodel's penalty, and not the difference of the deviances."
-        )
-    return tuple(notes)
-
-
-def _right_side(fit: MultinomFit) -> str:
+def _right_side(fit: RegressionFit) -> str:
     return fit.design.expanded.removeprefix(f"{fit.design.response.name} ~ ")
 
 
-def _check_comparable(small: MultinomFit, large: MultinomFit) -> None:
-    one, other, solutions = small.sample, large.sample, (small._solution, large._solution)
+def _check_comparable(small: RegressionFit, large: RegressionFit) -> None:
+    one, other = small.sample, large.sample
+    if type(small) is not type(large):
+        raise PynnetError("Give anova fits of one kind: all by linear(), or all by multinom().")
     if not one.index.equals(other.index):
         sizes = f"{counted(len(one), 'row')} against {len(other):,}"
         raise PynnetError(
@@ -143,14 +127,12 @@ def _check_comparable(small: MultinomFit, large: MultinomFit) -> None:
             "Missing values are the usual cause: drop those rows from the data first, or use "
             "drop1() or add1(), which keep to one set of rows."
         )
-    if not same_response(*solutions) or not np.array_equal(one.weights, other.weights):
-        raise PynnetError("The fits have different responses or weights, so cannot be compared.")
-    if small.decay != large.decay:
-        raise PynnetError("The fits have different decay. Choose a decay by cross_validate().")
-    if small.firth != large.firth:
-        raise PynnetError("Only some of the fits have firth=True. Use it for all, or for none.")
-    if not is_nested(*solutions):
+    if not np.array_equal(one.weights, other.weights):
+        raise PynnetError("The fits have different weights, so cannot be compared.")
+    if reason := large._mismatch(small):
+        raise PynnetError(reason)
+    if not large._contains(small):
         raise PynnetError(
             f"The model ~ {_right_side(small)} is not a special case of ~ {_right_side(large)}, so "
-            "no likelihood-ratio test applies. Compare their aic, or use compare()."
+            "no test applies. Compare their aic, or use compare()."
         )

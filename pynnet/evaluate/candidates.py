@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.folds import Fold, Folds
 from pynnet.data.sample import Sample
@@ -14,11 +15,11 @@ from pynnet.display import LINE_WIDTH
 from pynnet.errors import PynnetError
 from pynnet.evaluate.external import external_fit
 from pynnet.families.family import Family
-from pynnet.families.scorer import DensityScorer, Scorer
+from pynnet.families.scorer import DensityScorer, Scorer, both_classes
 from pynnet.models.baselines.additive import AdditiveModel
+from pynnet.models.baselines.firth import class_counts
 from pynnet.models.baselines.fit import NullModel, baseline_family, response_arrays
 from pynnet.models.baselines.linear import LinearModel
-from pynnet.models.baselines.rescue import class_counts
 from pynnet.models.fit import Fit, Model, as_fit
 from pynnet.models.multinom.estimate import maximum_likelihood
 from pynnet.parallel import run
@@ -64,7 +65,8 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
     same_kind = first.predictor.scorer == other.predictor.scorer or all(
         map(_has_density, (first, other))
     )
-    if not same_kind or a.y.shape != b.y.shape or not np.allclose(a.y, b.y, rtol=1e-12, atol=0):
+    y, other_y = _as_scored(first), _as_scored(other)
+    if not same_kind or y.shape != other_y.shape or not np.allclose(y, other_y, rtol=1e-12, atol=0):
         raise PynnetError(
             f"{pair} have different responses ({_response_text(first)}, and "
             f"{_response_text(other)}), so their scores are not on one scale. Use the same "
@@ -72,6 +74,11 @@ def _check_comparable(first: Fit, other: Fit, pair: str) -> None:
         )
     if a.weights_type != b.weights_type or not np.array_equal(a.weights, b.weights):
         raise PynnetError(f"{pair} have different weights or weights_type. Use the same for both.")
+
+
+def _as_scored(fit: Fit) -> Floats:
+    """Return the response, with two classes in one form whether they are a factor or 0 and 1."""
+    return fit.targets if fit.lev is None else both_classes(fit.targets)
 
 
 def _has_density(fit: Fit) -> bool:
@@ -119,7 +126,9 @@ def baseline_models(fit: Fit) -> tuple[dict[str, Model], list[str]]:
     """Return the baselines that suit a fit, and the reason for each that does not."""
     sample, family = fit.sample, baseline_family(fit)
     joint = count_outputs(sample.design, family) - 1 if family.joint and family.in_r else 1
-    models = {"linear": LinearModel(family=family), "additive": AdditiveModel(family=family)}
+    # A network has biases whatever its formula says, so it is matched with an intercept.
+    linear = LinearModel(family=family, add_intercept=not sample.design.intercept)
+    models = {"linear": linear, "additive": AdditiveModel(family=family)}
     reason, notes = "", []
     if sample.inputs.bags:
         reason = "it cannot take sparse inputs, such as words() and embed()"

@@ -27,7 +27,7 @@ from pynnet.families.scorer import LABELS, DensityScorer, Scorer
 from pynnet.interpret.effects import effects
 from pynnet.models.describe import rows_text
 from pynnet.models.fit import Fit, observed_in
-from pynnet.models.held_out import held_out_predictions, tally_folds, with_densities
+from pynnet.models.held_out import held_out_predictions, stacked, tally_folds, with_densities
 from pynnet.plots.validation import draw_curves, draw_ranking
 from pynnet.rng import RRandom, resolve_seed
 from pynnet.tables.values import level_text
@@ -258,9 +258,10 @@ def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
         quality = {}
     elif scorer.family.least_squares:
         quality = {"r_squared": round(fit.r_squared, 14) + 0.0}  # so that the null model's is 0
-    else:  # under the scorer's theta, if it has one, so that the models' can be compared
-        own = scorer.family if scorer.family.logarithmic else fit.predictor.judge
-        quality = {"deviance": fit._deviance(own, fit.fitted)}
+    elif scorer.family.logarithmic:  # under one theta, if there is one, so that they compare
+        quality = {"deviance": fit._deviance(scorer.family, fit.fitted)}
+    else:
+        quality = {"deviance": fit.deviance}
     has_aic = fit.has_likelihood and np.isfinite(fit.edf)
     return quality | {"edf": fit.edf, "aic": fit.aic if has_aic else np.nan}
 
@@ -281,11 +282,14 @@ def _held_out(
         if densities and not fit.recipe.portable:
             raise PynnetError(f"The {fit.name} model can be set only beside fits of one family.")
         if fit.sample not in dealt:
-            dealt[fit.sample] = as_cases(replace(fit.sample, groups=sample.groups), fit.family)
+            grouped = replace(fit.sample, groups=sample.groups)
+            dealt[fit.sample] = as_cases(grouped, fit.family)
+            if len(dealt[fit.sample]) != len(cases):  # a factor keeps rows of no weight; 0/1 do not
+                dealt[fit.sample] = grouped.take(np.isin(sample.rows, cases.rows), relearn=False)
     own = [(fit._for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
     stacks = map(iter, held_out_predictions(own, folds, n_jobs, densities))
     return [
-        np.stack([next(stack) if fit.recipe.portable else fit._held_out(fold) for fit in fits])
+        stacked([next(stack) if fit.recipe.portable else fit._held_out(fold) for fit in fits])
         for fold, stack in zip(folds.each, stacks, strict=True)
     ]
 
@@ -310,7 +314,7 @@ def _on_new_data(
 ) -> tuple[dict[str, Any], str]:
     """Score every model on the rows that all of them can predict."""
     x, y = x_and_y(newdata)
-    predicted = np.stack([fit._scored(x) for fit in models.values()])
+    predicted = stacked([fit._scored(x) for fit in models.values()])
     first = next(iter(models.values()))
     observed, weights = observed_in(first, x, predicted.shape[1], y)
     if isinstance(scorer, DensityScorer):

@@ -1,4 +1,4 @@
-"""Dropping and adding the terms of a multinomial model, one at a time."""
+"""Dropping and adding the terms of a regression, one at a time."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,18 +10,11 @@ import pandas as pd
 from pynnet.arguments import choice, flag, number, whole_number
 from pynnet.data.sample import Sample
 from pynnet.errors import PynnetError, suggestion, warn
-from pynnet.evaluate.anova import (
-    NO_TEST,
-    ModelTests,
-    likelihood_fit,
-    model_table,
-    notes_on,
-    ratio_test,
-)
+from pynnet.evaluate.anova import ModelTests, model_tests, regression_fit
 from pynnet.formula.syntax import names_in
 from pynnet.formula.terms import expand, formula_text, update_formula
-from pynnet.models.multinom.fit import MultinomFit
-from pynnet.models.multinom.summary import cautions
+from pynnet.inference.coefficients import NestedTest
+from pynnet.models.regression import RegressionFit
 from pynnet.parallel import check_interrupt
 
 Term = frozenset[str]  # the expressions that it crosses
@@ -29,12 +22,12 @@ Terms = dict[Term, str]  # with their labels
 _LEAST_GAIN = 1e-7  # in AIC; less is rounding error
 
 
-def drop1(fit: MultinomFit, scope: Any = None) -> ModelTests:
-    """Drop each term of a multinomial model in turn, on the same rows.
+def drop1(fit: RegressionFit, scope: Any = None) -> ModelTests:
+    """Drop each term of a `linear` or `multinom` model in turn, on the same rows.
 
     Parameters
     ----------
-    fit : MultinomFit
+    fit : LinearFit or MultinomFit
     scope : str or list of str, optional
         The terms to try. By default, all that are not part of an interaction in the model.
 
@@ -50,22 +43,22 @@ def drop1(fit: MultinomFit, scope: Any = None) -> ModelTests:
     >>> pn.drop1(fit).table.index.tolist()
     ['<none>', 'Infl:Cont']
     """
-    fit = likelihood_fit(fit, "drop1")
+    fit = regression_fit(fit, "drop1")
     terms = _terms_of(fit)
     tried = _droppable(terms, {}) if scope is None else _within(_read_scope(fit, scope), terms)
     models = [fit._with_terms(fit.sample, [v for t, v in terms.items() if t != u]) for u in tried]
-    tests = [ratio_test(model, fit) for model in models]
+    tests = [fit._nested_test(model, fit) for model in models]
     return _single_terms("deletions", fit, [terms[term] for term in tried], models, tests)
 
 
-def add1(fit: MultinomFit, scope: Any) -> ModelTests:
-    """Add each of several terms to a multinomial model in turn, on one set of rows.
+def add1(fit: RegressionFit, scope: Any) -> ModelTests:
+    """Add each of several terms to a `linear` or `multinom` model in turn, on one set of rows.
 
     If the new terms have missing values, every model is fitted without those rows.
 
     Parameters
     ----------
-    fit : MultinomFit
+    fit : LinearFit or MultinomFit
     scope : str or list of str
         The terms to try, as in ``"~ . + age + smoke"`` or ``"~ .^2"``, where the dot is the fit's
         terms. An interaction is tried only if its parts in `scope` are all in the model.
@@ -82,13 +75,13 @@ def add1(fit: MultinomFit, scope: Any) -> ModelTests:
     >>> pn.add1(fit, "~ . + Type + Cont").table.index.tolist()
     ['<none>', 'Type', 'Cont']
     """
-    fit = likelihood_fit(fit, "add1")
+    fit = regression_fit(fit, "add1")
     terms, upper = _terms_of(fit), _read_scope(fit, scope)
     if not (tried := _addable(terms, upper)):
         raise PynnetError("scope has no term to add: all of them are in the model.")
     base, sample = _on_common_rows(fit, upper)
     models = [fit._with_terms(sample, [*terms.values(), upper[term]]) for term in tried]
-    tests = [ratio_test(base, model) for model in models]
+    tests = [model._nested_test(base, model) for model in models]
     return _single_terms("additions", base, [upper[term] for term in tried], models, tests)
 
 
@@ -110,21 +103,22 @@ class Steps:
 
 
 def step(
-    fit: MultinomFit,
+    fit: RegressionFit,
     scope: Any = None,
     *,
     direction: str | None = None,
     k: float = 2.0,
     steps: int = 1000,
     trace: bool = False,
-) -> MultinomFit:
-    """Choose a multinomial model's terms by AIC, one change at a time, on one set of rows.
+) -> Any:
+    """Choose a `linear` or `multinom` model's terms by AIC, one change at a time, on one set of rows.
 
-    The chosen model's p values and intervals take no account of the choosing.
+    For a linear fit, overdispersion makes that QAIC, and groups or sampling weights make it
+    Takeuchi's criterion. The chosen model's p values and intervals take no account of the choosing.
 
     Parameters
     ----------
-    fit : MultinomFit
+    fit : LinearFit or MultinomFit
         Where to start.
     scope : str or dict, optional
         The largest model, as for `add1`; or ``{"lower": ..., "upper": ...}``, where the terms of
@@ -140,7 +134,7 @@ def step(
 
     Returns
     -------
-    MultinomFit
+    LinearFit or MultinomFit
         The chosen fit. Its ``path`` lists the changes.
 
     Examples
@@ -150,7 +144,7 @@ def step(
     >>> pn.step(fit).design.formula
     'low ~ lwt + smoke'
     """
-    fit = likelihood_fit(fit, "step", independent=False)
+    fit = regression_fit(fit, "step", tests=False)
     k, steps, trace = number("k", k), whole_number("steps", steps), flag("trace", trace)
     direction = direction or ("backward" if scope is None else "both")
     choice("direction", direction, ("both", "backward", "forward"))
@@ -158,13 +152,11 @@ def step(
     if direction == "backward":
         upper = {}
     current, sample = _on_common_rows(fit, upper)
-
-    def criterion(model: MultinomFit) -> float:
-        return model.deviance + k * model.edf
-
+    widest = list((_terms_of(fit) | upper).values())
+    criterion = current._criterion(k, lambda: fit._with_terms(sample, widest))
     moves, change = [], "<start>"
     while True:
-        moves.append((change, current.edf, current.deviance, criterion(current)))
+        moves.append((change, current.edf, current._tested.deviance, criterion(current)))
         if trace:
             print(f"{change}: AIC {criterion(current):.2f}, {current.design.expanded}", flush=True)
         terms, options = _terms_of(current), {}
@@ -185,16 +177,16 @@ def step(
         if best is current:
             break
         current = best
-    if found := cautions(current._solution):
+    if found := current._cautions():
         warn(" ".join(found))
     return replace(current, source=fit.source, selection=Steps(tuple(moves)))
 
 
-def _terms_of(fit: MultinomFit) -> Terms:
+def _terms_of(fit: RegressionFit) -> Terms:
     return {frozenset(parts): label for label, parts in fit.design.term_factors.items()}
 
 
-def _read_scope(fit: MultinomFit, scope: Any) -> Terms:
+def _read_scope(fit: RegressionFit, scope: Any) -> Terms:
     if isinstance(scope, list | tuple | pd.Index) and all(isinstance(t, str) for t in scope):
         scope = " + ".join(scope) or "1"
     if not isinstance(scope, str):
@@ -203,7 +195,7 @@ def _read_scope(fit: MultinomFit, scope: Any) -> Terms:
     return {frozenset(parts): ":".join(parts) for parts in expand(text).terms}
 
 
-def _bounds(fit: MultinomFit, scope: Any) -> tuple[Terms, Terms]:
+def _bounds(fit: RegressionFit, scope: Any) -> tuple[Terms, Terms]:
     bounds = scope if isinstance(scope, Mapping) else {"upper": scope}
     for name in bounds:
         choice("Each key of scope", name, ("lower", "upper"))
@@ -229,7 +221,7 @@ def _addable(terms: Terms, upper: Terms) -> list[Term]:
     return [term for term in absent if not any(other < term for other in absent)]
 
 
-def _on_common_rows(fit: MultinomFit, upper: Terms) -> tuple[MultinomFit, Sample]:
+def _on_common_rows(fit: RegressionFit, upper: Terms) -> tuple[RegressionFit, Sample]:
     """Return the fit, and a sample that holds all the terms, on the rows that they all have."""
     design, terms = fit.design, _terms_of(fit)
     labels = [*(upper | terms).values(), *design.offsets]
@@ -242,7 +234,7 @@ def _on_common_rows(fit: MultinomFit, upper: Terms) -> tuple[MultinomFit, Sample
             f"This fit holds only its own variables, and not {', '.join(sorted(absent))}. Fit it "
             "again from a formula and a data frame that has them."
         )
-    sample = fit.source.read(text, fit.source.data, classes=True)[0]
+    sample = fit.source.read(text, fit.source.data, **fit.recipe.reading)[0]
     if not (own := np.isin(sample.rows, fit.sample.rows)).all():
         sample = sample.take(own)
     if len(sample) == len(fit.sample):
@@ -251,16 +243,17 @@ def _on_common_rows(fit: MultinomFit, upper: Terms) -> tuple[MultinomFit, Sample
         f"The terms in scope are missing in some rows, so all models are fitted to {len(sample):,} "
         f"rows and not the fit's {len(fit.sample):,}."
     )
-    classes = list(sample.design.response.levels or sample.design.response.columns)
-    if classes != fit.lev:
+    if sample.design.response.levels != design.response.levels:
         raise PynnetError("Those rows lack a whole class. Leave the terms at fault out of scope.")
     return fit._with_terms(sample, list(terms.values())), sample
 
 
 def _single_terms(
-    kind: str, base: MultinomFit, labels: list[str], models: list[MultinomFit], tests: list[Any]
+    kind: str,
+    base: RegressionFit,
+    labels: list[str],
+    models: list[RegressionFit],
+    tests: list[NestedTest],
 ) -> ModelTests:
-    index = pd.Index(["<none>", *labels], name="term")
-    table = model_table([base, *models], [NO_TEST, *tests], index)
-    heading = f"Single term {kind}\n\nModel: {base.design.expanded}, on {len(base.sample):,} rows"
-    return ModelTests(table, heading, notes_on([base, *models]))
+    subject = f"single term {kind}\n\nModel: {base.design.expanded}, on {len(base.sample):,} rows"
+    return model_tests([base, *models], tests, pd.Index(["<none>", *labels], name="term"), subject)

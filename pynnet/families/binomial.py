@@ -63,6 +63,13 @@ class Binomial(_Logistic):
     def deviance(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
         return 2 * (self.loss(mean, targets, floor) - self.loss(targets, targets, floor))
 
+    def loss_at(self, link: Floats, targets: Floats) -> Floats:
+        # Beyond a link of 37 the mean rounds to 1, and no longer shows how wrong it is.
+        return (np.logaddexp(0, -abs(link)) + link * ((link > 0) - targets)).sum(axis=-1)
+
+    def deviance_at(self, link: Floats, targets: Floats) -> Floats:
+        return 2 * (self.loss_at(link, targets) - self.loss(targets, targets))
+
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
         right = np.where(mean > 0.5, targets, 1 - targets)
         return self.loss(mean, targets) / targets.shape[-1], right.mean(axis=-1)

@@ -23,6 +23,14 @@ class Start(NamedTuple):
     loss: float  # for each unit of case weight
 
 
+class Ancillary(NamedTuple):
+    """A family's own parameters in their usual form, such as thresholds."""
+
+    labels: list[str]
+    values: Floats
+    jacobian: Floats  # by the intercept, and then by each extra
+
+
 class Family:
     """A kind of response. It prints as its name, and is equal to it.
 
@@ -40,6 +48,7 @@ class Family:
     logarithmic: ClassVar[bool] = False  # the link is the mean's logarithm
     in_r: ClassVar[bool] = True  # R's nnet has it
     free_dispersion: ClassVar[bool] = False  # its likelihood has a scale, estimated afterwards
+    absorbs_intercept: ClassVar[bool] = False  # a regression reports `ancillary` in its place
     score_names: ClassVar[tuple[str, str]]  # the main loss first
 
     def __init__(self, extras: Floats | None = None) -> None:
@@ -65,6 +74,12 @@ class Family:
     def extra_labels(self, means: int) -> tuple[str, ...]:
         """Name the extras of a model with so many means."""
         return ()
+
+    def ancillary(self, intercept: float, classes: list[Any] | None) -> Ancillary:
+        """Return the extras as a regression reports them, given its first link's intercept."""
+        count = self.extras.size
+        labels = list(self.extra_labels(len(classes or [0])))
+        return Ancillary(labels, self.extras, np.eye(count, 1 + count, 1))
 
     def check_classes(self, levels: tuple[Any, ...], ordered: bool, name: str) -> None:
         """Refuse a factor that cannot be this family's response."""
@@ -100,6 +115,14 @@ class Family:
         """Return each row's deviance."""
         return (1 if self.least_squares else 2) * self.loss(mean, targets, floor)
 
+    def loss_at(self, link: Floats, targets: Floats) -> Floats:
+        """Return `loss` from the links, with no floor under a probability."""
+        return self.loss(self.mean(link), targets, 1e-300)
+
+    def deviance_at(self, link: Floats, targets: Floats) -> Floats:
+        """Return `deviance` from the links, with no floor under a probability."""
+        return self.deviance(self.mean(link), targets, 1e-300)
+
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """Return each row's part in each of `score_names`."""
         raise NotImplementedError
@@ -111,6 +134,14 @@ class Family:
         is outputs by outputs by rows. With `expected`, terms that average to zero are left out.
         """
         raise NotImplementedError
+
+    def gradient(self, y: Floats, t: Floats) -> Floats:
+        """Return the first of `derivatives`, for which a family may have a quicker way."""
+        return self.derivatives(y, t, True)[0]
+
+    def usual_information(self, y: Floats, t: Floats) -> Floats:
+        """Return the second of `derivatives`, expected or observed as R's standard errors have."""
+        return self.derivatives(y, t, True)[1]
 
     def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
         """Guess the model without predictors, from targets and offsets in the kernels' order."""

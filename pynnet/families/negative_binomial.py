@@ -8,7 +8,7 @@ lazy from scipy.special import betaln, digamma, polygamma
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
-from pynnet.families.family import Distribution, Start, is_whole
+from pynnet.families.family import Ancillary, Distribution, Start, is_whole
 from pynnet.families.logarithmic import REACH, Logarithmic, bounded, count_distribution, rough_null
 from pynnet.jit import inline, inner
 from pynnet.simd.elementary import exp, log
@@ -30,6 +30,9 @@ class NegativeBinomial(Logarithmic):
 
     def extra_labels(self, means: int) -> tuple[str, ...]:
         return ("log(theta)",)
+
+    def ancillary(self, intercept: float, classes: list[Any] | None) -> Ancillary:
+        return Ancillary(["theta"], self.theta[0], np.array([[0.0, self.theta.item()]]))
 
     def check(self, y: Floats, name: str) -> None:
         super().check(y, name)
@@ -59,7 +62,14 @@ class NegativeBinomial(Logarithmic):
             curve = polygamma(1, theta) - polygamma(1, theta + t) - (y / theta - gap) / (theta + y)
             cross = theta * gap * (1 - share)
             second = [[(1 - gap) * share * y, cross], [cross, by_theta + theta**2 * curve]]
-        return np.array([theta * gap, by_theta]), np.array(second)
+        free = np.array([[1.0], [abs(self.extras.item()) < _MOST]])  # theta stops at its bound
+        return free * [theta * gap, by_theta], free * free[:, None] * second
+
+    def usual_information(self, y: Floats, t: Floats) -> Floats:
+        """As in glm.nb: the mean's is expected, and theta's is observed."""
+        second = self.derivatives(y, t, True)[1]
+        second[1, 1] = self.derivatives(y, t)[1][1, 1]
+        return second
 
     def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
         mean = rough_null(t, offsets, weights)[1]

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from pynnet.arrays import Floats, moments
+from pynnet.blas import single_blas_thread
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
-from pynnet.families.family import Start, mean_offset, surprise
+from pynnet.families.family import Ancillary, Start, mean_offset, surprise
 from pynnet.families.multinomial import Multinomial
 from pynnet.jit import inline, inner
 from pynnet.simd.elementary import softplus
@@ -26,7 +27,7 @@ class Ordinal(Multinomial):
     """One output unit, and a mean for each class."""
 
     name, code = "ordinal", 8
-    in_r = False
+    in_r, absorbs_intercept = False, True
 
     @property
     def gaps(self) -> Floats:
@@ -43,6 +44,10 @@ class Ordinal(Multinomial):
 
     def extra_labels(self, means: int) -> tuple[str, ...]:
         return tuple(f"log(gap{k})" for k in range(1, means - 1))
+
+    def ancillary(self, intercept: float, classes: list[Any] | None) -> Ancillary:
+        labels = [f"{a}|{b}" for a, b in pairwise(classes or ())]
+        return Ancillary(labels, self.thresholds - intercept, self._reach(len(labels)))
 
     def check_classes(self, levels: tuple[Any, ...], ordered: bool, name: str) -> None:
         numbers = all(isinstance(level, int | float) for level in levels)
@@ -78,20 +83,31 @@ class Ordinal(Multinomial):
         cumulative = at_most * above * np.einsum("...l,kl->...k", moves, self._reach(len(above.T)))
         return np.diff(cumulative, prepend=0.0, append=0.0)
 
+    def gradient(self, y: Floats, t: Floats) -> Floats:
+        at_most, above = _tails(y.T)
+        by_threshold = np.diff(t / np.maximum(y, 1e-300), axis=0) * (at_most * above).T
+        return np.einsum("kl,kr->lr", self._reach(len(y) - 1), by_threshold)
+
     def derivatives(self, y: Floats, t: Floats, expected: bool = False) -> tuple[Floats, Floats]:
         reach, (at_most, above) = self._reach(len(y) - 1), _tails(y.T)
-        density, p = (at_most * above).T, np.maximum(y, 1e-300)
-        # Of each class's log probability: classes by links by rows.
-        slopes = np.diff(density[:, None] * reach[..., None], axis=0, prepend=0.0, append=0.0)
-        slopes /= p[:, None]
-        first = -np.einsum("kr,klr->lr", t, slopes)
-        second = np.einsum("kr,klr,kmr->lmr", y * t.sum(axis=0) if expected else t, slopes, slopes)
+        first, density, p = self.gradient(y, t), (at_most * above).T, np.maximum(y, 1e-300)
+        # By the thresholds the Hessian is tridiagonal, as each bounds only the classes beside it.
+        counts, down, up = y * t.sum(axis=0) if expected else t, density / p[:-1], density / p[1:]
+        own, beside = counts[:-1] * down**2 + counts[1:] * up**2, counts[1:-1] * up[:-1] * down[1:]
         if not expected:
-            bend = np.diff(t / p, axis=0) * density * (above - at_most).T
-            second += np.einsum("kr,kl,km->lmr", bend, reach, reach)
+            own += np.diff(t / p, axis=0) * density * (above - at_most).T
+        pairs = np.einsum("kl,km->lmk", reach[:-1], reach[1:])
+        with single_blas_thread:
+            second = np.tensordot(np.einsum("kl,km->lmk", reach, reach), own, 1)
+            second -= np.tensordot(pairs + pairs.swapaxes(0, 1), beside, 1)
+        if not expected:
             extras = np.arange(1, len(first))
             second[extras, extras] += first[1:]
         return first, second
+
+    def usual_information(self, y: Floats, t: Floats) -> Floats:
+        """As in polr, it is the observed."""
+        return self.derivatives(y, t)[1]
 
     def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
         shares = moments(t, weights)[0] + 1e-6

@@ -1,4 +1,4 @@
-"""Wald tests and limits for a regression's coefficients."""
+"""Wald tests and limits for a regression's coefficients, and tests of nested models."""
 
 from typing import NamedTuple
 
@@ -15,12 +15,33 @@ from pynnet.inference.uncertainty import t_quantile
 TEST_COLUMNS = ["statistic", "df", "p_value"]
 
 
+class NestedTest(NamedTuple):
+    """A test of one model against a larger one, and the name of its kind."""
+
+    statistic: float
+    df: float
+    p_value: float
+    name: str
+
+
+def ratio_test(gain: float, df: float, error_df: float = np.inf) -> NestedTest:
+    """Test a fall in the scaled deviance: by F if the scale has finite `error_df`."""
+    gain, is_f = float(np.maximum(gain, 0.0)), not np.isinf(error_df)
+    name = "F" if is_f else "Likelihood-ratio"
+    if df <= 0:
+        return NestedTest(np.nan if is_f else gain, df, np.nan, name)
+    if is_f:
+        return NestedTest(gain / df, df, float(fdtrc(df, error_df, gain / df)), name)
+    return NestedTest(gain, df, float(chdtrc(df, gain)), name)
+
+
 class Coefficients(NamedTuple):
     """Estimates, NaN where aliased, and a row for each whose inner products are covariances."""
 
     estimates: Floats
     root: Floats
-    df: float
+    df: float  # of the t distribution; infinite for the normal
+    clustered: bool = False  # so that the whole covariance, and not only its scale, has that df
 
     @property
     def errors(self) -> Floats:
@@ -46,7 +67,8 @@ class Coefficients(NamedTuple):
     def test(self, rows: Ints) -> tuple[float, float, float]:
         """Test that these coefficients are all zero: the statistic, its df and p.
 
-        The statistic is a chi-square. With finite `df` it is read as Hotelling's T², by F.
+        The statistic is a chi-square. With finite `df` it is read by F: as Hotelling's T² if the
+        errors are clustered, and otherwise as in least squares.
         """
         rows = rows[~np.isnan(self.estimates[rows])]
         root, count = self.root[rows], rows.size
@@ -59,5 +81,5 @@ class Coefficients(NamedTuple):
         statistic = float(scores @ scores)
         if np.isinf(self.df):
             return statistic, count, float(chdtrc(count, statistic))
-        spare = self.df - count + 1
+        spare = self.df - count + 1 if self.clustered else self.df
         return statistic, count, float(fdtrc(count, spare, statistic * spare / (self.df * count)))

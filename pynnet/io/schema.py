@@ -142,7 +142,7 @@ NETWORK = record(
 )
 ADDITIVE = record(
     dict,
-    columns=record(Columns, kept=CODES, centre=VECTOR, scale=VECTOR),
+    columns=record(Columns, kept=CODES, centre=VECTOR, scale=VECTOR, intercept=FLAG),
     splines=each(record(Spline, column=WHOLE, knots=VECTOR, mix=MATRIX)),
 )
 _STACK = array(np.float64, 3)

@@ -119,7 +119,8 @@ def _predictor(predictor: Predictor) -> None:
         x = predictor.columns.matrix(
             np.zeros((1, len(predictor.design.columns))), predictor.splines
         )
-        _shaped("the weights", (x.size * len(predictor.link_names),), predictor.wts)
+        size = x.size * len(predictor.link_names)
+        require(predictor.wts.shape in ((size,), (size + len(extras),)), "the weights")
     elif isinstance(predictor, NetworkPredictor):
         network, scaling = predictor.network, predictor.scaling
         sizes = (

@@ -28,7 +28,7 @@ def rows_text(sample: Sample) -> str:
     return text
 
 
-def quality_text(fit: Fit, dispersion: bool = True) -> str:
+def quality_text(fit: Fit, dispersion: bool = True, extras: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
     measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
     explained = f"{1 - fit.deviance / fit.null_deviance:.4f}"
@@ -41,13 +41,13 @@ def quality_text(fit: Fit, dispersion: bool = True) -> str:
     if fit.predictor.response.levels is not None:
         right = fit.predictor.probabilities(fit.fitted).argmax(axis=1) == fit.sample.y.ravel()
         text += f"\nAccuracy on these rows {np.average(right, weights=fit.sample.weights):.4f}"
-    return "\n".join([text, *family_notes(fit, dispersion)])
+    return "\n".join([text, *family_notes(fit, dispersion, extras)])
 
 
-def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
+def family_notes(fit: Fit, dispersion: bool = True, extras: bool = True) -> list[str]:
     """Give the family's own estimates, and point to another family where one would suit."""
     family, response = fit.family, fit.design.response
-    notes = [family.describe(fit.lev)]
+    notes = [family.describe(fit.lev)] if extras else []
     if dispersion and not family.least_squares and not family.extras.size and fit._is_scattered:
         with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
             notes.append(_dispersion_text(fit))

@@ -9,7 +9,7 @@ from pynnet.data.folds import Fold, Folds, make_folds
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases
 from pynnet.errors import PynnetError
-from pynnet.families.scorer import Scorer
+from pynnet.families.scorer import Scorer, both_classes
 from pynnet.models.fit import Fit, Model
 from pynnet.parallel import run
 
@@ -38,7 +38,13 @@ def _predict_fold(shared: tuple[Sequence[Entry], bool], fold: Fold) -> Floats:
         values = (fit := model.fit(training)).predictor.scored(held_out)
         observed = sample.y[fold.rows], sample.cases.precisions[fold.rows]
         predicted.append(with_densities(fit, values, *observed) if densities else values)
-    return np.stack(predicted)
+    return stacked(predicted)
+
+
+def stacked(predicted: Sequence[Floats]) -> Floats:
+    """Stack models' predictions, of which some may have one column for two classes."""
+    mixed = len({values.shape[-1] for values in predicted}) > 1
+    return np.stack([both_classes(values) if mixed else values for values in predicted])
 
 
 def with_densities(fit: Fit, means: Floats, y: Floats, precisions: Floats) -> Floats:

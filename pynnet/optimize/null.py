@@ -1,35 +1,35 @@
-"""The model that knows no predictors."""
+"""The null model: intercepts and offsets, and no predictors."""
 
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.blas import single_blas_thread
 from pynnet.families.family import Family
-from pynnet.network.evaluate import predict
-from pynnet.network.kernels.workspace import Data, make_data
-from pynnet.network.shape import Network
-from pynnet.optimize.preconditioner import Preconditioner
-from pynnet.optimize.restarts import Control, make_problem
-from pynnet.optimize.search import minimise
+from pynnet.optimize.regression import Regression
 
 
 def null_means(family: Family, targets: Floats, offsets: Floats | None, weights: Floats) -> Floats:
-    """Return the best means from intercepts and offsets alone; one row if all are alike."""
+    """Return the null model's means; one row if all are alike.
+
+    Thresholds between classes are fitted afresh. Other extras are held at the family's values, as
+    the deviance that is to be explained depends on them.
+    """
     if (known := family.null(targets, offsets, weights)) is not None:
         return known
-    network, data, wts = null_search(family, targets, offsets, weights, not family.joint)
-    return predict(network, wts, data)
+    return fit_null(family, targets, offsets, weights, hold_extras=not family.joint)[0]
 
 
-def null_search(
-    family: Family, targets: Floats, offsets: Floats | None, weights: Floats, held: bool = False
-) -> tuple[Network, Data, Floats]:
-    """Fit a network with no inputs. If `held`, the extras stay at the family's own values."""
-    network = Network.giving(targets.shape[1], family, 0, hidden=())
-    data = make_data(np.empty((len(targets), 0)), targets, offsets)
-    units, free = Preconditioner.of(network, data, weights), np.ones(network.size, bool)
-    start = units.null_wts.copy()
-    if held and family.extras.size:
-        start[network.outputs :], free[network.outputs :] = family.extras, False
-    control = Control(1000, abstol=0.0, reltol=1e-15)
-    problem = make_problem(network, data, np.zeros(network.size), free, control, units)
-    return network, data, minimise(problem, start[None], weights).wts[0]
+def fit_null(
+    family: Family,
+    targets: Floats,
+    offsets: Floats | None,
+    weights: Floats,
+    hold_extras: bool = False,
+) -> tuple[Floats, Family]:
+    """Fit it by maximum likelihood. Return its means, and the family with its extras."""
+    rows, links = len(targets), family.count_links(targets.shape[1])
+    offsets = np.zeros((rows, links)) if offsets is None else offsets
+    null = Regression(family, np.ones((rows, 1)), targets, offsets, weights)
+    with single_blas_thread:
+        start = null.start()[:links] if hold_extras and family.extras.size else None
+        return null.means(null.fit(start=start).point.theta)

@@ -1,7 +1,7 @@
 """Fisher scoring, with secant corrections for the curvature that the information leaves out.
 
-It is limited-memory BFGS that starts each step from the inverse information at that point. Plain
-scoring creeps or overshoots where a penalty bends the criterion as much as the data do.
+It is limited-memory BFGS (Nocedal 1980) that starts each step from the inverse information at that
+point. Plain scoring creeps or overshoots where a penalty bends the criterion as much as the data.
 """
 
 from collections import deque
@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats
+from pynnet.optimize.newton import backtrack
 from pynnet.parallel import check_interrupt
 
 _SMALL_STEP = 1e-8  # standard errors
-_MEMORY, _HALVINGS = 30, 60
-_UNSEEN = 1e-7  # a change in a log-likelihood that rounding may hide
+_MEMORY = 30  # pairs of steps and changes in the gradient; more than most searches take
+_NOISE = 1e-7  # a change in a log-likelihood that rounding may hide
 
 
 class Scored(NamedTuple):
@@ -36,7 +37,7 @@ def scoring(
 ) -> tuple[Scored, int, bool]:
     """Return the minimum, the steps taken, and whether they converged.
 
-    `rounding` is the error in the gradient, which control how small the steps can become.
+    `rounding` is the error in the gradient, which limits how small the steps can become.
     """
     pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
     steps = 0
@@ -50,7 +51,7 @@ def scoring(
         steps += 1
         if report:
             report(steps, point.value)
-        better = _backtrack(evaluate, point, _step(point, pairs))
+        better = backtrack(evaluate, point, _step(point, pairs), _NOISE)
         if better is None:
             if not pairs:
                 break
@@ -66,6 +67,7 @@ def scoring(
 
 
 def _step(point: Scored, pairs: Sequence[tuple[Floats, Floats]]) -> Floats:
+    """Apply the two-loop recursion, with R R' as its first estimate of the inverse Hessian."""
     rest, shares = -point.gradient, []
     for move, change in reversed(pairs):
         shares.append(move @ rest / (move @ change))
@@ -74,15 +76,3 @@ def _step(point: Scored, pairs: Sequence[tuple[Floats, Floats]]) -> Floats:
     for (move, change), share in zip(pairs, reversed(shares), strict=True):
         step += (share - change @ step / (move @ change)) * move
     return step
-
-
-def _backtrack(evaluate: Callable[[Floats], Scored], point: Scored, step: Floats) -> Scored | None:
-    gain, ceiling = -point.gradient @ step, point.value + _UNSEEN + 1e-13 * abs(point.value)
-    for share in 0.5 ** np.arange(_HALVINGS):
-        trial = evaluate(point.theta + share * step)
-        if trial.value < point.value - 0.1 * share * gain - _UNSEEN:
-            return trial
-        # The last steps gain too little to show in the value, so the slope judges them.
-        if trial.value <= ceiling and trial.gradient @ step <= 0.8 * gain:
-            return trial
-    return None

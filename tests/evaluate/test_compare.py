@@ -212,3 +212,17 @@ def test_an_outside_model_describes_itself_or_says_what_to_use(fit, ozone):
     for action in lambda f: f.predict(ozone), pn.effects, pn.slopes, lambda f: f.update():
         with pytest.raises(pn.PynnetError, match=r"results\.predict"):
             action(fits["sm"])
+
+
+def test_two_classes_are_one_response_as_a_factor_or_as_zeros_and_ones():
+    births = pn.datasets.load("birthwt")
+    fits = pn.multinom("low ~ lwt", births), pn.nnet("low ~ lwt", births, 1, decay=0.1, seed=1)
+    for order in (fits, fits[::-1]):
+        table = pn.compare(*order, folds=3, seed=1, newdata=births[::2]).table
+        assert_allclose(table.loc["multinom"], table.loc["linear"], atol=1e-6)
+    counted = [fit.update(weights="ftv", weights_type="frequency") for fit in fits]
+    for order in (counted, counted[::-1]):
+        table = pn.compare(*order, folds=3, seed=1).table
+        assert_allclose(table.loc["multinom"], table.loc["linear"], atol=1e-6)
+    with pytest.raises(pn.PynnetError, match="different responses"):
+        pn.compare(fits[0], fits[1].update("I(1 - low) ~ ."))

@@ -91,6 +91,8 @@ def test_kept_files_answer_as_the_release_that_wrote_them_did(file, path):
     shown = np.array(figures(found["summary"]))
     for figure in figures(expected.pop("summary")) * (file.stem != "linear"):
         assert np.isclose(shown, figure, rtol=1e-6).any(), figure
+    if file.match("format-2/linear_counts.*"):  # that release's refits held theta fixed
+        del expected["bootstrap"]
     for name, values in expected.items():
         # Searches stop at a tolerance, so another processor's end a little apart.
         assert_allclose(found[name], values, atol=1e-9 if name == "effects" else 0.02, err_msg=name)

@@ -55,6 +55,11 @@ def make_fits(rows):
         "bnn": pn.bnn("y ~ x + z", rows, 2, groups="g", chains=2, draws=10, seed=1),
         "null": NullModel().fit(plain.sample),
         "linear": pn.linear("y ~ x + z + offset(x / 2)", rows, groups="g"),
+        "linear_counts": pn.linear(
+            "I(floor(y^2)) ~ x + z", rows, family="negative_binomial", groups="w"
+        ),
+        "linear_ordinal": pn.linear("ordered(cls) ~ x + g", rows, family="ordinal"),
+        "linear_cells": pn.linear("y ~ g + z - 1", rows),
         "additive": pn.additive("y ~ x + z + offset(x / 2)", rows, groups="g"),
         "from_r": pn.from_r(HERE / "from_r" / "in_function.rds"),
     }

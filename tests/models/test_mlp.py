@@ -255,3 +255,10 @@ def test_a_recipe_without_the_choice_of_start_retraces_glorots(ozone):
     fit = pn.mlp("O3 ~ temp", ozone, 3, activation="logistic", epochs=30, seed=1)
     start = replace(fit.recipe, start_as_tanh=False).fit(fit.sample).snapshot(0)
     assert (start.wts == fit.update(activation="tanh", epochs=0).wts).all()
+
+
+def test_validation_rows_have_their_share_of_rare_ones():
+    data = {"x": np.arange(100.0), "y": (np.arange(100) % 20 == 0) * 1}
+    for seed in range(10):
+        fit = pn.mlp("y ~ x", data, hidden=2, epochs=1, validation=0.2, seed=seed)
+        assert data["y"][fit.held_out].sum() == 1

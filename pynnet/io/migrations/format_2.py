@@ -1,5 +1,7 @@
 """Format 2, turned into format 3."""
 
+import numpy as np
+
 from pynnet.io.schema import Document
 
 
@@ -10,6 +12,18 @@ def from_format_2(stored: Document) -> Document:
 
 
 def _linear(stored: Document) -> Document:
+    """Every baseline had an intercept, and a linear fit kept theta apart from its weights.
+
+    An ordinal one was a network without hidden units, and it opens as that.
+    """
+    predictor, arguments = stored["predictor"], stored["training"]["arguments"]
+    if "columns" in predictor:
+        predictor["columns"] = predictor["columns"] | {"intercept": True}
+    if stored["kind"] == "linear":
+        predictor["wts"] = np.append(predictor["wts"], predictor["family"]["extras"])
+        arguments["add_intercept"] = not predictor["design"]["intercept"]
+    if "rescue" in arguments:
+        arguments["firth_if_separated"] = arguments.pop("rescue")
     return stored
 
 

@@ -12,8 +12,8 @@ from pynnet.data.sample import Sample
 from pynnet.display import Part
 from pynnet.families.family import Family
 from pynnet.formula.syntax import Name
+from pynnet.models.baselines.firth import class_counts, firth_if_separated
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
-from pynnet.models.baselines.rescue import class_counts, rescue
 from pynnet.optimize.smoothing import smooth_classes, smooth_family, smooth_quantity
 from pynnet.predictors.additive import AdditivePredictor, Columns
 from pynnet.predictors.splines import Spline
@@ -76,7 +76,7 @@ def _solve(
         found = [smooth_quantity(x, y, weights, owner) for y in (targets - offsets).T]
     for counts in class_counts(family, x[:, owner == 0][:, 1:], *arrays):
         # The cases that make the straight model's estimates Firth's keep these finite too.
-        firth, censored = rescue(counts), family.censored
+        firth, censored = firth_if_separated(counts), family.censored
         added = np.zeros_like(counts.targets) if firth is None else firth.added
         each, df = smooth_classes(
             x, counts.targets, counts.offsets, weights, owner, censored, added

@@ -12,6 +12,7 @@ def linear(
     data: Any = None,
     *,
     family: str | None = None,
+    dispersion: float | None = None,
     weights: Any = None,
     weights_type: str | None = None,
     groups: Any = None,
@@ -21,16 +22,24 @@ def linear(
     x: Any = None,
     y: Any = None,
 ) -> Any:
-    """Fit a linear model or a GLM, with an intercept. Separated rows get Firth's estimates.
+    """Fit a linear model of any family, as R's ``lm``, ``glm``, ``glm.nb`` and ``polr`` do.
+
+    Separated classes get Firth's estimates, unless they are ordered.
 
     Parameters
     ----------
-    formula, data, family, weights, weights_type, groups, subset, na_action, contrasts, x, y
+    formula, data, weights, weights_type, groups, subset, na_action, contrasts, x, y
         As for `nnet`. A factor, or zeros and ones, are classified.
+    family : str, optional
+        As for `nnet`; or "quasipoisson" or "quasibinomial", whose standard errors are always
+        scaled by Pearson's dispersion.
+    dispersion : float, optional
+        Take the dispersion as known: 1 gives ``glm``'s errors for counts and proportions. By
+        default they are widened for any overdispersion.
 
     Returns
     -------
-    LinearFit; a MultinomFit for three or more classes, or an NnetFit for ordered ones
+    LinearFit; a MultinomFit for three or more unordered classes
 
     Examples
     --------
@@ -40,7 +49,7 @@ def linear(
     ['(Intercept)', 'temp', 'ibh']
     """
     source = Source(weights, weights_type, groups, subset, na_action, contrasts)
-    return LinearModel(family=family).call(source, formula, data, x, y)
+    return LinearModel(family=family, dispersion=dispersion).call(source, formula, data, x, y)
 
 
 def additive(

@@ -1,6 +1,7 @@
 """What the baselines share, and the simplest of them: the null model."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -16,10 +17,10 @@ from pynnet.families.family import Family
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.families.scorer import targets_of
-from pynnet.models.baselines.rescue import class_counts, rescue
+from pynnet.models.baselines.firth import class_counts, firth_if_separated
 from pynnet.models.describe import quality_text, rows_text
 from pynnet.models.fit import Fit, Model
-from pynnet.optimize.null import null_means, null_search
+from pynnet.optimize.null import fit_null, null_means
 from pynnet.predictors.additive import AdditivePredictor, Columns
 
 
@@ -36,10 +37,18 @@ class BaselineFit(Fit):
     predictor: AdditivePredictor
     rescued: bool = False
 
+    _floor = 1e-300  # the null model's deviance is whole too
+
     @property
     def name(self) -> str:
         """A short label, for tables of several fits."""
         return self.recipe.function
+
+    @cached_property
+    def deviance(self) -> float:
+        """The family's deviance: `rss`, or twice a classifier's log loss."""
+        links = self.predictor.outputs(self.sample.inputs, link=True)
+        return float((self.sample.weights * self.family.deviance_at(links, self.targets)).sum())
 
     def summary(self) -> Summary:
         """Describe the model and how well it fits."""
@@ -51,8 +60,10 @@ class BaselineFit(Fit):
 
     def _parts(self) -> list[Part]:
         method = "least squares" if self.family.least_squares else "likelihood"
-        method += f" ({self.family})" * (not self.family.in_r)
-        method += " with Firth's adjustment, as the rows are separated" * self.rescued
+        if not self.family.least_squares:
+            method += f" ({self.family})"
+        if self.rescued:
+            method += " with Firth's adjustment, as the rows are separated"
         return [
             f"{self.name} model of {self.design.response.name}, fitted by {method}; "
             f"degrees of freedom: {self.edf:.4g}"
@@ -100,7 +111,7 @@ class NullModel(BaselineModel):
         targets, offsets, weights = response_arrays(sample, family)
         given = None if sample.inputs.offset is None else offsets
         if family.extra_labels(targets.shape[1]):
-            family = family.at(null_search(family, targets, given, weights)[2][1:])
+            family = fit_null(family, targets, given, weights)[1]
         links = family.link(null_means(family, targets, given, weights))
         row = np.abs(links).max(axis=1).argmin()  # the farthest from being clipped
         intercepts, rescued = links[row] - offsets[row], False
@@ -110,7 +121,7 @@ class NullModel(BaselineModel):
             if not family.censored and (weights @ counts.targets).all():
                 continue
             with single_blas_thread:
-                found = rescue(counts)
+                found = firth_if_separated(counts)
             if found is not None:
                 own = slice(None) if family.joint else slice(k, k + 1)
                 intercepts[own], rescued = found.coefficients[0, -len(intercepts[own]) :], True
@@ -126,11 +137,10 @@ class NullFit(BaselineFit):
     @property
     def edf(self) -> float:
         """The number of free intercepts."""
-        return float(
-            self.predictor.wts.size
-            + self.family.extras.size
-            - (self.family.joint and self.family.in_r)
-        )
+        free = self.predictor.wts.size
+        if self.family.joint and free > 1:  # only the differences between classes matter
+            free -= 1
+        return float(free + self.family.extras.size)
 
 
 def baseline_family(fit: Fit) -> Family:

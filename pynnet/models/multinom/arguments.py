@@ -22,7 +22,7 @@ _MANY_CLASSES = 20  # beyond this, classes of one or two rows each suggest a qua
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MultinomArguments(Model):
-    """The arguments of `multinom`. With `rescue`, separated rows get Firth's penalty."""
+    """The arguments of `multinom`. `linear` asks for `firth_if_separated`."""
 
     function = "multinom"
     reference: Any = None
@@ -36,7 +36,7 @@ class MultinomArguments(Model):
     reltol: float = CONTROL.reltol
     trace: bool = False
     MaxNWts: int | None = None
-    rescue: bool = field(default=False, metadata=INTERNAL)
+    firth_if_separated: bool = field(default=False, metadata=INTERNAL)
 
     @property
     def reading(self) -> dict[str, bool]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,7 @@ from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError, warn
-from pynnet.formula.terms import formula_text
-from pynnet.inference.coefficients import TEST_COLUMNS, Coefficients
+from pynnet.inference.coefficients import TEST_COLUMNS, Coefficients, NestedTest
 from pynnet.inference.delta import Delta
 from pynnet.inference.uncertainty import Bias
 from pynnet.models.fit import Refit
@@ -34,7 +33,13 @@ from pynnet.models.multinom.summary import (
     separation_text,
     summary_parts,
 )
-from pynnet.models.multinom.tests import nested_test, ratio_name, wald_test
+from pynnet.models.multinom.tests import (
+    is_nested,
+    nested_test,
+    ratio_name,
+    same_response,
+    wald_test,
+)
 from pynnet.models.network_fit import NetworkFit
 from pynnet.models.regression import RegressionFit
 from pynnet.network.derivatives import hessian
@@ -59,7 +64,7 @@ class MultinomModel(MultinomArguments):
                     counts, baseline, self.decay, self.control, report, wts
                 )
             separated = estimate.separation is not None
-            if firth := self.firth or (self.rescue and separated):
+            if firth := self.firth or (self.firth_if_separated and separated):
                 estimate = bias_reduced(counts, estimate, self.maxit, report)
             wts, found = estimate.wts, estimate.found
         network = Network(counts.x.shape[1], (), counts.targets.shape[1], self.kind)
@@ -177,16 +182,6 @@ class MultinomFit(RegressionFit, NetworkFit):
         """The number of coefficients that are not aliased; with decay, the effective number."""
         return self._solution.edf
 
-    @property
-    def path(self) -> pd.DataFrame:
-        """For the result of `step`, a row per step: its `edf`, `deviance` and `aic`."""
-        if not hasattr(self.selection, "moves"):
-            raise AttributeError("Only the result of step() has a path.")
-        columns = ["step", "edf", "deviance", "aic"]
-        return pd.DataFrame(list(cast(Any, self.selection).moves), columns=columns).set_index(
-            "step"
-        )
-
     @cached_property
     def deviance(self) -> float:
         """Minus twice the log-likelihood, without any penalty."""
@@ -256,14 +251,6 @@ class MultinomFit(RegressionFit, NetworkFit):
         loss = hessian(self.network, self.wts, data, self.sample.weights)[shown][:, shown]
         return self._square(loss + 2 * self.decay * np.eye(len(loss)))
 
-    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
-        """Return `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`."""
-        return self._solution.coefficients.table(self._solution.index, level)
-
-    def confint(self, level: float = 0.95) -> pd.DataFrame:
-        """Return Wald limits, `lower` and `upper`, indexed by class and term."""
-        return self.coef_table(level)[["lower", "upper"]]
-
     def risk_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """Return relative-risk ratios, the exponentials of the coefficients, with their limits."""
         return self._solution.risk_ratios(level)
@@ -315,11 +302,57 @@ class MultinomFit(RegressionFit, NetworkFit):
     def _coefficients(self) -> Coefficients:
         return self._solution.coefficients
 
-    def _with_terms(self, sample: Sample, terms: list[str]) -> MultinomFit:
-        """Fit these terms, with this intercept, offsets and penalty, to a sample that has them."""
-        design = self.design
-        text = formula_text(design.response.name, [*terms, *design.offsets], design.intercept)
-        return replace(self.recipe, firth=self.firth, rescue=False).fit(sample.with_formula(text))
+    @property
+    def _index(self) -> pd.Index:
+        return self._solution.index
+
+    @property
+    def _nested_recipe(self) -> MultinomModel:
+        return replace(self.recipe, firth=self.firth, firth_if_separated=False)
+
+    def _check_testable(self, function: str, tests: bool) -> None:
+        self.loglik()  # which refuses weights that give no likelihood
+        if tests and self.sample.groups is not None:
+            raise PynnetError(
+                f"{function} gives likelihood-ratio tests, which take rows to be independent, but "
+                "this fit has groups. fit.wald_tests() gives tests that allow for them."
+            )
+
+    @property
+    def _residual_df(self) -> float:
+        return len(self.sample) * len(self.compared) - self.edf
+
+    def _mismatch(self, other: Self) -> str | None:
+        if not same_response(self._solution, other._solution):
+            return "The fits have different responses, so cannot be compared."
+        if self.decay != other.decay:
+            return "The fits have different decay. Choose a decay by cross_validate()."
+        if self.firth != other.firth:
+            return "Only some of the fits have firth=True. Use it for all, or for none."
+        return None
+
+    def _contains(self, smaller: Self) -> bool:
+        return is_nested(smaller._solution, self._solution)
+
+    def _nested_test(self, smaller: Self, largest: Self) -> NestedTest:
+        return NestedTest(*nested_test(smaller._solution, self._solution), "Likelihood-ratio")
+
+    def _test_notes(self) -> list[str]:
+        causes = {
+            "Some of these models are separated (firth=True is the remedy)": self.runaway,
+            "Some of these models did not converge": self.convergence,
+            "Decay shrinks the coefficients": self.decay,
+        }
+        notes = [f"{cause}, so p values are approximate." for cause, on in causes.items() if on]
+        if self.firth:
+            notes.append(
+                "These are Firth fits. Each statistic is a penalised likelihood ratio, under the "
+                "larger\nmodel's penalty, and not the difference of the deviances."
+            )
+        return notes
+
+    def _cautions(self) -> list[str]:
+        return cautions(self._solution)
 
     def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
         return self._term_tests

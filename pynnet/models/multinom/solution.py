@@ -68,7 +68,8 @@ class Solution(Stored):
     @property
     def vcoefnames(self) -> list[str]:
         """The columns of the model matrix, the intercept among them."""
-        return ["(Intercept)"] * self.fit.design.intercept + self.fit.coefnames
+        names = self.fit.coefnames
+        return ["(Intercept)", *names] if self.fit.design.intercept else names
 
     @property
     def aliased(self) -> list[str]:
@@ -153,7 +154,8 @@ class Solution(Stored):
         """The estimates with their covariance. Those that run away have none."""
         root = self._root()[self.shown] + np.where(self.infinite, np.nan, self._missing)[:, None]
         cases = self._informative(self.fit.sample.cases, self.criterion)
-        return Coefficients(self.estimates, root, 1 if cases is None else error_df(cases, 0, False))
+        df = 1 if cases is None else error_df(cases, 0, False)
+        return Coefficients(self.estimates, root, df, self.fit.sample.groups is not None)
 
     def _root(self) -> Floats:
         """Return R, with a row for each weight, such that R R' is their covariance.

@@ -83,7 +83,7 @@ def separation_text(solution: Solution) -> str:
     names, apart = solution.fit.output_names, solution.runaway.classes
     alone = [k for k in range(len(names)) if apart[k].sum() == len(names) - 1][: len(names) - 1]
     rest = "the other classes" if len(names) > 2 else names[1]
-    each = "each of " * (len(alone) > 1)
+    each = "each of " if len(alone) > 1 else ""
     splits = [f"{each}{listed([str(names[k]) for k in alone])} from {rest}"] if alone else []
     pairs = combinations([k for k in range(len(names)) if k not in alone], 2)
     splits += [f"{names[j]} from {names[k]}" for j, k in pairs if apart[j, k]]
@@ -139,7 +139,9 @@ def _call(solution: Solution) -> str:
         "censored": solution.model.censored or None,
     }
     given = [f"{name} = {value}" for name, value in options.items() if value is not None]
-    return f"Call:\nmultinom({', '.join(['x, y'] * (solution.fit.design.formula is None) + given)})"
+    if solution.fit.design.formula is None:
+        given.insert(0, "x, y")
+    return f"Call:\nmultinom({', '.join(given)})"
 
 
 def _deviance(solution: Solution) -> str:
@@ -176,7 +178,7 @@ def _quality(solution: Solution, null_test: Callable[[], pd.Series]) -> str:
     test = null_test()
     if np.isfinite(test["p_value"]):
         p_value = "< 1e-300" if test["p_value"] < 1e-300 else f"= {test['p_value']:.3g}"
-        partial = " (finite coefficients only)" * bool(solution.runaway and solution.sandwich)
+        partial = " (finite coefficients only)" if solution.runaway and solution.sandwich else ""
         lines.append(
             f"{test.name} test against the null model{partial}: {test['statistic']:.6g} on "
             f"{test['df']:.4g} df, p {p_value}"

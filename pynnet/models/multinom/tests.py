@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-lazy from scipy.special import chdtrc
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.targets import offsets_of
+from pynnet.inference.coefficients import ratio_test
 from pynnet.models.multinom.solution import Solution
 from pynnet.models.network_fit import NetworkFit
+from pynnet.models.regression import combination_of
 
 
 def wald_test(
@@ -34,8 +35,8 @@ def nested_test(small: Solution, large: Solution) -> tuple[float, float, float]:
     """Return the likelihood-ratio statistic, penalised for Firth fits, its df and p."""
     df = large.edf - small.edf
     if not large.firth:
-        return _ratio_test(small.fit.deviance - large.fit.deviance, df)
-    return _ratio_test(_penalised_gain(small, large) if df else 0.0, df)
+        return ratio_test(small.fit.deviance - large.fit.deviance, df)[:3]
+    return ratio_test(_penalised_gain(small, large) if df else 0.0, df)[:3]
 
 
 def class_order(one: Solution, other: Solution) -> list[int]:
@@ -46,7 +47,8 @@ def class_order(one: Solution, other: Solution) -> list[int]:
 def _penalised_gain(small: Solution, large: Solution) -> float:
     """Return twice what the larger model's criterion loses when it is held to the smaller model.
 
-    Each fit's own penalty depends on its columns and their units, so the two cannot be compared.
+    Each fit's own penalty depends on its columns and their units, so the two cannot be compared
+    (Heinze and Schemper 2002).
     """
     criterion, inputs, penalised = large.criterion, large.fit.sample.inputs, large.penalised
     links = small.fit.predictor.outputs(small.fit.sample.inputs, link=True)[
@@ -62,12 +64,6 @@ def _penalised_gain(small: Solution, large: Solution) -> float:
         within = criterion.for_each_class(mix[:, gaps.shape[1] :])
         gain = penalised.least_within(start, within) - penalised.value(large.theta)
     return 2 * gain / penalised.case_weight
-
-
-def _ratio_test(gain: float, df: float) -> tuple[float, float, float]:
-    """Test a fall in the deviance: the statistic, its df and p."""
-    statistic = max(gain, 0.0)
-    return statistic, df, float(chdtrc(df, statistic)) if df > 0 else np.nan
 
 
 def same_response(one: Solution, other: Solution) -> bool:
@@ -90,6 +86,4 @@ def is_nested(small: Solution, large: Solution) -> bool:
     gaps = np.broadcast_to(gaps - gaps[:, :1], small.fit.targets.shape)
     counted_rows = (small.fit.sample.weights > 0) & small.fit.targets.any(axis=1)
     wanted = np.hstack([small.criterion.data.x.T, gaps])[counted_rows]
-    columns = large.criterion.data.x.T[counted_rows]
-    missed = wanted - columns @ np.linalg.lstsq(columns, wanted, rcond=None)[0]
-    return bool((np.linalg.norm(missed, axis=0) <= 1e-5 * np.linalg.norm(wanted, axis=0)).all())
+    return combination_of(large.criterion.data.x.T[counted_rows], wanted) is not None

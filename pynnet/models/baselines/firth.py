@@ -1,4 +1,4 @@
-"""Finite estimates for a baseline whose rows are separated."""
+"""Firth's (1993) estimates, which are finite, for a baseline whose classes are separated."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from pynnet.models.multinom.estimate import bias_reduced, maximum_likelihood
 from pynnet.models.multinom.firth import Penalised
 
 
-class Rescue(NamedTuple):
+class Firth(NamedTuple):
     """Firth's fit of a linear model to separated rows."""
 
     coefficients: Floats  # the intercept and then the columns, by classes; zero for the first
@@ -36,11 +36,11 @@ def class_counts(
     ]
 
 
-def rescue(counts: Counts) -> Rescue | None:
+def firth_if_separated(counts: Counts) -> Firth | None:
     """Return Firth's fit if the rows are separated."""
     plain = maximum_likelihood(counts)
     if not plain.separation:
         return None
     firth = bias_reduced(counts, plain)
     added = Penalised(firth.criterion, counts.case_weight).imaginary_cases(firth.found.theta)
-    return Rescue(firth.wts.reshape(len(added), -1).T, added.T)
+    return Firth(firth.wts.reshape(len(added), -1).T, added.T)
