@@ -111,7 +111,7 @@ def step(
     steps: int = 1000,
     trace: bool = False,
 ) -> Any:
-    """Choose a `linear` or `multinom` model's terms by AIC, one change at a time, on one set of rows.
+    """Choose a regression's terms by AIC, one change at a time, on one set of rows.
 
     For a linear fit, overdispersion makes that QAIC, and groups or sampling weights make it
     Takeuchi's criterion. The chosen model's p values and intervals take no account of the choosing.

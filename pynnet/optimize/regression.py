@@ -196,7 +196,8 @@ class Regression:
         for x, second in self._second(theta, curvature):
             for j in range(links):
                 own = slice(j * width, (j + 1) * width)
-                lower[j * width : size, own] += np.vstack((second[j:links, j, None] * x.T) @ x)
+                blocks = (second[j:links, j, None] * x.T) @ x
+                lower[j * width : size, own] += blocks.reshape(size - j * width, width)
                 lower[size:, own] += second[extras, j] @ x
             lower[size:, size:] += second[extras, extras].sum(axis=2)
         return np.tril(lower) + np.tril(lower, -1).T

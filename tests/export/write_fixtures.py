@@ -59,7 +59,7 @@ def make_fits(rows):
             "I(floor(y^2)) ~ x + z", rows, family="negative_binomial", groups="w"
         ),
         "linear_ordinal": pn.linear("ordered(cls) ~ x + g", rows, family="ordinal"),
-        "linear_cells": pn.linear("y ~ g + z - 1", rows),
+        "linear_cells": pn.linear("y ~ g + x - 1", rows),
         "additive": pn.additive("y ~ x + z + offset(x / 2)", rows, groups="g"),
         "from_r": pn.from_r(HERE / "from_r" / "in_function.rds"),
     }

@@ -257,6 +257,7 @@ def test_a_recipe_without_the_choice_of_start_retraces_glorots(ozone):
     assert (start.wts == fit.update(activation="tanh", epochs=0).wts).all()
 
 
+@pytest.mark.filterwarnings("ignore:The fit is no better")
 def test_validation_rows_have_their_share_of_rare_ones():
     data = {"x": np.arange(100.0), "y": (np.arange(100) % 20 == 0) * 1}
     for seed in range(10):

@@ -268,7 +268,7 @@ class LinearFit(RegressionFit, BaselineFit):
         if self.predictor.columns.intercept:
             intercept = coefficients[0]
         extras = np.eye(len(intercept))[self._unscaling.shape[1] :]
-        ancillary = self.family.ancillary(intercept @ self.predictor.wts, self.lev)
+        ancillary = self.family.ancillary(float(intercept @ self.predictor.wts), self.lev)
         return np.vstack([coefficients, ancillary.jacobian @ np.vstack([intercept, extras])])
 
     @cached_property
@@ -460,8 +460,10 @@ class LinearFit(RegressionFit, BaselineFit):
             return "The fits have different families or dispersions. Use compare()."
         if not np.array_equal(self.targets, other.targets):
             return "The fits have different responses, so cannot be compared."
-        groups = (np.asarray(fit.sample.groups) for fit in (self, other))
-        if self.sample.weights_type != other.sample.weights_type or not np.array_equal(*groups):
+        same_groups = np.array_equal(
+            np.asarray(self.sample.groups), np.asarray(other.sample.groups)
+        )
+        if self.sample.weights_type != other.sample.weights_type or not same_groups:
             return "The fits have different groups or weights_type. Use the same for all."
         return None
 
