@@ -38,4 +38,7 @@ def _additive(stored: Document) -> Document:
 
 
 def _bnn(stored: Document) -> Document:
+    """Record that counts were taken to have no overdispersion."""
+    if stored["kind"] == "bnn":
+        stored["predictor"]["overdispersion"] = np.zeros(2)
     return stored
