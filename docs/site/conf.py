@@ -21,6 +21,7 @@ NAVIGATION = {
         "docs/nnet",
         "docs/bnn",
         "docs/families",
+        "docs/linear",
         "docs/multinom",
         "docs/mlp",
         "docs/formulas",

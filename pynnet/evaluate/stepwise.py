@@ -191,7 +191,9 @@ def _read_scope(fit: RegressionFit, scope: Any) -> Terms:
         scope = " + ".join(scope) or "1"
     if not isinstance(scope, str):
         raise PynnetError(f'scope must be terms such as "~ . + age", not {type(scope).__name__}.')
-    text = update_formula(fit.design.expanded, scope if "~" in scope else f"~ {scope}")
+    design = fit.design  # the dot stands for its terms, as an offset cannot be crossed
+    own = formula_text(design.response.name, list(design.terms), design.intercept)
+    text = update_formula(own, scope if "~" in scope else f"~ {scope}")
     return {frozenset(parts): ":".join(parts) for parts in expand(text).terms}
 
 

@@ -386,7 +386,11 @@ class Fit(Result, Stored):
         return counts and cases.has_likelihood(judge.takes_precisions(self.targets, cases.weights))
 
     def loglik(self) -> float:
-        """Return the log-likelihood, as R's ``logLik`` has it for the family."""
+        """Return the log-likelihood: R's ``logLik``, but for weighted Gaussian and gamma fits.
+
+        There, frequency weights repeat rows and precision weights divide the variance. R takes a
+        Gaussian fit's weights as the latter, and a gamma fit's as the former.
+        """
         cases, judge = self.sample.cases, self.predictor.judge
         kind = cases.require_type("Likelihoods, AIC and BIC")
         if not self.has_likelihood:

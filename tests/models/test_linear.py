@@ -188,6 +188,27 @@ def test_only_what_runs_away_loses_its_error(family, rows):
         pn.bootstrap(fit)
 
 
+def test_a_level_of_zeros_does_not_dilute_the_dispersion():
+    data = counts([-1, 1]).assign(rare=lambda d: d.index < 100, y=lambda d: d.y * (d.index >= 100))
+    with pytest.warns(pn.PynnetWarning, match="Separation"):
+        fit = pn.linear("y ~ x + rare", data, family="poisson")
+    assert_allclose(
+        fit.table[:2], pn.linear("y ~ x", data[100:], family="quasipoisson").table, 1e-6
+    )
+
+
+def test_all_pairs_can_be_added_beside_an_offset():
+    fit = pn.linear("ftv ~ age + smoke + offset(log(lwt))", BIRTHS, family="poisson", dispersion=1)
+    gain = fit.deviance - fit.update(". ~ . + age:smoke").deviance
+    assert pn.add1(fit, "~ .^2").table.statistic["age:smoke"] == pytest.approx(gain)
+
+
+def test_least_squares_is_exact_for_nearly_dependent_columns():
+    x = np.arange(21.0)  # Wampler's first test: every coefficient is 1
+    data = {"x": x, "y": sum(x**power for power in range(6))}
+    assert_allclose(pn.linear("y ~ x + I(x^2) + I(x^3) + I(x^4) + I(x^5)", data).coef(), 1, 1e-8)
+
+
 def test_thresholds_can_run_away_with_a_coefficient():
     data = {"g": [0, 0, 1, 1], "y": [1, 2, 2, 3], "n": [10, 20, 15, 5]}
     with pytest.warns(pn.PynnetWarning, match="Separation"):

@@ -9,13 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
-from pynnet.arrays import Floats
+from pynnet.arrays import Bools, Floats
 from pynnet.data.cases import Cases
 from pynnet.errors import PynnetError
 from pynnet.inference.covariance import inverse_root, sandwich
 from pynnet.models.baselines.firth import Firth, class_counts, firth_if_separated
 from pynnet.optimize.regression import Regression
 
+MOVED = 1e-6  # a share of a unit move that rounding error in the flat directions cannot explain
 _NEGLIGIBLE = 1e-3  # standard errors
 
 
@@ -78,6 +79,12 @@ class Glm:
         """Orthonormal columns that span the moves of `theta` to which separation sets no limit."""
         separated = self._is_flat and self.regression.is_separated()
         return self._flat[0] if separated else np.empty((self.theta.size, 0))
+
+    @property
+    def separated_rows(self) -> Bools:
+        """The rows whose first link runs away."""
+        x = self.regression.x
+        return np.asarray(np.linalg.norm(x @ self.runaway[: x.shape[1]], axis=1) > MOVED)
 
     def _reweighted(self) -> Glm:
         """Rescale columns whose size was set by far-out rows that carry no information."""

@@ -29,7 +29,7 @@ from pynnet.inference.delta import Delta
 from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import t_quantile
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
-from pynnet.models.baselines.glm import Glm
+from pynnet.models.baselines.glm import MOVED, Glm
 from pynnet.models.baselines.to_statsmodels import statsmodels_results
 from pynnet.models.describe import quality_text, rows_text
 from pynnet.models.fit import INTERNAL, Fit, Refit
@@ -41,7 +41,7 @@ from pynnet.optimize.search import Solutions
 from pynnet.predictors.additive import AdditivePredictor, Columns
 
 _QUASI = {"quasipoisson": "poisson", "quasibinomial": "binomial"}
-_MOVED = 1e-6  # a share of a unit move that rounding error in the flat directions cannot explain
+_SATURATED = "No rows are left over to measure the dispersion, so there are no standard errors."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -311,10 +311,16 @@ class LinearFit(RegressionFit, BaselineFit):
     @cached_property
     def _pearson(self) -> _Scale:
         """Pearson's estimate of the dispersion; NaN for a saturated model."""
-        cases, df = self._cases.cases, self._residual_df if self._residual_df >= 1 else np.nan
+        cases, df = self._cases.cases, self._residual_df
         with single_blas_thread:
+            if (
+                self.separated and not self.recipe.quasi
+            ):  # zeros that are fitted exactly say nothing
+                glm = self._glms[0]
+                df += glm.runaway.shape[1] - cases.counts @ glm.separated_rows
             fitted = np.hstack([glm.regression.means(glm.theta)[0] for glm in self._glms])
         targets = np.hstack([glm.regression.targets for glm in self._glms])
+        df = df if df >= 1 else np.nan
         return _Scale(Noise.of(self.family, fitted, targets, cases, df).dispersion, df)
 
     @property
@@ -384,7 +390,7 @@ class LinearFit(RegressionFit, BaselineFit):
         with single_blas_thread:
             moves = combinations @ block_diag(*(glm.back for glm in self._glms))
             runaway = moves @ block_diag(*(glm.runaway for glm in self._glms))
-        return np.asarray(np.linalg.norm(runaway, axis=1) > _MOVED * np.linalg.norm(moves, axis=1))
+        return np.asarray(np.linalg.norm(runaway, axis=1) > MOVED * np.linalg.norm(moves, axis=1))
 
     @cached_property
     def _infinite(self) -> Bools:
@@ -479,7 +485,8 @@ class LinearFit(RegressionFit, BaselineFit):
         if self._sandwich:
             return self._wald_test(smaller)
         (dispersion,), error_df = largest._scale
-        gain = (smaller._misfit - self._misfit) / np.maximum(dispersion, 1e-300)
+        with np.errstate(all="ignore"):  # a perfect fit has an infinite F
+            gain = (smaller._misfit - self._misfit) / dispersion
         return ratio_test(gain, self.edf - smaller.edf, error_df)
 
     def _wald_test(self, smaller: Self) -> NestedTest:
@@ -533,7 +540,7 @@ class LinearFit(RegressionFit, BaselineFit):
 
     def summary(self) -> Summary:
         """Give the coefficient table, the kind of standard errors, and how well the model fits."""
-        if self._residual_df < 1 and np.isnan(self._root).any():
+        if np.isnan(self._root).any():
             table, notes = pd.DataFrame(self.coef()), [_SATURATED]
         else:
             table, notes = self.table, [self._errors_text(), *self._cautions()]
@@ -565,9 +572,6 @@ class LinearFit(RegressionFit, BaselineFit):
         if self.recipe.dispersion is None and not self.recipe.quasi and (used > 1).any():
             return f"{text}, as the rows are overdispersed; {tests}. dispersion=1 gives glm's."
         return f"{text}; {tests}."
-
-
-_SATURATED = "No rows are left over to measure the dispersion, so there are no standard errors."
 
 
 def _refits(glms: list[Glm], scale: float, weights: Floats, seed: int) -> Solutions:

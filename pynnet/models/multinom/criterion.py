@@ -1,5 +1,9 @@
 """The multinomial criterion in working coordinates, and the search for its minimum.
 
+With counts y[i, k] and probabilities p[i] = softmax(B x[i] + offsets[i]), the criterion is
+
+    -Σ weight[i] y[i, k] log p[i, k] + decay Σ B².
+
 The inputs are the whitened columns of a `Basis`, the intercept among them. `theta` has a
 coefficient for each of them in each class but the reference, class by class.
 """
@@ -29,11 +33,11 @@ from pynnet.optimize.restarts import Control, make_problem
 from pynnet.optimize.search import Problem, Solutions, minimise
 from pynnet.optimize.whitening import Basis
 
-_QUASI_NEWTON_ITERATIONS = 200
+_QUASI_NEWTON_ITERATIONS = 200  # if BFGS needs more, Newton's method is the quicker way on
 _ROWS_PER_COEFFICIENT, _FEWEST_ROWS = 20, 2000  # in the share of a table that gives a rough Hessian
 _FEW_COEFFICIENTS, _LEVEL = 100, 1e-7  # beyond the first, a slope per case this small will do
 _MANY_COLUMNS = 100  # beyond this, BFGS's whole matrix costs more than it saves
-_CLEARLY_POSITIVE = 1e-5
+_CLEARLY_POSITIVE = 1e-5  # a probability that separation.py would not take as ruled out
 _LEAST_GAIN = 1e-11  # in units of the mean case weight
 
 

@@ -13,8 +13,8 @@ from pynnet.optimize.restarts import Control
 from pynnet.optimize.whitening import Basis
 
 CONTROL = Control(1000, abstol=1e-8, reltol=1e-12)
-_START_CONTROL = Control(200, abstol=0.0, reltol=1e-8)
-_DRAWN_IN = (0.9, 0.99, 1.0)
+_START_CONTROL = Control(200, abstol=0.0, reltol=1e-8)  # loose, as it only finds a start
+_DRAWN_IN = (0.9, 0.99, 1.0)  # shares of a runaway to undo, as Firth's log odds are a few units
 
 Report = Callable[[int, float], None] | None
 

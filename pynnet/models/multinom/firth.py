@@ -18,7 +18,7 @@ from pynnet.network.evaluate import loss_and_gradient
 from pynnet.optimize.scoring import Scored, scoring
 
 _CHUNK_NUMBERS = 200_000
-_STEPS_FROM_NEAR, _STEPS_FROM_ZERO = 200, 1000
+_STEPS_FROM_NEAR, _STEPS_FROM_ZERO = 200, 1000  # the second is the last resort, so it is patient
 _LOST = 1e-12  # the share of its information that a direction keeps when its rows are left out
 
 

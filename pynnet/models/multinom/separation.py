@@ -1,6 +1,8 @@
 """Separation: directions in which a converged multinomial fit could go on for ever.
 
-Such a direction changes no odds except those of classes that the fit has ruled out in a row.
+The maximum-likelihood estimate is infinite if some direction raises the likelihood of every row
+that it affects (Albert and Anderson 1984). Such a direction changes no odds except those of classes
+that the fit has ruled out in a row, so it is found in the null space of the other log odds.
 """
 
 from dataclasses import replace

@@ -1,6 +1,7 @@
 """A multinomial model at its estimates: their covariance, and refits from them.
 
-The Hessian is inverted in working coordinates, where the predictors' units cannot harm it.
+With H the criterion's Hessian, the covariance is H⁻¹, or the sandwich H⁻¹ M H⁻¹ where M is that of
+the scores (White 1982). H is inverted in working coordinates, where no units can harm it.
 """
 
 from dataclasses import dataclass, replace
