@@ -61,13 +61,23 @@ def _dispersion_text(fit: Fit) -> str:
     noise = fit._noise()
     dispersion, df = noise.dispersion[0], noise.df
     text = f"Dispersion {dispersion:.4g}"
-    if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:
+    if fit.family.free_dispersion or not is_overdispersed(dispersion, df):
         return text
     text += ": overdispersed. Intervals and tests allow for that, and AIC does not."
+    return text + overdispersion_advice(fit)
+
+
+def is_overdispersed(dispersion: float, df: float) -> bool:
+    """Tell whether Pearson's dispersion is above 1 by enough to matter, and beyond chance."""
+    return bool(dispersion >= 1.1 and chdtrc(df, dispersion * df) <= 0.01)
+
+
+def overdispersion_advice(fit: Fit) -> str:
+    """Point to the negative binomial, where it can be fitted."""
     counts = fit.family == POISSON and is_whole(fit.targets) and fit.targets.max() > 1
     if counts and fit.sample.weights_type != "precision":
-        text += ' family="negative_binomial" models it.'
-    return text
+        return ' family="negative_binomial" models it.'
+    return ""
 
 
 def held_out_text(fit: Fit, loss: float, folds: str) -> str:

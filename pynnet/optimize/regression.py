@@ -102,7 +102,8 @@ class Regression:
 
     def fit(self, penalty: Floats | float = 0.0, start: Floats | None = None) -> Finish:
         """Minimise the criterion. The result's Hessian includes the penalty's."""
-        return self._minimum(penalty, self._start if start is None else start, _TIGHT)
+        start = self._start if start is None else start
+        return self._minimum(penalty, start, _TIGHT, least_slope=10 * _TIGHT)
 
     def flat_directions(self, theta: Floats) -> tuple[Floats, Floats]:
         """Return orthonormal columns along which the loss is next to level, and the others."""
@@ -117,12 +118,14 @@ class Regression:
         (Lesaffre and Albert 1989). A far outlier also makes the loss flat, but does not do that.
         """
         loose = self._minimum(0.0, self._start, _LOOSE).point
-        tight = self.fit(start=loose.theta).point
+        tight = self._minimum(0.0, loose.theta, _TIGHT).point
         before, after = (self._links_at(end.theta)[0][self.weights > 0] for end in (loose, tight))
         growing = np.abs(after - before) > 1 + np.abs(before) / 100  # not a huge link's rounding
         return bool(growing.any()) and loose.value - tight.value < 100 * _LOOSE * self._scale
 
-    def _minimum(self, penalty: Floats | float, start: Floats, tolerance: float) -> Finish:
+    def _minimum(
+        self, penalty: Floats | float, start: Floats, least_gain: float, least_slope: float = 0.0
+    ) -> Finish:
         ridge = np.diag(penalty * np.ones_like(start))
 
         def evaluate(theta: Floats) -> Point:
@@ -139,7 +142,7 @@ class Regression:
             exact = self.information(start) + ridge
             theta = start - np.linalg.lstsq(exact, point.gradient)[0]
             return Finish(evaluate(theta), exact, 1, True)
-        floors = tolerance * self._scale, 10 * _TIGHT * self._scale
+        floors = least_gain * self._scale, least_slope * self._scale
         noise = _NOISE * self._scale
         return newton(evaluate, hessian, point, _MOST_STEPS, *floors, noise=noise, move=self._moved)
 

@@ -220,6 +220,12 @@ def test_thresholds_can_run_away_with_a_coefficient():
     assert ranks.bse.isna().all() and ranks.deviance < 1e-6
 
 
+def test_a_narrow_margin_is_separation_too():
+    data = {"x": [-2, -1, -1e-5, 1e-5, 1, 2, 3, 4], "y": [1, 1, 1, 2, 2, 2, 3, 3]}
+    with pytest.warns(pn.PynnetWarning, match="Separation"):
+        assert "x" in pn.linear("y ~ x", data, family="ordinal").separated
+
+
 def test_separated_logits_are_tested_by_their_likelihoods():
     fit = pn.linear("y ~ x", {"x": range(10), "y": np.arange(10) > 4})
     assert fit.rescued and not fit.separated

@@ -31,7 +31,7 @@ from pynnet.inference.uncertainty import t_quantile
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
 from pynnet.models.baselines.glm import MOVED, Glm
 from pynnet.models.baselines.to_statsmodels import statsmodels_results
-from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.describe import is_overdispersed, overdispersion_advice, quality_text, rows_text
 from pynnet.models.fit import INTERNAL, Fit, Refit
 from pynnet.models.multinom.fit import MultinomModel
 from pynnet.models.nnet.fit import NnetModel, nnet_like
@@ -544,6 +544,8 @@ class LinearFit(RegressionFit, BaselineFit):
             table, notes = pd.DataFrame(self.coef()), [_SATURATED]
         else:
             table, notes = self.table, [self._errors_text(), *self._cautions()]
+        if self._may_be_overdispersed and is_overdispersed(*map(np.max, self._pearson)):
+            notes.append(f"The rows are overdispersed.{overdispersion_advice(self)}")
         if not self.family.absorbs_intercept:
             for label, (estimate, error) in self.ancillary.iterrows():
                 known = f"{label.capitalize()} {estimate:.4g}, with standard error {error:.3g}."
@@ -570,7 +572,7 @@ class LinearFit(RegressionFit, BaselineFit):
         if (used != pearson).any():
             text += f" (Pearson's is {', '.join(f'{v:.4g}' for v in pearson)})"
         if self.recipe.dispersion is None and not self.recipe.quasi and (used > 1).any():
-            return f"{text}, as the rows are overdispersed; {tests}. dispersion=1 gives glm's."
+            return f"{text}, which is Pearson's; {tests}. dispersion=1 gives glm's."
         return f"{text}; {tests}."
 
 
