@@ -249,7 +249,8 @@ def compare(
 def _cautions(
     models: dict[str, Fit], sample: Sample, cases: Sample, folds: Folds | None, n_jobs: int | None
 ) -> list[str]:
-    notes = ["These weights give no AIC."] * (not models["null"].has_likelihood)
+    cause = "Fractional counts" if sample.weights_type == "frequency" else "These weights"
+    notes = [] if models["null"].has_likelihood else [f"{cause} give no AIC."]
     return notes + separation_notes(models, cases, folds, n_jobs)
 
 
@@ -318,7 +319,7 @@ def _on_new_data(
     first = next(iter(models.values()))
     observed, weights = observed_in(first, x, predicted.shape[1], y)
     if isinstance(scorer, DensityScorer):
-        precisions = weights if first.sample.weights_type == "precision" else np.ones(len(weights))
+        precisions = weights if first.sample.cases.are_precisions else np.ones(len(weights))
         pairs = zip(models.values(), predicted, strict=True)
         predicted = np.stack([with_densities(*pair, observed, precisions) for pair in pairs])
     kept = scorable(~np.isnan(predicted).any(axis=(0, 2)), weights)

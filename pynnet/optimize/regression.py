@@ -52,7 +52,8 @@ class Regression:
             blocks = self._second(theta, lambda family, y, t: family.derivatives(y, t, True)[1])
             weights = np.concatenate([second[0, 0] for _, second in blocks])
         mix = Basis.of(self.x, weights, False, 0.0).matrix[1:]
-        extras = len(self.family.extra_labels(self.targets.shape[1]))
+        means = self.targets.shape[1] + len(self.family.further_means)
+        extras = len(self.family.extra_labels(means))
         by_link = np.kron(np.eye(self._links), mix)
         back = np.pad(by_link, (0, extras))
         back[len(by_link) :, by_link.shape[1] :] = np.eye(extras)

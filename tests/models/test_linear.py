@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
+from statsmodels.discrete.count_model import ZeroInflatedPoisson
+from statsmodels.tools.numdiff import approx_hess
 
 import pynnet as pn
 from pynnet.optimize import regression
@@ -218,6 +220,21 @@ def test_thresholds_can_run_away_with_a_coefficient():
     with pytest.warns(pn.PynnetWarning, match="Separation"):
         ranks = pn.linear("y ~ x", {"x": range(12), "y": np.arange(12) // 3}, family="ordinal")
     assert ranks.bse.isna().all() and ranks.deviance < 1e-6
+
+
+def test_a_family_with_two_links_is_fitted_as_statsmodels_fits_it():
+    data = counts([0], 400)
+    data.loc[np.random.default_rng(1).random(400) < special.expit(data.x - 1), "y"] = 0
+    fit = pn.linear("y ~ x", data, family="zero_inflated_poisson", dispersion=1)
+    x = np.column_stack([np.ones(400), data.x])
+    peer = ZeroInflatedPoisson(data.y.to_numpy(), x, x)
+    theirs = peer.fit(method="bfgs", gtol=1e-9, maxiter=500, disp=False).params
+    errors = np.sqrt(np.diag(np.linalg.inv(-approx_hess(theirs, peer.loglike))))
+    assert list(fit.params.index) == ["y:(Intercept)", "y:x", "zero:(Intercept)", "zero:x"]
+    assert_allclose(fit.table.iloc[:, :2].T, np.roll([theirs, errors], 2, axis=1), rtol=1e-5)
+    assert fit.llf == pytest.approx(peer.loglike(theirs))
+    gain = pn.drop1(fit).table.loc["x"]
+    assert (gain.statistic, gain.df) == pytest.approx((2 * (fit.llf - fit.llnull), 2))
 
 
 def test_a_narrow_margin_is_separation_too():

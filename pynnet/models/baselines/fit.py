@@ -137,10 +137,7 @@ class NullFit(BaselineFit):
     @property
     def edf(self) -> float:
         """The number of free intercepts."""
-        free = self.predictor.wts.size
-        if self.family.joint and free > 1:  # only the differences between classes matter
-            free -= 1
-        return float(free + self.family.extras.size)
+        return float(self.family.count_free_links(len(self.output_names)) + self.family.extras.size)
 
 
 def baseline_family(fit: Fit) -> Family:

@@ -313,9 +313,8 @@ class LinearFit(RegressionFit, BaselineFit):
         """Pearson's estimate of the dispersion; NaN for a saturated model."""
         cases, df = self._cases.cases, self._residual_df
         with single_blas_thread:
-            if (
-                self.separated and not self.recipe.quasi
-            ):  # zeros that are fitted exactly say nothing
+            # Zeros that are fitted exactly say nothing of the dispersion.
+            if self.separated and not self.recipe.quasi:
                 glm = self._glms[0]
                 df += glm.runaway.shape[1] - cases.counts @ glm.separated_rows
             fitted = np.hstack([glm.regression.means(glm.theta)[0] for glm in self._glms])
@@ -399,13 +398,13 @@ class LinearFit(RegressionFit, BaselineFit):
     def _cautions(self) -> list[str]:
         if not self.separated:
             return []
-        cause = "all in an end class" if self.family.joint else "all zeros"
         return [
-            f"Separation: the model picks out rows that are {cause}. The likelihood has no "
-            f"maximum, so {listed(self.separated)} would be infinite: the values shown are "
-            "arbitrary, and have no standard errors. Any others keep theirs. Predictions still "
-            "work, without intervals, and drop1() tests the terms. For finite estimates, drop "
-            "terms, or merge rare levels."
+            "Separation: the model rules out some outcomes, as where a level's counts are all zero "
+            "or its ratings are all in an end class. The likelihood has no maximum, so "
+            f"{listed(self.separated)} would be infinite: the values shown are arbitrary, and have "
+            "no standard errors. Any others keep theirs. Predictions still work, without "
+            "intervals, and drop1() tests the terms. For finite estimates, drop terms, or merge "
+            "rare levels."
         ]
 
     def _require_errors(self) -> None:
