@@ -72,7 +72,7 @@ class ZeroInflatedPoisson(Logarithmic):
         return first, np.array([second[:2], second[1:]])
 
     def usual_information(self, y: Floats, t: Floats) -> Floats:
-        """It is the observed, as is usual for a mixture."""
+        """Return the observed, as is usual for a mixture."""
         return self.derivatives(y, t)[1]
 
     def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:

@@ -319,8 +319,10 @@ class LinearFit(RegressionFit, BaselineFit):
                 df += glm.runaway.shape[1] - cases.counts @ glm.separated_rows
             fitted = np.hstack([glm.regression.means(glm.theta)[0] for glm in self._glms])
         targets = np.hstack([glm.regression.targets for glm in self._glms])
-        df = df if df >= 1 else np.nan
-        return _Scale(Noise.of(self.family, fitted, targets, cases, df).dispersion, df)
+        if df < 1:
+            return _Scale(np.full(len(self._glms), np.nan), np.nan)
+        noise = Noise.of(self.family, fitted, targets, cases, (cases.n - df) * len(self._glms))
+        return _Scale(noise.dispersion, df)
 
     @property
     def _may_be_overdispersed(self) -> bool:
@@ -529,7 +531,7 @@ class LinearFit(RegressionFit, BaselineFit):
         if self._sandwich:
             notes.append("The tests use the larger model's sandwich errors.")
         elif self._may_be_overdispersed and not self.recipe.quasi and not self.recipe.dispersion:
-            notes.append("The tests allow for any overdispersion. dispersion=1 gives glm's.")
+            notes.append("The tests allow for any overdispersion. dispersion=1 ignores it.")
         if self.family.extras.size and not self.family.absorbs_intercept:
             own = listed(self._ancillary_labels)
             notes.append(f"Each model has its own {own}, so the deviances are not on one scale.")
@@ -543,7 +545,8 @@ class LinearFit(RegressionFit, BaselineFit):
             table, notes = pd.DataFrame(self.coef()), [_SATURATED]
         else:
             table, notes = self.table, [self._errors_text(), *self._cautions()]
-        if self._may_be_overdispersed and is_overdispersed(*map(np.max, self._pearson)):
+        dispersion, df = self._pearson
+        if self._may_be_overdispersed and is_overdispersed(dispersion.max(), df):
             notes.append(f"The rows are overdispersed.{overdispersion_advice(self)}")
         if not self.family.absorbs_intercept:
             for label, (estimate, error) in self.ancillary.iterrows():
@@ -571,7 +574,7 @@ class LinearFit(RegressionFit, BaselineFit):
         if (used != pearson).any():
             text += f" (Pearson's is {', '.join(f'{v:.4g}' for v in pearson)})"
         if self.recipe.dispersion is None and not self.recipe.quasi and (used > 1).any():
-            return f"{text}, which is Pearson's; {tests}. dispersion=1 gives glm's."
+            return f"{text}, which is Pearson's; {tests}. dispersion=1 would fix it at 1."
         return f"{text}; {tests}."
 
 
