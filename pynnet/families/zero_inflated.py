@@ -71,6 +71,10 @@ class ZeroInflatedPoisson(Logarithmic):
         second = [(1 - excess) * rate - doubt * rate**2, -doubt * rate, zero * (1 - zero) - doubt]
         return first, np.array([second[:2], second[1:]])
 
+    def usual_information(self, y: Floats, t: Floats) -> Floats:
+        """Return the observed, as is usual for a mixture."""
+        return self.derivatives(y, t)[1]
+
     def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:
         (level,), (reach,), loss = POISSON.start(t, offsets, weights)
         zero = max(np.average(t[0] == 0, weights=weights) / 2, 0.01)

@@ -1,6 +1,7 @@
 """A multinomial model at its estimates: their covariance, and refits from them.
 
-The Hessian is inverted in working coordinates, where the predictors' units cannot harm it.
+With H the criterion's Hessian, the covariance is H⁻¹, or the sandwich H⁻¹ M H⁻¹ where M is that of
+the scores (White 1982). H is inverted in working coordinates, where no units can harm it.
 """
 
 from dataclasses import dataclass, replace
@@ -68,7 +69,8 @@ class Solution(Stored):
     @property
     def vcoefnames(self) -> list[str]:
         """The columns of the model matrix, the intercept among them."""
-        return ["(Intercept)"] * self.fit.design.intercept + self.fit.coefnames
+        names = self.fit.coefnames
+        return ["(Intercept)", *names] if self.fit.design.intercept else names
 
     @property
     def aliased(self) -> list[str]:
@@ -153,7 +155,8 @@ class Solution(Stored):
         """The estimates with their covariance. Those that run away have none."""
         root = self._root()[self.shown] + np.where(self.infinite, np.nan, self._missing)[:, None]
         cases = self._informative(self.fit.sample.cases, self.criterion)
-        return Coefficients(self.estimates, root, 1 if cases is None else error_df(cases, 0, False))
+        df = 1 if cases is None else error_df(cases, 0, False)
+        return Coefficients(self.estimates, root, df, self.fit.sample.groups is not None)
 
     def _root(self) -> Floats:
         """Return R, with a row for each weight, such that R R' is their covariance.
