@@ -26,7 +26,7 @@ from pynnet.models.avnnet.api import avnnet
 from pynnet.models.avnnet.fit import AvnnetFit
 from pynnet.models.baselines.additive import AdditiveFit
 from pynnet.models.baselines.api import additive, linear
-from pynnet.models.baselines.linear import LinearFit
+from pynnet.models.baselines.linear.fit import LinearFit
 from pynnet.models.bnn.api import bnn
 from pynnet.models.bnn.fit import BnnFit
 from pynnet.models.bnn.likelihood import LeaveOneOut

@@ -19,7 +19,7 @@ from pynnet.families.scorer import DensityScorer, Scorer, both_classes
 from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.firth import class_counts
 from pynnet.models.baselines.fit import NullModel, baseline_family, response_arrays
-from pynnet.models.baselines.linear import LinearModel
+from pynnet.models.baselines.linear.fit import LinearModel
 from pynnet.models.fit import Fit, Model, as_fit
 from pynnet.models.multinom.estimate import maximum_likelihood
 from pynnet.parallel import run

@@ -168,9 +168,14 @@ class Family:
         """Return each row's squared error or log loss."""
         raise NotImplementedError
 
+    @property
+    def loss_per_deviance(self) -> float:
+        """Squared error is a deviance; every other loss is half of one, but for a constant."""
+        return 1.0 if self.least_squares else 0.5
+
     def deviance(self, mean: Floats, targets: Floats, floor: float = LEAST_PROBABILITY) -> Floats:
         """Return each row's deviance."""
-        return (1 if self.least_squares else 2) * self.loss(mean, targets, floor)
+        return self.loss(mean, targets, floor) / self.loss_per_deviance
 
     def loss_at(self, link: Floats, targets: Floats) -> Floats:
         """Return `loss` from the links, with no floor under a probability."""

@@ -40,7 +40,7 @@ from pynnet.io.r.fit import RFit, RModel
 from pynnet.models.avnnet.fit import AvnnetFit, AvnnetModel
 from pynnet.models.baselines.additive import AdditiveFit, AdditiveModel
 from pynnet.models.baselines.fit import NullFit, NullModel
-from pynnet.models.baselines.linear import LinearFit, LinearModel
+from pynnet.models.baselines.linear.fit import LinearFit, LinearModel
 from pynnet.models.bnn.fit import BnnFit, BnnModel
 from pynnet.models.fit import Fit, Model
 from pynnet.models.mlp.fit import MlpFit, MlpModel

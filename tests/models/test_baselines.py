@@ -10,7 +10,7 @@ import pynnet as pn
 from pynnet.data.build import make_sample
 from pynnet.models.baselines.additive import AdditiveModel
 from pynnet.models.baselines.fit import NullModel
-from pynnet.models.baselines.linear import LinearModel
+from pynnet.models.baselines.linear.fit import LinearModel
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "baselines.json").read_bytes())
 RECIPES = (NullModel, LinearModel, AdditiveModel)

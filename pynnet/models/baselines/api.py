@@ -4,7 +4,7 @@ from typing import Any, cast
 
 from pynnet.data.source import Source
 from pynnet.models.baselines.additive import AdditiveFit, AdditiveModel
-from pynnet.models.baselines.linear import LinearModel
+from pynnet.models.baselines.linear.fit import LinearModel
 
 
 def linear(

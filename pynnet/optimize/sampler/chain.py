@@ -108,7 +108,7 @@ def _curvature(posterior: Posterior, wts: Floats, links: Floats) -> Floats:
     family = network.family_at(wts[: network.size])
     second = family.derivatives(family.mean(links).T, posterior.targets.T, expected=True)[1]
     each = second[: network.outputs, : network.outputs].trace() / network.outputs
-    return np.asarray(posterior.weights * each / (1 + family.least_squares))
+    return np.asarray(posterior.weights * each / (2 * family.loss_per_deviance))
 
 
 class _Mover:

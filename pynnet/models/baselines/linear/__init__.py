@@ -1,0 +1,1 @@
+"""Linear models for every family: R's lm, glm, glm.nb and polr."""
