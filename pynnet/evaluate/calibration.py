@@ -10,7 +10,7 @@ from pynnet.arguments import choice, share, whole_number
 from pynnet.arrays import Floats
 from pynnet.display import Part, Result
 from pynnet.evaluate.classified import Classified
-from pynnet.inference.uncertainty import t_quantile
+from pynnet.inference.covariance import t_quantile
 from pynnet.plots.classification import draw_calibration
 from pynnet.plots.style import PALETTE
 

@@ -9,8 +9,7 @@ lazy from scipy.special import chdtrc, fdtrc, ndtr, stdtr
 from pynnet.arguments import share
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
-from pynnet.inference.covariance import inverse_root
-from pynnet.inference.uncertainty import t_quantile
+from pynnet.inference.covariance import inverse_root, t_quantile
 
 TEST_COLUMNS = ["statistic", "df", "p_value"]
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 lazy from scipy.linalg.lapack import dpotrf, dtrtri
+lazy from scipy.special import ndtri, stdtrit
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
@@ -93,3 +94,9 @@ def error_df(cases: Cases, spent: float, least_squares: bool) -> float:
     if cases.groups is not None:
         return cases.n_groups - 1
     return residual_df(cases, spent) if least_squares else np.inf
+
+
+def t_quantile(level: float, freedom: float) -> float:
+    """Return how many standard errors a two-sided interval reaches; `freedom` may be infinite."""
+    tail = (1 + level) / 2
+    return float(ndtri(tail) if np.isinf(freedom) else stdtrit(freedom, tail))

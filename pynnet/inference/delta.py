@@ -10,7 +10,8 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
-from pynnet.inference.uncertainty import Uncertainty, around, summed, t_quantile
+from pynnet.inference.covariance import t_quantile
+from pynnet.inference.uncertainty import Uncertainty, around, summed
 from pynnet.predictors.predictor import Parametric
 
 

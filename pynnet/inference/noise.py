@@ -9,7 +9,7 @@ from pynnet.arrays import Floats
 from pynnet.data.cases import Cases
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
-from pynnet.inference.uncertainty import t_quantile
+from pynnet.inference.covariance import t_quantile
 from pynnet.predictors.predictor import Predictor
 
 _ANGLES = np.linspace(0, np.pi / 2, 9)[:, None, None, None]  # they miss at most 0.5% of a reach

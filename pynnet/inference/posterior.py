@@ -1,6 +1,6 @@
 """Credible intervals and prediction intervals, from a posterior's draws."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,7 +58,9 @@ class Drawn(Uncertainty):
         result[:, ~inputs.complete] = np.nan
         return result if link else self.predictor.family.clip(result)
 
-    def response_limits(self, inputs: Inputs, level: float, precisions: Floats) -> Floats:
+    def response_limits(
+        self, inputs: Inputs, level: float, precisions: Floats, noise: Callable[[], Noise]
+    ) -> Floats:
         """Return the estimate and central interval of a new response.
 
         Within a draw, the intercept of a new group is normal, and so is a Gaussian response. The
@@ -76,16 +78,10 @@ class Drawn(Uncertainty):
             ends = _mixture_quantiles(links, sd + 1e-150, level)
             result[:, rows, :1] = scale.mean(np.stack([links.mean(axis=0), *ends]))
         if not family.identity:
-            result = self._noise.widened(result, level, precisions)
+            result = noise().widened(result, level, precisions)
             result[0] = family.clip(family.expected(estimate))
         result[:, ~inputs.complete] = np.nan
         return result
-
-    @property
-    def _noise(self) -> Noise:
-        predictor, (a, b) = self.predictor, self.predictor.overdispersion
-        dispersion = predictor.dispersions.mean() if predictor.family.free_dispersion else 1 + a
-        return Noise(predictor.family, np.array([dispersion]), np.inf, growth=b)
 
 
 def _mixture_quantiles(means: Floats, sd: Floats, level: float) -> Iterator[Floats]:

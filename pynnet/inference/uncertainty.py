@@ -11,12 +11,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-lazy from scipy.special import ndtr, ndtri, stdtrit
+lazy from scipy.special import ndtr
 
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
 from pynnet.errors import PynnetError
+from pynnet.inference.covariance import t_quantile
+from pynnet.inference.noise import Noise
 from pynnet.parallel import check_interrupt
 from pynnet.predictors.predictor import Parametric, Predictor
 
@@ -69,6 +71,12 @@ class Uncertainty:
             result[:, rows] = self.block_limits(block, level, link)
         result[:, ~inputs.complete] = np.nan
         return result if link else self.predictor.family.clip(result)
+
+    def response_limits(
+        self, inputs: Inputs, level: float, precisions: Floats, noise: Callable[[], Noise]
+    ) -> Floats:
+        """Return the estimate and the limits for a new response, which adds the fit's `noise`."""
+        return noise().widened(self.row_limits(inputs, level), level, precisions)
 
     def total(self, inputs: Inputs, coefficients: Floats) -> Floats:
         """Return the stack's sum over rows, each times its coefficient: variants by outputs.
@@ -180,9 +188,3 @@ def summed(values: Floats, coefficients: Floats) -> Floats:
     """Sum rows by outputs, or a stack of them, with one or several columns of coefficients."""
     with single_blas_thread:
         return np.asarray(coefficients.T @ values)
-
-
-def t_quantile(level: float, freedom: float) -> float:
-    """Return how many standard errors a two-sided interval reaches; `freedom` may be infinite."""
-    tail = (1 + level) / 2
-    return float(ndtri(tail) if np.isinf(freedom) else stdtrit(freedom, tail))

@@ -14,8 +14,9 @@ from pynnet.data.resampling import Resampler
 from pynnet.data.targets import as_cases, split_counts
 from pynnet.display import Part, Result, counted
 from pynnet.errors import PynnetError, warn
+from pynnet.inference.covariance import t_quantile
 from pynnet.inference.noise import Noise
-from pynnet.inference.uncertainty import Resampled, Uncertainty, t_quantile
+from pynnet.inference.uncertainty import Resampled, Uncertainty
 from pynnet.interpret.optimism import Refits, held_out_error, unexplained
 from pynnet.models.fit import Fit, Refit, as_fit
 from pynnet.optimize.search import Solutions, join

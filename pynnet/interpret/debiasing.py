@@ -22,9 +22,10 @@ from pynnet.data.cases import Cases
 from pynnet.data.inputs import Inputs
 from pynnet.data.sample import Sample
 from pynnet.families.scorer import targets_of
+from pynnet.inference.covariance import t_quantile
 from pynnet.inference.curves import curves
 from pynnet.inference.noise import Noise
-from pynnet.inference.uncertainty import Uncertainty, summed, t_quantile
+from pynnet.inference.uncertainty import Uncertainty, summed
 from pynnet.models.fit import Fit
 from pynnet.network.evaluate import hidden_outputs
 from pynnet.parallel import check_interrupt

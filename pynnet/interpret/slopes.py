@@ -18,7 +18,8 @@ from pynnet.arrays import Floats, Ints
 from pynnet.data.targets import split_counts
 from pynnet.display import LINE_WIDTH, Part, Result, listed
 from pynnet.errors import PynnetError
-from pynnet.inference.uncertainty import Uncertainty, t_quantile
+from pynnet.inference.covariance import t_quantile
+from pynnet.inference.uncertainty import Uncertainty
 from pynnet.interpret.contrasts import CONTRASTS, Average, Averager
 from pynnet.interpret.debiasing import Debiaser
 from pynnet.interpret.variables import Rows, as_values, output_label, shown_outputs

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pynnet as pn
-from pynnet.inference.uncertainty import t_quantile
+from pynnet.inference.covariance import t_quantile
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "contrasts.json").read_text())
 FORMULA = (

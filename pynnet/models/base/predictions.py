@@ -49,7 +49,9 @@ class Predictions(Analysable):
         """
         type = self._type(type)
         if interval is not None:
-            return self._limits(self._delta(), self._noise, newdata, type, interval, level)
+            return self._limits(
+                self._row_uncertainty(newdata), self._noise, newdata, type, interval, level
+            )
         predictor = self.predictor
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
         values = self._outputs(inputs, newdata, type == "link")
@@ -77,6 +79,10 @@ class Predictions(Analysable):
         )
         return self._response_type if type == "response" else type
 
+    def _row_uncertainty(self, newdata: Any) -> Uncertainty:
+        """Return the uncertainty for the rows of `newdata`, whose other columns may matter."""
+        return self._delta()
+
     def _columns(self, type: str) -> slice:
         """Choose the outputs for a type: the response's expectation, or one further mean."""
         further = self.family.further_means
@@ -99,11 +105,12 @@ class Predictions(Analysable):
         names = self.predictor.link_names if type == "link" else self.output_names
         choice("interval", interval, ("confidence", "prediction"))
         inputs = sample.inputs if newdata is None else self.design.inputs(newdata)
-        limits = uncertainty.row_limits(inputs, level, type == "link")
-        if interval == "prediction":
+        if interval == "confidence":
+            limits = uncertainty.row_limits(inputs, level, type == "link")
+        else:
             check_predictable(self.predictor, self.targets, sample.cases, type)
             weights = precisions(sample, newdata, len(inputs))
-            limits = noise().widened(limits, level, weights)
+            limits = uncertainty.response_limits(inputs, level, weights, noise)
         if type in ("class", "probs"):
             self.predictor.probabilities(limits[0])  # refuses a numeric response
             if len(names) == 1:

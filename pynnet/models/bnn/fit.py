@@ -1,6 +1,5 @@
 """The Bayesian network: the model, and its fit."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,18 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
-from pynnet.data.labels import labelled_limits, like
-from pynnet.data.observed import known_groups, precisions
+from pynnet.data.observed import known_groups
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary, counted
 from pynnet.errors import PynnetError
-from pynnet.inference.noise import Noise, check_predictable
+from pynnet.inference.noise import Noise
 from pynnet.inference.posterior import Drawn
-from pynnet.inference.uncertainty import Bias, Uncertainty
+from pynnet.inference.uncertainty import Bias
 from pynnet.models.bnn.arguments import DRAWS, BnnArguments, Standardized
 from pynnet.models.bnn.export import to_arviz
 from pynnet.models.bnn.likelihood import (
@@ -257,26 +254,16 @@ class BnnFit(Fit):
     def _outputs(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
         return self.predictor.outputs(inputs, link, self._groups(newdata))
 
-    def _limits(
-        self,
-        uncertainty: Uncertainty,
-        noise: Callable[[], Noise],
-        newdata: Any,
-        type: str,
-        interval: str,
-        level: float,
-    ) -> Any:
-        drawn = Drawn(self.predictor, groups=self._groups(newdata))
-        if interval != "prediction":
-            return super()._limits(drawn, noise, newdata, type, interval, level)
-        check_predictable(self.predictor, self.targets, self.sample.cases, type)
-        inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        weights = precisions(self.sample, newdata, len(inputs))
-        limits = drawn.response_limits(inputs, share("level", level), weights)
-        return like(newdata, labelled_limits(self.sample, inputs, limits, self.output_names[:1]))
+    def _row_uncertainty(self, newdata: Any) -> Drawn:
+        return Drawn(self.predictor, groups=self._groups(newdata))
 
     def _delta(self) -> Drawn:
         return Drawn(self.predictor, "" if self.converged else " The chains disagree.")
+
+    def _noise(self) -> Noise:
+        family, (a, b) = self.family, self.predictor.overdispersion
+        dispersion = self.predictor.dispersions.mean() if family.free_dispersion else 1 + a
+        return Noise(family, np.array([dispersion]), np.inf, growth=b)
 
     def _bias(self) -> Bias:
         return Bias(shrunk=True)

@@ -58,8 +58,8 @@ def nnet(
         The number of hidden units; 0 needs `skip`. By default 8, or one for each output if there
         are more.
     family : str, optional
-        "gaussian", "binomial", "poisson", "negative_binomial", "gamma" or "ordinal". Left out, it
-        follows the response and R's switches.
+        "gaussian", "binomial", "poisson", "negative_binomial", "gamma", "ordinal" or
+        "zero_inflated_poisson". Left out, it follows the response and R's switches.
     weights : str or array-like, optional
         Case weights, or their column.
     weights_type : {"frequency", "sampling", "precision"}, optional

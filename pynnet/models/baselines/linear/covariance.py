@@ -11,9 +11,8 @@ from pynnet.arrays import Bools, Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.sample import Sample
 from pynnet.data.targets import as_cases
-from pynnet.inference.covariance import square_root
+from pynnet.inference.covariance import square_root, t_quantile
 from pynnet.inference.noise import Noise
-from pynnet.inference.uncertainty import t_quantile
 from pynnet.models.baselines.fit import BaselineFit
 from pynnet.models.baselines.linear.arguments import LinearArguments
 from pynnet.models.baselines.linear.glm import MOVED, Glm

@@ -1,4 +1,4 @@
-"""A linear fit's parameters as R reports them: each link's coefficients, then the ancillary ones."""
+"""A linear fit's parameters as R reports them: the coefficients, then any ancillary ones."""
 
 from dataclasses import dataclass
 from functools import cached_property
