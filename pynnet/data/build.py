@@ -43,6 +43,7 @@ def make_sample(
     na_action: str = "omit",
     contrasts: Any = None,
     sparse: bool = False,
+    smooths: bool = False,
     classes: bool = False,
     captured: dict[str, Any] | None = None,
 ) -> Sample:
@@ -63,6 +64,8 @@ def make_sample(
         A name or matrix for each factor, or one name for them all.
     sparse : bool
         Whether to allow a sparse x, ``words()`` and ``embed()``.
+    smooths : bool
+        Whether to allow ``s()``.
     classes : bool
         Whether a response of one numeric column is a factor, as in a multinomial model.
     captured : dict, optional
@@ -96,7 +99,7 @@ def make_sample(
     chosen = None if subset is None else read_subset(subset, table, captured)
     if chosen is not None and not len(chosen):
         raise PynnetError("No rows are left: subset chooses none.")
-    frame = ModelFrame(formula, Names(table, captured), sparse)
+    frame = ModelFrame(formula, Names(table, captured), sparse, smooths)
     check_row_by_row(frame)
     rows, padding, n_omitted = _rows(chosen, incomplete_rows(frame, extras, chosen, na_action))
     coded = frame.code(rows, contrasts, classes)

@@ -17,7 +17,8 @@ from pynnet.errors import PynnetError
 from pynnet.formula.columns import Block, Expression, fill, lay_out, total_offset
 from pynnet.formula.evaluate import Scope, column_value
 from pynnet.formula.names import is_built_in
-from pynnet.formula.syntax import Call, Node, names_in, walk
+from pynnet.formula.smooths import dimension_of
+from pynnet.formula.syntax import Call, Node, is_call, names_in, walk
 from pynnet.formula.terms import formula_text
 from pynnet.formula.text import BagTerm, Tokens, sparse_tokens
 from pynnet.tables.checks import check_finite
@@ -106,6 +107,12 @@ class Design(Stored):
         """The positions of each term's columns. ``words()`` and ``embed()`` have none."""
         dense = {b.label: tuple(range(b.start, b.start + b.width)) for b in self.blocks}
         return {label: dense.get(label, ()) for label in self.term_factors}
+
+    @cached_property
+    def smooths(self) -> dict[str, int | None]:
+        """The ``s()`` terms, each with its k if that was given."""
+        trees = {} if "s" in self.functions else {k: e.tree for k, e in self.expressions.items()}
+        return {label: dimension_of(tree) for label, tree in trees.items() if is_call(tree, "s")}
 
     @cached_property
     def term_variables(self) -> dict[str, tuple[str, ...]]:

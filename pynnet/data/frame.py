@@ -14,6 +14,7 @@ from pynnet.formula.columns import Expression, fill, indicators, lay_out, total_
 from pynnet.formula.contrasts import make_contrast
 from pynnet.formula.evaluate import Learnt, column_value
 from pynnet.formula.names import Names
+from pynnet.formula.smooths import check_smooths
 from pynnet.formula.syntax import Call, Name, Node, is_call, names_in, r_text, walk
 from pynnet.formula.terms import Formula
 from pynnet.formula.text import BAG_FUNCTIONS, BagTerm, Tokens, learn_bag, text_argument
@@ -42,7 +43,12 @@ class ModelFrame:
     """
 
     def __init__(
-        self, formula: Formula, names: Names, sparse: bool, earlier: Design | None = None
+        self,
+        formula: Formula,
+        names: Names,
+        sparse: bool,
+        smooths: bool = False,
+        earlier: Design | None = None,
     ) -> None:
         self.formula, self.names, self.earlier = formula, names, earlier
         self.known = dict(earlier.expressions) if earlier else {}
@@ -55,6 +61,9 @@ class ModelFrame:
             self.known.setdefault(earlier.response.name, earlier.response.expression)
         self.sources |= formula.expressions
         self.sources |= {label: text_argument(node) for label, node in self.bag_calls.items()}
+        if not names.is_callers("s"):
+            crossed = {label for term in formula.terms if len(term) > 1 for label in term}
+            check_smooths(self.sources, {self.response, *crossed}, smooths)
         self.scope = names.bind(self.sources.values(), self._documents())
         self.learnt = {label: self._learn(label, node) for label, node in self.sources.items()}
         self.values: dict[str, Value] = {label: part.value for label, part in self.learnt.items()}

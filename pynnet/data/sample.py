@@ -20,8 +20,10 @@ from pynnet.errors import PynnetError
 from pynnet.formula.columns import Expression
 from pynnet.formula.evaluate import Scope
 from pynnet.formula.names import Names
-from pynnet.formula.syntax import r_text
-from pynnet.formula.terms import expand, has_dot
+from pynnet.formula.parser import parse
+from pynnet.formula.smooths import smoothed
+from pynnet.formula.syntax import BINARY, call, is_call, r_text
+from pynnet.formula.terms import expand, formula_text, has_dot
 from pynnet.formula.text import Tokens
 from pynnet.tables.checks import check_finite
 from pynnet.tables.reading import Table
@@ -184,18 +186,29 @@ class Sample(Stored):
     def _labels(self, rows: Ints) -> pd.Index | None:
         return self.index.take(rows) if self.labelled else None
 
-    def with_formula(self, text: str) -> Sample:
+    def without_smooths(self) -> Sample:
+        """Return the same rows with x in place of each ``s(x)``."""
+        design = self.design
+        if not design.smooths:
+            return self
+        # Inside I(), an operator keeps its arithmetic meaning.
+        bare = {label: smoothed(parse(label)) for label in design.smooths}
+        bare = {k: call("I", x) if is_call(x, *BINARY, "(") else x for k, x in bare.items()}
+        terms = [r_text(bare[label]) if label in bare else label for label in design.terms]
+        return self.with_formula(formula_text("", [*terms, *design.offsets], design.intercept))
+
+    def with_formula(self, text: str, smooths: bool = True) -> Sample:
         """Return the same rows under another formula, which may use only the variables held.
 
         Expressions that both formulas have keep what was learnt for them. Without a left side,
-        the response stays.
+        the response stays. Unless `smooths`, ``s()`` is refused.
         """
         old = self.design
         text = f"{old.response.name} {text}" if text.lstrip().startswith("~") else text
         formula = expand(text, tuple(self.raw) if has_dot(text) else ())
         table = Table(tuple(self.raw), len(self), self.raw.__getitem__, self.index)
         names = Names(table, old.constants | old.functions, closed=True)
-        frame = ModelFrame(formula, names, sparse=bool(old.bags), earlier=old)
+        frame = ModelFrame(formula, names, bool(old.bags), smooths, earlier=old)
         check_row_by_row(frame)
         check_finite(frame.values, True, self.index)
         for label, value in frame.values.items():

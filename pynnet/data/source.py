@@ -76,7 +76,7 @@ class Source:
         text = old if formula is None else update_formula(sample.design.expanded, formula)
         data = self.data if data is None else data
         if data is None and not new_rows:
-            return sample.with_formula(text), self
+            return sample.with_formula(text, reading.get("smooths", False)), self
         if data is None:
             raise PynnetError("A loaded fit has only the rows it was fitted to. Pass data= too.")
         needed = {"weights": sample.weighted, "groups": sample.groups is not None}

@@ -215,11 +215,13 @@ def compare(
             "The families differ, so the loss is minus the log-likelihood of a row.\n"
             f"The baselines are {first.family}."
         )
-    source = first.source.lasting(sample)
-    models |= {name: replace(each.fit(sample), source=source) for name, each in baselines.items()}
+    source, plain = first.source.lasting(sample), sample.without_smooths()
+    models |= {name: replace(each.fit(plain), source=source) for name, each in baselines.items()}
     table = pd.DataFrame([_in_sample(fit, scorer) for fit in models.values()], list(models))
     heading = [f"Models of {first.design.response.name}: {rows_text(sample)}"]
-    if len({tuple(fit.design.terms) for fit in models.values()}) > 1:
+    if plain is not sample:
+        notes.append(f"The baselines have the terms of {next(iter(models))}, without s().")
+    elif len({tuple(fit.design.terms) for fit in models.values()}) > 1:
         notes.append(f"The baselines have the terms of {next(iter(models))}.")
     test: dict[str, Any] = {}
     fold_scores, errors, cases, dealt = None, np.empty(0), sample, None

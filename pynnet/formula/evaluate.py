@@ -12,6 +12,7 @@ import pandas as pd
 from pynnet.errors import PynnetError
 from pynnet.formula import bases, factors
 from pynnet.formula.functions import FUNCTIONS, SUMMARIES, Function, cbind, elementwise
+from pynnet.formula.smooths import smooth_value
 from pynnet.formula.syntax import Call, Const, Name, Node, call, r_text
 from pynnet.tables.checks import check_finite, check_text
 from pynnet.tables.reading import has_rows, read_column
@@ -22,6 +23,7 @@ _BUILT_IN: dict[str, Function] = {
     **SUMMARIES,
     **{name: getattr(bases, name) for name in ("scale", "poly", "bs", "ns")},
     **{name: getattr(factors, name) for name in ("factor", "relevel", "interaction", "cut")},
+    "s": smooth_value,
     "C": factors.with_contrast,
     "contr.treatment": factors.treatment,
     "Treatment": lambda reference=0.0: factors.treatment(

@@ -13,6 +13,7 @@ import pandas as pd
 from pynnet.arrays import Bools
 from pynnet.errors import PynnetError, caller_frame, suggestion
 from pynnet.formula.evaluate import BUILT_IN_NAMES, Scope, as_constant, built_in
+from pynnet.formula.smooths import JOINT_ADVICE, OTHER_SMOOTHS
 from pynnet.formula.syntax import Call, Name, Node, walk
 from pynnet.tables.checks import unknown_column
 from pynnet.tables.reading import (
@@ -92,15 +93,20 @@ class Names:
             raise unknown_column(name, self.table.names)
         self.constants[name] = self.captured[name] = as_constant(value)
 
+    def is_callers(self, function: str) -> bool:
+        """Tell whether the caller has replaced a built-in function."""
+        if callable(self.captured.get(function)):
+            return True
+        # An imported log or scale must not replace R's, but one the caller wrote does.
+        home = getattr(self.find(function), "__globals__", None)
+        return home is caller_frame()[0].f_globals and not self.closed
+
     def _function(self, name: str) -> None:
         if not name[0].isalpha() and name in BUILT_IN_NAMES:
             return
+        if is_built_in(name) and not self.is_callers(name):
+            return
         found = self.find(name)
-        if is_built_in(name) and not callable(self.captured.get(name)):
-            # An imported log or scale must not replace R's, but one the caller wrote does.
-            written_here = getattr(found, "__globals__", None) is caller_frame()[0].f_globals
-            if not written_here or self.closed:
-                return
         if "." in name and found is not None and not isinstance(found, np.ufunc):
             raise PynnetError(
                 f"A formula cannot call {name}(). Give it a plain name first, as in f = {name}."
@@ -108,6 +114,8 @@ class Names:
         if not callable(found):
             if name in ("words", "embed"):
                 raise PynnetError(f"{name}() must be a term of its own, not part of another.")
+            if name in OTHER_SMOOTHS:
+                raise PynnetError(f"There is no {name}(): {JOINT_ADVICE}")
             raise PynnetError(
                 f"The formula calls {name}(), which is neither built in nor a function of yours."
                 + suggestion(name, [known for known in BUILT_IN_NAMES if known[0].isalpha()])

@@ -271,7 +271,10 @@ KINDS = {
     "null": Kind(NullFit, NullModel, AdditivePredictor, record(dict, rescued=FLAG)),
     "linear": Kind(LinearFit, LinearModel, AdditivePredictor, record(dict, rescued=FLAG)),
     "additive": Kind(
-        AdditiveFit, AdditiveModel, AdditivePredictor, record(dict, rescued=FLAG, shares=VECTOR)
+        AdditiveFit,
+        AdditiveModel,
+        AdditivePredictor,
+        record(dict, rescued=FLAG, shares=VECTOR, lambdas=maybe(MATRIX)),
     ),
     "from_r": Kind(
         RFit,

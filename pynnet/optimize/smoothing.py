@@ -1,228 +1,246 @@
-"""Penalised regressions that choose their own penalties.
+"""Penalised regressions whose smoothing parameters maximise the restricted likelihood (REML).
 
-Each column of the matrix has an owner: a smooth, counted from 1, or 0 if it is not penalised.
-A smooth's penalty is its λ times the sum of its squared coefficients. Each function returns
-the coefficients, and each column's share of the effective degrees of freedom.
+Smooth j adds λ[j] |θ[j]|² / 2 to a `Regression`'s loss, where θ[j] are its curved coefficients.
+With the information I, the diagonal penalty S and V = (I + S)⁻¹, the coefficients' effective
+degrees of freedom are the diagonal of V I = 1 - V S. With the dispersion φ, the update
+
+    λ[j] ← φ edf[j] / |θ[j]|²
+
+is Fellner and Schall's (Wood and Fasiolo 2017, Biometrics 73, 1071-1081). It alternates here with
+steps of Fisher scoring. Its fixed point is REML's for least squares. For other families it is that
+of Laplace's approximation, less the term for how I changes with λ.
 """
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-lazy from scipy.optimize import minimize
-lazy from scipy.sparse.linalg import LinearOperator, cg
-lazy from scipy.special import log_softmax
+lazy from scipy.linalg import block_diag
+lazy from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pynnet.arrays import Floats, Ints
-from pynnet.families.family import Family
+from pynnet.families.gaussian import GAUSSIAN
+from pynnet.families.multinomial import MULTINOMIAL
+from pynnet.optimize.regression import Regression
+from pynnet.optimize.scoring import Scored, scoring
 from pynnet.parallel import check_interrupt
 
-_REACH = 18.0  # how far log λ may move from its start
-_RIDGE = 1e-3  # keeps the slopes of separated classes finite
-_ITERATIONS, _SETTLED = 200, 5e-3
-_HASTE, _LONGEST_MOVE = 1.7, 2.0  # of log λ's updates
-_MANY_CLASSES, _MANY_COEFFICIENTS = 6, 300
+_RIDGE = 1e-6  # a prior sd of 1,000 on the link's scale, for whatever the rows leave unbounded
+_LOG_RANGE = 18.0  # of λ about its start: at either end, edf is within 1e-3 of its limit
+_MOST_UPDATES = 200  # ten times what most fits need
+_SETTLED_EDF, _SETTLED_GAIN = 2e-3, 1e-4  # the latter is a step of 0.01 standard errors, squared
+_GROWTH, _LONGEST_MOVE = 1.7, 2.0  # of a run of moves in log λ; they affect only the speed
+_MANY_CLASSES, _MANY_COEFFICIENTS = 6, 300  # from where the whole information is the main cost
 
 
-def smooth_quantity(x: Floats, y: Floats, weights: Floats, owner: Ints) -> tuple[Floats, Floats]:
-    """Fit by least squares, with the λs that minimise generalised cross-validation (GCV)."""
-    n, mean = weights.sum(), np.average(y, weights=weights)
-    y = y - mean
-    gram, moment, total = (x.T * weights) @ x, (weights * y) @ x, weights @ y**2
-    start = _starting_lambdas(np.diag(gram), owner)
+class Smoothed(NamedTuple):
+    """A fit: θ, its λs as links by smooths, and each parameter's effective degrees of freedom."""
 
-    def solve(logs: Floats) -> tuple[Floats, Floats, Floats]:
-        penalty = np.append(0.0, start * np.exp(logs))[owner]
-        inverse = np.linalg.inv(gram + np.diag(penalty))
-        return inverse @ moment, inverse, penalty
-
-    def log_gcv(logs: Floats) -> tuple[float, Floats]:
-        check_interrupt()
-        beta, inverse, penalty = solve(logs)
-        pull, shrunk = penalty * beta, penalty * np.diag(inverse)
-        rss = max(float(total - beta @ moment - beta @ pull), 0.0) + 1e-12 * total + 1e-300
-        left = max(n - len(beta) + shrunk.sum(), 1e-8)
-        by_rss, by_edf = 2 * pull * (inverse @ pull), penalty * (inverse**2 @ penalty) - shrunk
-        slope = np.bincount(owner, by_rss / rss + 2 * by_edf / left)[1:]
-        return n * (np.log(rss) - 2 * np.log(left / n)), n * slope
-
-    logs = np.zeros(len(start))
-    if len(start):
-        bounds, control = [(-_REACH, _REACH)] * len(start), {"gtol": 2e-3, "ftol": 1e-11}
-        logs = minimize(
-            log_gcv, logs, method="L-BFGS-B", jac=True, bounds=bounds, options=control
-        ).x
-    beta, inverse, penalty = solve(logs)
-    beta[0] += mean
-    return beta, 1 - penalty * np.diag(inverse)
+    theta: Floats
+    lambdas: Floats
+    edf: Floats
 
 
-def smooth_classes(
-    x: Floats,
-    counts: Floats,
-    offsets: Any,
-    weights: Floats,
-    owner: Ints,
-    censored: bool,
-    added: Floats,
-) -> tuple[Floats, Floats]:
-    """Fit a multinomial logit, with the λs of restricted maximum likelihood (REML).
+@dataclass(frozen=True, eq=False)
+class Smoother(Regression):
+    """A regression with smooths. The first column of `x` holds ones.
 
-    Coefficients sum to zero over the classes, and a smooth has one λ for them all, so the classes'
-    order does not matter.
-    `added` holds further cases, rows by classes, which are neither weighted nor censored.
+    Attributes
+    ----------
+    smooth_of : numpy.ndarray
+        For each column, its smooth, counted from 1; or 0 if it is not penalised.
+    n : float
+        The sample size.
+    dispersion_range : tuple of float
+        The least and the greatest dispersion; (1, 1) if it is known.
     """
-    classes = counts.shape[1]
-    contrasts = np.linalg.svd(np.ones((1, classes)))[2][1:]
-    mass = (weights if censored else weights * counts.sum(axis=1)) + added.sum(axis=1)
-    start = _starting_lambdas(mass @ x**2 / classes, owner)
 
-    def evaluate(beta: Floats) -> tuple[float, Floats, Floats]:
-        """Return the loss, the probabilities, and the counts that they should match."""
-        logs = log_softmax(x @ (beta.reshape(classes - 1, -1).T @ contrasts) + offsets, axis=1)
-        p, cost = np.exp(logs), -(added * logs).sum()
-        if not censored:
-            return cost - weights @ (counts * logs).sum(axis=1), p, counts
-        possible = (counts * p).sum(axis=1, keepdims=True) + 1e-300
-        return cost - weights @ np.log(possible[:, 0]), p, counts * p / possible
+    smooth_of: Ints
+    n: float
+    dispersion_range: tuple[float, float]
 
-    def derivatives(beta: Floats) -> _Derivatives:
-        _, p, expected = evaluate(beta)
-        slope = contrasts @ (p.T * mass - expected.T * weights - added.T) @ x
-        if classes >= _MANY_CLASSES and slope.size > _MANY_COEFFICIENTS:
-            return _Derivatives(slope.ravel(), partial(_solve_by_class, x, p, mass, contrasts))
-        return _Derivatives(slope.ravel(), partial(_solve, _information(x, p, mass, contrasts)))
-
-    ridge = np.tile(np.append(_RIDGE**2, np.full(len(owner) - 1, _RIDGE)), classes - 1)
-    owners = np.tile(owner, classes - 1)
-    beta, shares = _reml(lambda b: evaluate(b)[0], derivatives, 0 * ridge, ridge, owners, start)
-    return beta.reshape(classes - 1, -1).T @ contrasts, shares.reshape(classes - 1, -1).sum(axis=0)
-
-
-def smooth_family(
-    family: Family, x: Floats, targets: Floats, offsets: Floats, weights: Floats, owner: Ints
-) -> tuple[Floats, Floats, Family]:
-    """Fit one link by REML too. Return also the family, with its extras as they were fitted."""
-    null, width = family.start(targets.T, offsets.T, weights), x.shape[1]
-    begin = np.concatenate([null.links[:1], np.zeros(width - 1), null.links[1:]])
-
-    def at(beta: Floats) -> tuple[Family, Floats]:
-        own = family.at(beta[width:])
-        return own, own.mean(x @ beta[:width, None] + offsets)
-
-    def loss(beta: Floats) -> float:
-        own, mean = at(beta)
-        return float(weights @ own.loss(mean, targets, 1e-300))
-
-    def derivatives(beta: Floats) -> _Derivatives:
-        own, mean = at(beta)
-        first, second = (part * weights for part in own.derivatives(mean.T, targets.T, True))
-        cross = second[1:, 0] @ x
-        information = np.block(
-            [[(x.T * second[0, 0]) @ x, cross.T], [cross, second[1:, 1:].sum(2)]]
-        )
-        free = own.free_dispersion
-        pearson = float(weights @ own.pearson(mean, targets)[:, 0])
-        slope = np.append(first[0] @ x, first[1:].sum(axis=1))
-        return _Derivatives(slope, partial(_solve, information), pearson if free else None)
-
-    owners = np.append(owner, np.zeros(len(begin) - width, np.int64))
-    own, mean = at(begin)
-    curvature = weights * own.derivatives(mean.T, targets.T, True)[1][0, 0]
-    start = _starting_lambdas(curvature @ x**2, owner)
-    ridge = np.full(len(begin), _RIDGE**2)
-    beta, shares = _reml(loss, derivatives, begin, ridge, owners, start, weights.sum())
-    return beta[:width, None], shares[:width], family.at(beta[width:])
-
-
-class _Derivatives(NamedTuple):
-    """Of a loss; and Pearson's statistic, if the dispersion is to be estimated."""
-
-    slope: Floats
-    solve: Callable[[Floats, Floats], tuple[Floats, Floats]]  # as `_solve` does
-    pearson: float | None = None
-
-
-def _reml(
-    loss: Callable[[Floats], float],
-    derivatives: Callable[[Floats], _Derivatives],
-    beta: Floats,
-    ridge: Floats,
-    owner: Ints,
-    start: Floats,
-    n: float = 0.0,
-) -> tuple[Floats, Floats]:
-    """Alternate Newton's steps with Fellner and Schall's update of the λs."""
-    before: Any
-    lambdas, before, last, stride = start, np.inf * start, 0 * start, np.ones(len(start))
-    for _ in range(_ITERATIONS):
-        check_interrupt()
-        penalty = np.where(owner > 0, np.append(0.0, lambdas)[owner], ridge)
-        slope, solve, pearson = derivatives(beta)
-        value, slope = loss(beta) + penalty @ beta**2 / 2, slope + penalty * beta
-        (step, variances), length = solve(penalty, -slope), 1.0
-        while length > 1e-6:
-            trial = beta + length * step
-            if loss(trial) + penalty @ trial**2 / 2 <= value:
+    def smooth(self) -> Smoothed:
+        """Estimate θ and the λs."""
+        theta, labels = self.start(), self._labels
+        diagonal = self._information_diagonal(theta)
+        # These leave each smooth about half of its degrees of freedom.
+        first = np.log([np.median(diagonal[labels == j]) for j in range(1, labels.max() + 1)])
+        logs, stride, last_move = first, np.ones_like(first), np.zeros_like(first)
+        last_edf = np.full_like(first, np.inf)
+        for _ in range(_MOST_UPDATES):
+            check_interrupt()
+            lambdas = np.exp(logs)
+            penalty = self.penalty(lambdas)
+            root = self._search_root(theta, penalty)
+            theta, gain = self._improved(theta, penalty, root)
+            edf = self.edf(penalty, root)
+            dispersion = self.dispersion(theta, edf.sum())
+            own_edf, size = (np.bincount(labels, values)[1:] for values in (edf, theta**2))
+            if gain <= _SETTLED_GAIN * dispersion and all(abs(own_edf - last_edf) < _SETTLED_EDF):
                 break
-            length /= 2
-        beta, shares = beta + length * step, 1 - penalty * variances
-        spent, size = (np.bincount(owner, values)[1:] for values in (shares, beta**2))
-        scale = 1.0 if pearson is None else max(pearson / max(n - shares.sum(), 1.0), 1e-12)
-        if -step @ slope < 1e-4 * scale and np.abs(spent - before).max(initial=0.0) < _SETTLED:
-            break
-        # The update creeps, most of all towards a straight line, so it speeds up until it turns.
-        move = np.log((scale * spent + 1e-200).clip(1e-200) / (size + 1e-200) / lambdas)
-        stride = np.where(move * last > 0, _HASTE * stride, np.maximum(stride / _HASTE**2, 1.0))
-        reach = np.maximum(np.abs(move), _LONGEST_MOVE)
-        lambdas, last = lambdas * np.exp((stride * move).clip(-reach, reach)), move
-        before, lambdas = spent, lambdas.clip(start * np.exp(-_REACH), start * np.exp(_REACH))
-    return beta, shares
+            move = np.log(np.maximum(dispersion * own_edf, 1e-200) / (size + 1e-200)) - logs
+            # The update creeps, most of all towards a straight line, so it speeds up till it turns.
+            slower = np.maximum(stride / _GROWTH**2, 1.0)
+            stride = np.where(move * last_move > 0, _GROWTH * stride, slower)
+            longest = np.maximum(abs(move), _LONGEST_MOVE)
+            logs = logs + (stride * move).clip(-longest, longest)
+            logs, last_move = logs.clip(first - _LOG_RANGE, first + _LOG_RANGE), move
+            last_edf = own_edf
+        return Smoothed(theta, np.resize(lambdas, (self.links, self.smooth_of.max())), edf)
+
+    @property
+    def links(self) -> int:
+        """The number of links."""
+        return self.offsets.shape[1]
+
+    def start(self) -> Floats:
+        """Return the θ of the model without predictors."""
+        return self._start.copy()
+
+    def penalty(self, lambdas: Floats) -> Floats:
+        """Return the diagonal of S."""
+        return np.append(self._ridge, lambdas)[self._labels]
+
+    def root(self, information: Floats, penalty: Floats) -> Floats:
+        """Return R such that R R' = V."""
+        return self._identified(_inverse_root(information + np.diag(penalty)))
+
+    def edf(self, penalty: Floats, root: Floats) -> Floats:
+        """Return the diagonal of 1 - V S."""
+        free = 1 - self._only_contrasts / self.links
+        return free - penalty * np.einsum("ij,ij->i", root, root)
+
+    def dispersion(self, theta: Floats, edf: float) -> float:
+        """Return φ, by Pearson's statistic: the loss over φ is minus a log (quasi-)likelihood."""
+        least, greatest = self.dispersion_range
+        if least == greatest:
+            return least
+        return float(np.clip(self._pearson(theta) / max(self.n - edf, 1e-3), least, greatest))
+
+    _ridge = _RIDGE
+
+    @cached_property
+    def _start(self) -> Floats:
+        null = self.family.start(self.targets.T, self.offsets.T, self.weights).links
+        levels, extras = np.split(null, [self.links])
+        return np.append(np.outer(levels, np.eye(1, self.x.shape[1])), extras)
+
+    @cached_property
+    def _only_contrasts(self) -> bool:
+        """Whether adding a constant to every link changes nothing, as under a softmax.
+
+        If so, each coefficient sums to zero over the links and a smooth has one λ for them all, so
+        their order does not matter.
+        """
+        if self.links == 1:
+            return False
+        family, links = self.split(self._start)[1], np.zeros((1, self.links))
+        return bool(np.allclose(family.mean(links), family.mean(links + 1)))
+
+    @cached_property
+    def _labels(self) -> Ints:
+        """For each parameter, its λ, counted from 1; or 0 if it has none."""
+        shifts = np.arange(self.links) * (0 if self._only_contrasts else self.smooth_of.max())
+        labels = np.where(self.smooth_of > 0, self.smooth_of + shifts[:, None], 0)
+        return np.pad(labels.ravel(), (0, self._start.size - labels.size))
+
+    def _identified(self, root: Floats) -> Floats:
+        """Keep a root's columns to the directions that move the means."""
+        if not self._only_contrasts:
+            return root
+        by_link = root.reshape(self.links, -1, root.shape[1])
+        return (by_link - by_link.mean(axis=0)).reshape(root.shape)
+
+    def _information_diagonal(self, theta: Floats) -> Floats:
+        return self.information(theta).diagonal()
+
+    def _search_root(self, theta: Floats, penalty: Floats) -> Floats:
+        return self.root(self.information(theta), penalty)
+
+    _steps = 1  # of scoring, for each update of the λs
+
+    def _improved(self, theta: Floats, penalty: Floats, root: Floats) -> tuple[Floats, float]:
+        """Return a better θ, and Newton's decrement before the move."""
+
+        def evaluate(theta: Floats) -> Scored:
+            with np.errstate(all="ignore"):  # a step that overflows is halved like any other
+                value = self.loss(theta) + penalty @ theta**2 / 2
+                return Scored(theta, value, self.gradient(theta) + penalty * theta, root)
+
+        point = evaluate(theta)
+        gain = float(np.square(point.gradient @ root).sum())
+        return scoring(evaluate, point, self._steps, 0.0)[0].theta, gain
+
+    def _pearson(self, theta: Floats) -> float:
+        means, family = self.means(theta)
+        return float(self.weights @ family.pearson(means, self.targets).sum(axis=1))
 
 
-def _solve(information: Floats, penalty: Floats, pull: Floats) -> tuple[Floats, Floats]:
-    """Return the penalised information's inverse times `pull`, and that inverse's diagonal."""
-    inverse = np.linalg.inv(information + np.diag(penalty))
-    return inverse @ pull, np.diag(inverse)
+class _LeastSquares(Smoother):
+    """The loss is a quadratic, so the rows are read once. It is 2σ² times a log-likelihood."""
+
+    _ridge = 0.0  # the response has no natural scale
+
+    @cached_property
+    def _at_start(self) -> tuple[float, Floats, Floats]:
+        return self.loss(self._start), self.gradient(self._start), super().information(self._start)
+
+    def information(self, theta: Floats, expected: bool = True) -> Floats:
+        return self._at_start[2]
+
+    def _improved(self, theta: Floats, penalty: Floats, root: Floats) -> tuple[Floats, float]:
+        return self._start - root @ (self._at_start[1] @ root), 0.0
+
+    def _pearson(self, theta: Floats) -> float:
+        (loss, gradient, hessian), move = self._at_start, theta - self._start
+        rounding = 1e-14 * loss + 1e-300
+        return 2 * max(float(loss + move @ (gradient + hessian @ move / 2)), rounding)
 
 
-def _solve_by_class(
-    x: Floats, p: Floats, mass: Floats, contrasts: Floats, penalty: Floats, pull: Floats
-) -> tuple[Floats, Floats]:
-    """Do as `_solve` does, in time proportional to the classes.
+class _ManyClasses(Smoother):
+    """A softmax, in time proportional to the classes, and not to their square.
 
-    The step is exact, by conjugate gradients. The diagonal is that of each class's own block.
+    The search keeps only each class's own block of the information. Scoring's secant corrections
+    make up for the rest, so θ is exact, but edf is approximate.
     """
-    count, width = len(contrasts), x.shape[1]
-    own = (mass * (count + 1) / count) * (p * (1 - p)).T
-    blocks = np.linalg.inv([(x.T * w) @ x + np.diag(penalty[:width]) for w in own])
 
-    def times(beta: Floats) -> Floats:
-        moves = p * (x @ (beta.reshape(count, -1).T @ contrasts))
-        moves -= p * moves.sum(axis=1, keepdims=True)
-        return (contrasts @ (moves.T @ weighted)).ravel() + penalty * beta
+    _steps = 8
 
-    def roughly(slope: Floats) -> Floats:
-        by_class = contrasts.T @ slope.reshape(count, -1)
-        return np.ravel(contrasts @ (blocks @ by_class[..., None])[..., 0])
+    def gradient(self, theta: Floats) -> Floats:
+        gaps = self.means(theta)[0] * self.family.cases(self.targets)[:, None] - self.targets
+        return np.ravel((gaps.T * self.weights) @ self.x)
 
-    weighted = mass[:, None] * x
-    matrix, helper = (LinearOperator((pull.size,) * 2, f, dtype=float) for f in (times, roughly))
-    step = cg(matrix, pull, rtol=1e-2, maxiter=100, M=helper)[0]
-    return step, np.tile(blocks.diagonal(axis1=1, axis2=2).mean(axis=0), count)
+    def _curvatures(self, theta: Floats) -> Floats:
+        """Return classes by rows. With equal classes, these give V exactly."""
+        p, cases = self.means(theta)[0].T, self.weights * self.family.cases(self.targets)
+        return cases * p * (1 - p) * self.links / (self.links - 1)
 
+    def _information_diagonal(self, theta: Floats) -> Floats:
+        return np.ravel(self._curvatures(theta) @ self.x**2)
 
-def _starting_lambdas(information: Floats, owner: Ints) -> Floats:
-    """Return λs that leave each smooth a few degrees of freedom."""
-    smooths = range(1, owner.max() + 1)
-    return np.array([np.median(information[owner == k]) for k in smooths])
+    def _search_root(self, theta: Floats, penalty: Floats) -> Floats:
+        own = np.diag(penalty[: self.x.shape[1]])
+        blocks = (_inverse_root((self.x.T * w) @ self.x + own) for w in self._curvatures(theta))
+        return self._identified(block_diag(*blocks))
 
 
-def _information(x: Floats, p: Floats, mass: Floats, contrasts: Floats) -> Floats:
-    means, count, width = p @ contrasts.T, len(contrasts), x.shape[1]
-    blocks = np.empty((count, width, count, width))
-    for a, b in zip(*np.triu_indices(count), strict=True):
-        covariance = p @ (contrasts[a] * contrasts[b]) - means[:, a] * means[:, b]
-        blocks[a, :, b] = blocks[b, :, a] = (x.T * (mass * covariance)) @ x
-    return blocks.reshape(count * width, -1)
+def smoother_for(regression: Regression, **smoothing: Any) -> Smoother:
+    """Return the quickest `Smoother` of a regression, with these further attributes."""
+    links, kind = regression.offsets.shape[1], Smoother
+    many = links >= _MANY_CLASSES and (links - 1) * regression.x.shape[1] > _MANY_COEFFICIENTS
+    if regression.family == GAUSSIAN:
+        kind = _LeastSquares
+    elif regression.family == MULTINOMIAL and many:
+        kind = _ManyClasses
+    rows = regression.x, regression.targets, regression.offsets, regression.weights
+    return kind(regression.family, *rows, **smoothing)
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """Return R such that R R' is the inverse, with a ridge if rounding has made it singular."""
+    for ridge in (0.0, 1e-12, 1e-8):
+        factor, failed = dpotrf(matrix + np.diag(ridge * matrix.diagonal()))
+        if not failed:
+            break
+    return np.asarray(dtrtri(factor)[0])

@@ -59,6 +59,11 @@ class AdditivePredictor(Parametric):
         return links if link else self.family.mean(links)
 
     def jacobian(self, inputs: Inputs) -> Floats:
-        """Differentiate the links by `wts`: rows by links by weights."""
+        """Differentiate the links and any extras by `wts` and the extras: rows first."""
         count, x = len(self.link_names), self.columns.matrix(inputs.x, self.splines)
-        return np.einsum("jk,rc->rjkc", np.eye(count), x).reshape(len(x), count, -1)
+        extras, width = self.family.extras.size, x.shape[1]
+        result = np.zeros((len(x), count + extras, count * width + extras))
+        for k in range(count):
+            result[:, k, k * width : (k + 1) * width] = x
+        result[:, count:, count * width :] = np.eye(extras)
+        return result

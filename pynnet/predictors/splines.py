@@ -6,7 +6,8 @@ import numpy as np
 
 from pynnet.arrays import Floats
 
-_MOST_KNOTS, _BLOCK = 100, 4096
+_MOST_KNOTS = 100  # or twice the dimension, if that is more: further knots barely move the basis
+_BLOCK = 4096  # rows whose cubes stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Spline:
 
         The constant and the straight line are two of the `dimension`, and are left to the caller.
         """
-        count = min(len(distinct), _MOST_KNOTS)
+        count = min(len(distinct), max(_MOST_KNOTS, 2 * dimension))
         knots = distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]
         values, vectors = np.linalg.eigh(_cubes(knots, knots))
         leading = np.argsort(-np.abs(values))[:dimension]

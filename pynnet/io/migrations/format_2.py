@@ -17,6 +17,9 @@ def _linear(stored: Document) -> Document:
 
 
 def _additive(stored: Document) -> Document:
+    """Mark the smoothing parameters as unknown: these formats did not keep them."""
+    if stored["kind"] == "additive":
+        stored["training"]["results"]["lambdas"] = None
     return stored
 
 

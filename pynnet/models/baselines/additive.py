@@ -1,26 +1,38 @@
-"""The additive baseline: a penalised spline for each numeric term."""
+"""Generalised additive models: a link that is a sum of parametric terms and penalised splines.
 
-from dataclasses import dataclass
+`smooths` chooses the splines, `optimize.smoothing` fits them by REML, and `inference.smooths` gives
+the covariance and the tests. See Wood, Generalized Additive Models (2017), chapter 6.
+"""
+
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+lazy from scipy.linalg import block_diag, solve_triangular
 
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
-from pynnet.data.design import Design
 from pynnet.data.sample import Sample
-from pynnet.display import Part
+from pynnet.data.targets import as_cases
+from pynnet.display import LINE_WIDTH, Part
+from pynnet.errors import PynnetError
 from pynnet.families.family import Family
-from pynnet.formula.syntax import Name
+from pynnet.inference.coefficients import Coefficients
+from pynnet.inference.delta import Delta
+from pynnet.inference.smooth_test import SmoothTest
+from pynnet.inference.smooths import SmoothPosterior
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
 from pynnet.models.baselines.rescue import class_counts, rescue
-from pynnet.optimize.smoothing import smooth_classes, smooth_family, smooth_quantity
+from pynnet.models.baselines.smooths import check_smooths, choose_splines
+from pynnet.optimize.regression import Regression
+from pynnet.optimize.smoothing import Smoother, smoother_for
 from pynnet.predictors.additive import AdditivePredictor, Columns
 from pynnet.predictors.splines import Spline
-
-_DIMENSION, _SMALL_DIMENSION = 10, 5  # of a smooth; the first is also the fewest distinct values
-_QUICK_COEFFICIENTS = 300  # beyond this many, smooths shrink towards the small dimension
-_COEFFICIENTS_PER_ROW = 0.75
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,108 +41,108 @@ class AdditiveModel(BaselineModel):
 
     function = "additive"
 
+    @property
+    def reading(self) -> dict[str, bool]:
+        """How `Source` reads the rows for this model."""
+        return super().reading | {"smooths": True}
+
+    def checked(self, sample: Sample) -> Self:
+        """Refuse a family or an ``s()`` that does not suit these rows."""
+        check_smooths(sample)
+        return super().checked(sample)
+
     def fit(self, sample: Sample) -> AdditiveFit:
         """Fit these rows."""
         family = self.family_for(sample)
-        targets, offsets, weights = response_arrays(sample, family)
-        joint = offsets.shape[1] - 1 if family.joint and family.in_r else 1
+        links = response_arrays(sample, family)[1].shape[1]
         with single_blas_thread:
             columns = Columns.learn(sample)
-            straight = columns.matrix(sample.inputs.x)
-            splines = _choose_splines(sample, columns, straight, joint)
-            x, owner = columns.matrix(sample.inputs.x, splines), _owners(columns, splines)
-            # Curves less their straight-line part are nearly orthogonal to the other columns.
-            curved, root = owner > 0, np.sqrt(weights / weights.sum())[:, None]
-            axes, triangle = np.linalg.qr(straight * root)
-            trend = np.linalg.solve(triangle, axes.T @ (x[:, curved] * root))
-            x[:, curved] -= straight @ trend
-            # Least squares has no ridge, so its lines must be orthogonal too.
-            mix = (
-                np.linalg.inv(triangle / triangle[0, 0]) if family.identity else np.eye(len(trend))
-            )
-            x[:, ~curved] = straight @ mix
-            if family.in_r:
-                coefficients, shares, rescued = _solve(
-                    family, x, (targets, offsets, weights), owner
-                )
-            else:
-                coefficients, shares, family = smooth_family(
-                    family, x, targets, offsets, weights, owner
-                )
-                rescued = False
-            coefficients[~curved] = mix @ coefficients[~curved] - trend @ coefficients[curved]
-        parts = {"columns": columns, "splines": splines, "wts": coefficients.T.ravel()}
-        predictor = AdditivePredictor.of(sample, family, **parts)
+            splines = choose_splines(sample, columns, max(links - 1, 1) if family.joint else 1)
+            smoothers, triangle = _smoothers(sample, family, columns, splines)
+            finite = [_with_firths_cases(smoother) or smoother for smoother in smoothers]
+            found = [smoother.smooth() for smoother in finite]
+            theta, lambdas, edf = map(np.concatenate, zip(*found, strict=True))
+            coefficients, extras = np.split(theta, [links * len(triangle)])
+            wts = solve_triangular(triangle, coefficients.reshape(links, -1).T).T.ravel()
+        parts = {"columns": columns, "splines": splines, "wts": wts}
         return AdditiveFit(
-            predictor=predictor, recipe=self, training=sample, shares=shares, rescued=rescued
+            predictor=AdditivePredictor.of(sample, family.at(extras), **parts),
+            recipe=self,
+            training=sample,
+            rescued=finite != smoothers,
+            shares=edf[: wts.size].reshape(links, -1).sum(axis=0),
+            lambdas=lambdas,
         )
 
 
-def _solve(
-    family: Family, x: Floats, arrays: tuple[Floats, Floats, Floats], owner: Ints
-) -> tuple[Floats, Floats, bool]:
-    """Return the coefficients, their degrees of freedom, and whether the rows are separated."""
-    targets, offsets, weights = arrays
-    found, rescued = [], False
-    if family.identity:
-        found = [smooth_quantity(x, y, weights, owner) for y in (targets - offsets).T]
-    for counts in class_counts(family, x[:, owner == 0][:, 1:], *arrays):
-        # The cases that make the straight model's estimates Firth's keep these finite too.
-        firth, censored = rescue(counts), family.censored
-        added = np.zeros_like(counts.targets) if firth is None else firth.added
-        each, df = smooth_classes(
-            x, counts.targets, counts.offsets, weights, owner, censored, added
-        )
-        joint = family.joint
-        found.append((each if joint else each[:, 1] - each[:, 0], df))
-        rescued |= firth is not None
-    coefficients, dfs = zip(*found, strict=True)
-    return np.column_stack(coefficients), np.sum(dfs, axis=0), rescued
+class _Working(NamedTuple):
+    """The regressions, whose columns times `triangle` are the predictor's."""
+
+    smoothers: list[Smoother]
+    triangle: Floats
 
 
-def _choose_splines(
-    sample: Sample, columns: Columns, straight: Floats, joint: int
-) -> tuple[Spline, ...]:
-    """Smooth each eligible column with enough distinct values, as richly as the rows allow."""
-    eligible, counted = _eligible(sample.design), sample.weights > 0
-    places = [j for j, column in enumerate(columns.kept, 1) if column in eligible]
-    distinct = {j: v for j in places if len(v := np.unique(straight[counted, j])) >= _DIMENSION}
-    if not distinct:
-        return ()
-    width = straight.shape[1]
-    quick = max(2 + (_QUICK_COEFFICIENTS // joint - width) // len(distinct), _SMALL_DIMENSION)
-    room = 2 + (int(_COEFFICIENTS_PER_ROW * counted.sum()) - width) // len(distinct)
-    dimension = min(_DIMENSION, quick, room)
-    if dimension < 3:
-        return ()
-    splines = (Spline.learn(j, values, dimension) for j, values in distinct.items())
-    return tuple(spline for spline in splines if spline.mix.size)
+def _smoothers(
+    sample: Sample, family: Family, columns: Columns, splines: tuple[Spline, ...]
+) -> _Working:
+    """Set up a regression for each response. Classes are one response.
+
+    The straight columns are made orthonormal, and the curved ones orthogonal to them. That leaves
+    the penalty as it was, and keeps the digits of nearly collinear columns.
+    """
+    targets, offsets, weights = response_arrays(sample, family)
+    x, smooth_of = columns.matrix(sample.inputs.x, splines), _smooth_of(columns, splines)
+    straight, root = 1 + len(columns.kept), np.sqrt(weights / weights.sum())[:, None]
+    axes, triangle = np.linalg.qr(x[:, :straight] * root)[0], np.eye(x.shape[1])
+    triangle[:straight] = np.triu((axes * root).T @ x)
+    triangle[0] /= triangle[0, 0]  # which is 1 or -1
+    x = solve_triangular(triangle, x.T, trans="T", overwrite_b=True).T
+    responses = [(targets, offsets)]
+    if targets.shape[1] > 1 and not family.joint:
+        responses = list(zip(targets.T[..., None], offsets.T[..., None], strict=True))
+    least, greatest = 0.0, np.inf
+    if not family.free_dispersion:  # counts may be overdispersed, unless the extras allow for it
+        scattered = family.is_scattered(targets) and as_cases(sample, family) is sample
+        own_spread = family.extra_labels(targets.shape[1])
+        least, greatest = 1.0, np.inf if scattered and not own_spread else 1.0
+    smoothing = {"smooth_of": smooth_of, "n": sample.cases.n, "dispersion_range": (least, greatest)}
+    each = (Regression(family, x, *response, weights) for response in responses)
+    return _Working([smoother_for(regression, **smoothing) for regression in each], triangle)
 
 
-def _eligible(design: Design) -> set[int]:
-    """Return the columns of numeric main effects. Of x and I(x^2), only the first is one."""
-    found: set[int] = set()
-    seen = set()
-    for block in design.blocks:
-        expression, variables = block.parts[0].expression, design.term_variables[block.label]
-        simple = len(block.parts) == 1 and expression.levels is None
-        one_each = block.width == 1 or isinstance(expression.tree, Name)
-        if simple and one_each and variables not in seen:
-            found.update(design.terms[block.label])
-            seen.add(variables)
-    return found
-
-
-def _owners(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
+def _smooth_of(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
+    """Return each column's spline, counted from 1; or 0 if the column is straight."""
     widths = [1 + len(columns.kept), *(spline.mix.shape[1] for spline in splines)]
     return np.repeat(np.arange(len(widths)), widths)
+
+
+def _with_firths_cases(smoother: Smoother) -> Smoother | None:
+    """If the straight columns separate the classes, add the cases that give Firth's estimates.
+
+    No penalty bears on those columns, so nothing else would keep their coefficients finite.
+    """
+    x, offsets, weights = smoother.x, smoother.offsets, smoother.weights
+    family, targets, lines = smoother.family, smoother.targets, x[:, smoother.smooth_of == 0]
+    each = class_counts(family, lines[:, 1:], targets, offsets, weights)
+    if not each or (firth := rescue(each[0])) is None:
+        return None
+    if family.censored:  # a row has one set of possible classes, so each class needs further rows
+        classes = np.repeat(np.eye(targets.shape[1]), len(x), axis=0)
+        x, offsets = (np.tile(rows, (1 + targets.shape[1], 1)) for rows in (x, offsets))
+        targets, weights = np.vstack([targets, classes]), np.append(weights, firth.added.T)
+    else:
+        totals = weights[:, None] * targets + firth.added[:, -targets.shape[1] :]
+        weights = weights + firth.added.sum(axis=1)
+        targets = totals / np.maximum(weights, 1e-300)[:, None]
+    return replace(smoother, x=x, targets=targets, offsets=offsets, weights=weights)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AdditiveFit(BaselineFit):
     """What `additive` returns. It has all that a `Fit` has."""
 
-    shares: Floats  # each coefficient's share of `edf`, summed over outputs
+    shares: Floats  # each coefficient's share of `edf`, summed over links
+    lambdas: Floats | None  # the smoothing parameters, links by splines; None if a file lacks them
 
     @property
     def edf(self) -> float:
@@ -139,20 +151,141 @@ class AdditiveFit(BaselineFit):
 
     @property
     def table(self) -> pd.DataFrame:
-        """Each column of the model matrix: its `kind` and its `edf`, summed over outputs."""
-        kept, owner = (
-            self.predictor.columns.kept,
-            _owners(self.predictor.columns, self.predictor.splines),
-        )
-        kind, edf = np.full(len(self.coefnames), "aliased", object), np.zeros(len(self.coefnames))
-        kind[kept], edf[kept] = "parametric", self.shares[1 : 1 + len(kept)]
-        smooth = kept[[spline.column - 1 for spline in self.predictor.splines]]
-        kind[smooth] = "smooth"
-        edf[smooth] += np.bincount(owner, self.shares)[1:]
-        return pd.DataFrame({"kind": kind, "edf": edf}, pd.Index(self.coefnames, name="term"))
+        """Each column of the model matrix: its `kind`, its `edf` over all outputs, and its test.
+
+        The tests are those of `term_tests`, where several responses have theirs.
+        """
+        places = [self._places([column]) for column in range(len(self.coefnames))]
+        kinds = [("aliased", "parametric", "smooth")[min(len(own), 2)] for own in places]
+        edf = [self.shares[own].sum() for own in places]
+        table = pd.DataFrame({"kind": kinds, "edf": edf}, pd.Index(self.coefnames, name="term"))
+        with suppress(PynnetError):  # the summary says why there are no tests
+            if len(self._posteriors) == 1:
+                tests = self._tests({k: [k] for k in range(len(table))}).set_axis(table.index)
+                return table.assign(**tests.drop(columns="residual_df"))
+        return table
+
+    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
+        """Return the intercept and the parametric columns' coefficients, with errors and tests.
+
+        Each smooth has a mean of zero over the rows. Several classes are set against the first.
+
+        Parameters
+        ----------
+        level : float
+            The coverage of the limits.
+
+        Returns
+        -------
+        DataFrame
+            `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`; NaN if aliased.
+        """
+        columns, names = self.predictor.columns, self.predictor.link_names
+        shown = [j for j in range(len(self.coefnames)) if len(self._places([j])) < 2]
+        # Each row turns one link's centred coefficients into a coefficient in the data's units.
+        in_units = np.full((1 + len(self.coefnames), len(self.shares)), np.nan)
+        in_units[1 + columns.kept] = np.eye(len(columns.kept), len(self.shares), 1)
+        in_units[1 + columns.kept] /= columns.scale[:, None]
+        straight = np.isin(columns.kept, shown)
+        in_units[0] = np.eye(1, len(self.shares))
+        in_units[0] -= columns.centre[straight] @ in_units[1 + columns.kept[straight]]
+        in_units, outputs = in_units[[0, *(1 + j for j in shown)]], np.eye(len(names))
+        index = pd.Index(["(Intercept)", *(self.coefnames[j] for j in shown)])
+        if len(names) > 1:
+            if self.family.joint:
+                outputs, names = outputs[1:] - outputs[0], names[1:]
+            index = pd.MultiIndex.from_product([names, index])
+        with single_blas_thread:
+            matrix, size = np.kron(outputs, in_units), self.predictor.wts.size
+            theta = np.concatenate([posterior.theta for posterior in self._posteriors])
+            estimates, root = matrix @ theta[:size], matrix @ self._centred_root[:size]
+        return Coefficients(estimates, root, self._error_df).table(index, level)
+
+    def _places(self, columns: Sequence[int]) -> Ints:
+        """Return where the coefficients of some columns of the model matrix are, within a link."""
+        own, splines = self.predictor.columns, self.predictor.splines
+        lines = 1 + np.flatnonzero(np.isin(own.kept, columns))
+        curves = [k for k, spline in enumerate(splines, 1) if spline.column in lines]
+        return np.append(lines, np.flatnonzero(np.isin(_smooth_of(own, splines), curves)))
+
+    @property
+    def _sandwich(self) -> bool:
+        cases = self.sample.cases
+        return cases.need_sandwich(self.family.takes_precisions(self.targets, cases.weights))
+
+    @cached_property
+    def _posteriors(self) -> list[SmoothPosterior]:
+        """For each response, that of the predictor's weights, had its columns been centred."""
+        if self.lambdas is None:
+            raise PynnetError(
+                "This fit's file has no smoothing parameters, which intervals and tests need. "
+                "fit.update() fits it again."
+            )
+        _ = self._error_df  # which refuses a fit that leaves no rows to measure the noise
+        predictor, sample, found = self.predictor, as_cases(self.sample, self.family), []
+        with single_blas_thread:
+            smoothers, triangle = _smoothers(
+                sample, self.family, predictor.columns, predictor.splines
+            )
+            by_link = predictor.wts.reshape(len(self.lambdas), -1) @ triangle.T
+            triangle[0, 1:] = 0.0  # these are the columns' means
+            each = (np.split(rows, len(smoothers)) for rows in (by_link, self.lambdas))
+            for smoother, own, lambdas in zip(smoothers, *each, strict=True):
+                cases = replace(sample.cases, weights=smoother.weights) if self._sandwich else None
+                theta, extras = np.append(own, self.family.extras), np.eye(self.family.extras.size)
+                posterior = SmoothPosterior.of(smoother, theta, lambdas, cases, self.rescued)
+                found.append(posterior.transformed(block_diag(*[triangle] * len(own), extras)))
+        return found
+
+    @cached_property
+    def _centred_root(self) -> Floats:
+        return np.asarray(block_diag(*(posterior.root for posterior in self._posteriors)))
+
+    def _delta(self) -> Delta:
+        predictor, sample, root = self.predictor, self.sample, self._centred_root.copy()
+        with single_blas_thread:
+            x = predictor.columns.matrix(sample.inputs.x, predictor.splines)
+            by_link = root[: predictor.wts.size].reshape(-1, x.shape[1], root.shape[1])
+            by_link[:, 0] -= np.average(x[:, 1:], 0, sample.weights) @ by_link[:, 1:]
+        conditions = "conditional on the chosen smoothness" if predictor.splines else ""
+        return Delta(predictor, root, root.T[:0], self._error_df, conditions)
+
+    def _tests(self, terms: Mapping[str | int, Sequence[int]]) -> pd.DataFrame:
+        """Test each set of columns, in all the links of each response."""
+        df, clustered, tables = self._error_df, self.sample.groups is not None, []
+        links = len(self.predictor.link_names) // len(self._posteriors)
+        starts = len(self.shares) * np.arange(links)[:, None]
+        with single_blas_thread:
+            for posterior in self._posteriors:
+                places = (np.ravel(starts + self._places(own)) for own in terms.values())
+                tests = [posterior.test(own, df, clustered) for own in places]
+                index = pd.Index(list(terms), name="term")
+                tables.append(pd.DataFrame(tests, index, SmoothTest._fields))
+        if len(tables) == 1:
+            return tables[0]
+        return pd.concat(tables, keys=self.output_names, names=["output"])
+
+    def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
+        title = "Wald tests of each term, given all the others"
+        return lambda labels: (self._tests({k: self.design.terms[k] for k in labels}), title)
 
     def _details(self) -> list[Part]:
-        if not self.predictor.splines:
-            return [self.table, "No term has the distinct values and rows that a smooth needs."]
-        criterion = "GCV" if self.family.least_squares else "REML"
-        return [self.table, f"Thin-plate regression splines, with smoothness by {criterion}."]
+        table = self.table
+        try:
+            parts: list[Part] = [self.coef_table().drop(columns=["lower", "upper"])]
+        except PynnetError as error:
+            return [table, textwrap.fill(str(error), LINE_WIDTH)]
+        smooth = np.flatnonzero(table.kind == "smooth")
+        if smooth.size:
+            parts.append(table.iloc[smooth].drop(columns="kind").rename_axis("smooth"))
+            if len(self._posteriors) > 1:
+                parts.append(self._tests({self.coefnames[j]: [j] for j in smooth}))
+            notes = (
+                "Thin-plate regression splines, with smoothness by REML. Each has an approximate F "
+                "test that it is zero."
+            )
+        else:
+            notes = "No term has the distinct values and rows that a smooth needs."
+        if self._sandwich:
+            notes += " The standard errors are sandwich errors."
+        return [*parts, textwrap.fill(notes, LINE_WIDTH)]
