@@ -6,7 +6,7 @@ The penalty is a normal prior, so θ has about the posterior N(θ̂, φ V), with
 1988; Marra and Wood 2012). A sandwich puts the scores' own covariance in the place of φ I.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,12 +19,13 @@ from pynnet.optimize.smoothing import Smoother
 
 @dataclass(frozen=True, eq=False)
 class SmoothPosterior:
-    """θ, a root of its covariance, the information I, and the diagonal of 2 V I - (V I)²."""
+    """θ's estimate, and what its intervals and tests need."""
 
     theta: Floats
-    root: Floats
+    root: Floats  # R R' is the covariance
     information: Floats
-    ranks: Floats
+    edf: Floats  # the diagonal of V I
+    ranks: Floats  # the diagonal of 2 V I - (V I)², which sums to a test's degrees of freedom
 
     @classmethod
     def of(
@@ -38,18 +39,19 @@ class SmoothPosterior:
         ranks = edf + shrinkage.diagonal() - np.einsum("ij,ji->i", shrinkage, shrinkage)
         dispersion = smoother.dispersion(theta, edf.sum())
         if cases is None:
-            return cls(theta, root * np.sqrt(dispersion), information, ranks)
+            return cls(theta, root * np.sqrt(dispersion), information, edf, ranks)
         meat = sandwich(root.T, cases.meat(smoother.scores(theta)), cases, edf.sum())
         middle = meat + dispersion * (root.T * penalty) @ root
         if rescued:  # separated rows have no residuals to speak of
             middle = at_least_identity(middle)
-        return cls(theta, root @ square_root(middle), information, ranks)
+        return cls(theta, root @ square_root(middle), information, edf, ranks)
 
     def transformed(self, triangle: Floats) -> SmoothPosterior:
         """Return that of b, where θ = `triangle` b. It must not mix penalised columns."""
         inverse = np.linalg.inv(triangle)
         information = triangle.T @ self.information @ triangle
-        return SmoothPosterior(inverse @ self.theta, inverse @ self.root, information, self.ranks)
+        theta, root = inverse @ self.theta, inverse @ self.root
+        return replace(self, theta=theta, root=root, information=information)
 
     def test(self, places: Ints, df: float, clustered: bool) -> SmoothTest:
         """Test that these parameters, whose columns are centred, are all zero."""

@@ -64,12 +64,13 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     its residuals. The test allows for unequal variance, weights and groups. Hidden units can
     build ``I(x^2)`` and ``x:z`` for themselves, so a variable is tested with all its terms, and
     a product against a network in which its variables are additive. A `multinom` fit gets
-    likelihood-ratio tests, or Wald tests where its standard errors are a sandwich's.
+    likelihood-ratio tests, or Wald tests where its standard errors are a sandwich's. An `additive`
+    fit gets Wald tests, which for a smooth are Wood's (2013).
 
     Parameters
     ----------
     fit : Fit
-        From `nnet`, `multinom`, `avnnet` or `linear`.
+        From `nnet`, `multinom`, `avnnet`, `linear` or `additive`.
     terms : str or list, optional
         Labels as the formula's terms are printed; by default, all of them.
     n_jobs : int, optional

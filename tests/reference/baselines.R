@@ -12,7 +12,7 @@ answer <- function(name, text, family = gaussian()) {
   labels <- attr(terms(linear), "term.labels")
   smooth <- sapply(model.frame(linear)[labels], function(v) is.numeric(v) && length(unique(v)) >= 10)
   formula <- reformulate(ifelse(smooth, sprintf("s(%s)", labels), labels), formula(linear)[[2]])
-  additive <- gam(formula, family, data, method = if (family$family == "gaussian") "GCV.Cp" else "REML")
+  additive <- gam(formula, family, data, method = "REML")
   list(
     table = name, formula = text,
     null_deviance = linear$null.deviance, null_aic = AIC(glm(update(formula(linear), . ~ 1), family, data)),
@@ -41,7 +41,7 @@ weighted <- lm(O3 ~ temp + ibh + offset(ibt / 50), ozone, weights = w)
 write_json(
   list(
     r_version = R.version.string, mgcv_version = as.character(packageVersion("mgcv")), cases = cases,
-    beyond = as.list(beyond), beyond_fit = as.vector(predict(gam(O3 ~ s(temp) + s(ibh) + s(ibt), data = ozone), beyond)),
+    beyond = as.list(beyond), beyond_fit = as.vector(predict(gam(O3 ~ s(temp) + s(ibh) + s(ibt), data = ozone, method = "REML"), beyond)),
     weighted_coef = unname(coef(weighted)), weighted_se = unname(sqrt(diag(sandwich::vcovHC(weighted, "HC1"))))
   ),
   "tests/reference/baselines.json", auto_unbox = TRUE, digits = I(12), pretty = TRUE

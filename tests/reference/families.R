@@ -58,6 +58,11 @@ smooth <- function(table, response, terms, family, theirs, offset = "") {
   data$.y <- eval(str2lang(response), data)
   form <- paste(".y ~", paste0("s(", terms, ")", collapse = " + "), offset)
   fit <- gam(as.formula(form), theirs, data, method = "REML")
+  if (family == "gamma") {  # REML has two optima here, and mgcv's own start finds the worse one
+    rough <- gam(as.formula(form), theirs, data, method = "REML", in.out = list(sp = fit$sp / 100, scale = fit$scale))
+    stopifnot(rough$gcv.ubre < fit$gcv.ubre - 1)
+    fit <- rough
+  }
   explained <- summary(fit)$dev.expl
   if (family == "ordinal") {  # mgcv's own deviance for ocat is not the likelihood's
     chances <- predict(fit, type = "response")[cbind(seq_len(nrow(data)), data$.y)]

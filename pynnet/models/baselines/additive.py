@@ -23,6 +23,7 @@ from pynnet.display import LINE_WIDTH, Part
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
 from pynnet.inference.coefficients import Coefficients
+from pynnet.inference.covariance import error_df
 from pynnet.inference.delta import Delta
 from pynnet.inference.smooth_test import SmoothTest
 from pynnet.inference.smooths import SmoothPosterior
@@ -252,13 +253,14 @@ class AdditiveFit(BaselineFit):
 
     def _tests(self, terms: Mapping[str | int, Sequence[int]]) -> pd.DataFrame:
         """Test each set of columns, in all the links of each response."""
-        df, clustered, tables = self._error_df, self.sample.groups is not None, []
+        cases, estimated, tables = self.sample.cases, bool(np.isfinite(self._error_df)), []
         links = len(self.predictor.link_names) // len(self._posteriors)
         starts = len(self.shares) * np.arange(links)[:, None]
         with single_blas_thread:
             for posterior in self._posteriors:
                 places = (np.ravel(starts + self._places(own)) for own in terms.values())
-                tests = [posterior.test(own, df, clustered) for own in places]
+                df = error_df(cases, posterior.edf.sum(), estimated)
+                tests = [posterior.test(own, df, cases.groups is not None) for own in places]
                 index = pd.Index(list(terms), name="term")
                 tables.append(pd.DataFrame(tests, index, SmoothTest._fields))
         if len(tables) == 1:
@@ -275,17 +277,19 @@ class AdditiveFit(BaselineFit):
             parts: list[Part] = [self.coef_table().drop(columns=["lower", "upper"])]
         except PynnetError as error:
             return [table, textwrap.fill(str(error), LINE_WIDTH)]
-        smooth = np.flatnonzero(table.kind == "smooth")
-        if smooth.size:
-            parts.append(table.iloc[smooth].drop(columns="kind").rename_axis("smooth"))
+        notes = "No term has the distinct values and rows that a smooth needs."
+        if (smooth := np.flatnonzero(table.kind == "smooth")).size:
+            tests = self._tests({self.coefnames[j]: [j] for j in smooth})
             if len(self._posteriors) > 1:
-                parts.append(self._tests({self.coefnames[j]: [j] for j in smooth}))
+                parts += [table.iloc[smooth][["edf"]], tests]
+            else:
+                parts.append(table.iloc[smooth].drop(columns="kind").rename_axis("smooth"))
             notes = (
                 "Thin-plate regression splines, with smoothness by REML. Each has an approximate F "
-                "test that it is zero."
+                "test that it is zero"
             )
-        else:
-            notes = "No term has the distinct values and rows that a smooth needs."
+            few = self.sample.groups is not None and tests.p_value.isna().any()
+            notes += ", unless there are too few groups for its df." if few else "."
         if self._sandwich:
             notes += " The standard errors are sandwich errors."
         return [*parts, textwrap.fill(notes, LINE_WIDTH)]

@@ -57,11 +57,15 @@ def additive(
     x: Any = None,
     y: Any = None,
 ) -> AdditiveFit:
-    """Fit an additive model: a spline, of chosen smoothness, for each numeric main effect.
+    """Fit an additive model: a sum of penalised splines, with their smoothness chosen by REML.
 
     Parameters
     ----------
-    formula, data, family, weights, weights_type, groups, subset, na_action, contrasts, x, y
+    formula : str
+        As for `nnet`. Each numeric main effect with ten or more distinct values gets a spline. Or
+        name the smooths, as in mgcv: ``s(x)``, or ``s(x, k=20)`` for a basis of another dimension
+        than 10. The other terms then stay straight.
+    data, family, weights, weights_type, groups, subset, na_action, contrasts, x, y
         As for `nnet`. A factor, or zeros and ones, are classified.
 
     Returns
@@ -71,9 +75,11 @@ def additive(
     Examples
     --------
     >>> import pynnet as pn
-    >>> fit = pn.additive("O3 ~ temp + ibh", pn.datasets.load("ozone"))
-    >>> fit.table["kind"].tolist()
+    >>> ozone = pn.datasets.load("ozone")
+    >>> pn.additive("O3 ~ temp + ibh", ozone).table["kind"].tolist()
     ['smooth', 'smooth']
+    >>> pn.additive("O3 ~ s(temp, k=5) + ibh", ozone).table["kind"].tolist()
+    ['smooth', 'parametric']
     """
     source = Source(weights, weights_type, groups, subset, na_action, contrasts)
     return cast(AdditiveFit, AdditiveModel(family=family).call(source, formula, data, x, y))
