@@ -32,7 +32,7 @@ class SmoothPosterior:
         cls, smoother: Smoother, theta: Floats, lambdas: Floats, cases: Cases | None, rescued: bool
     ) -> SmoothPosterior:
         """Find it at a fit's θ and λs; with `cases`, by the sandwich."""
-        information, penalty = smoother.information(theta), smoother.penalty(lambdas)
+        information, penalty = smoother.usual_information(theta), smoother.penalty(lambdas)
         root = smoother.root(information, penalty)
         edf = smoother.edf(penalty, root)
         shrinkage = root @ root.T * penalty  # V S, and 2 V I - (V I)² = V I + V S - (V S)²

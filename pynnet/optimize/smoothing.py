@@ -20,13 +20,13 @@ lazy from scipy.linalg import block_diag
 lazy from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pynnet.arrays import Floats, Ints
+from pynnet.errors import PynnetError
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.optimize.regression import Regression
 from pynnet.optimize.scoring import Scored, scoring
 from pynnet.parallel import check_interrupt
 
-_RIDGE = 1e-6  # a prior sd of 1,000 on the link's scale, for whatever the rows leave unbounded
 _LOG_RANGE = 18.0  # of λ about its start: at either end, edf is within 1e-3 of its limit
 _MOST_UPDATES = 200  # ten times what most fits need
 _SETTLED_EDF, _SETTLED_GAIN = 2e-3, 1e-4  # the latter is a step of 0.01 standard errors, squared
@@ -60,9 +60,12 @@ class Smoother(Regression):
     n: float
     dispersion_range: tuple[float, float]
 
+    _ridge = 1e-6  # a prior sd of 1,000 on the link's scale, for whatever the rows leave unbounded
+    _steps = 1  # of scoring, for each update of the λs
+
     def smooth(self) -> Smoothed:
         """Estimate θ and the λs."""
-        theta, labels = self.start(), self._labels
+        theta, labels = self._start, self._labels
         diagonal = self._information_diagonal(theta)
         # These leave each smooth about half of its degrees of freedom.
         first = np.log([np.median(diagonal[labels == j]) for j in range(1, labels.max() + 1)])
@@ -87,16 +90,13 @@ class Smoother(Regression):
             logs = logs + (stride * move).clip(-longest, longest)
             logs, last_move = logs.clip(first - _LOG_RANGE, first + _LOG_RANGE), move
             last_edf = own_edf
-        return Smoothed(theta, np.resize(lambdas, (self.links, self.smooth_of.max())), edf)
-
-    @property
-    def links(self) -> int:
-        """The number of links."""
-        return self.offsets.shape[1]
+        return Smoothed(theta, np.resize(lambdas, (self._links, self.smooth_of.max())), edf)
 
     def start(self) -> Floats:
         """Return the θ of the model without predictors."""
-        return self._start.copy()
+        null = self.family.start(self.targets.T, self.offsets.T, self.weights).links
+        levels, extras = np.split(null, [self._links])
+        return np.append(np.outer(levels, np.eye(1, self.x.shape[1])), extras)
 
     def penalty(self, lambdas: Floats) -> Floats:
         """Return the diagonal of S."""
@@ -108,7 +108,7 @@ class Smoother(Regression):
 
     def edf(self, penalty: Floats, root: Floats) -> Floats:
         """Return the diagonal of 1 - V S."""
-        free = 1 - self._only_contrasts / self.links
+        free = 1 - self._only_contrasts / self._links
         return free - penalty * np.einsum("ij,ij->i", root, root)
 
     def dispersion(self, theta: Floats, edf: float) -> float:
@@ -118,14 +118,6 @@ class Smoother(Regression):
             return least
         return float(np.clip(self._pearson(theta) / max(self.n - edf, 1e-3), least, greatest))
 
-    _ridge = _RIDGE
-
-    @cached_property
-    def _start(self) -> Floats:
-        null = self.family.start(self.targets.T, self.offsets.T, self.weights).links
-        levels, extras = np.split(null, [self.links])
-        return np.append(np.outer(levels, np.eye(1, self.x.shape[1])), extras)
-
     @cached_property
     def _only_contrasts(self) -> bool:
         """Whether adding a constant to every link changes nothing, as under a softmax.
@@ -133,15 +125,15 @@ class Smoother(Regression):
         If so, each coefficient sums to zero over the links and a smooth has one λ for them all, so
         their order does not matter.
         """
-        if self.links == 1:
+        if self._links == 1:
             return False
-        family, links = self.split(self._start)[1], np.zeros((1, self.links))
+        family, links = self.split(self._start)[1], np.zeros((1, self._links))
         return bool(np.allclose(family.mean(links), family.mean(links + 1)))
 
     @cached_property
     def _labels(self) -> Ints:
         """For each parameter, its λ, counted from 1; or 0 if it has none."""
-        shifts = np.arange(self.links) * (0 if self._only_contrasts else self.smooth_of.max())
+        shifts = np.arange(self._links) * (0 if self._only_contrasts else self.smooth_of.max())
         labels = np.where(self.smooth_of > 0, self.smooth_of + shifts[:, None], 0)
         return np.pad(labels.ravel(), (0, self._start.size - labels.size))
 
@@ -149,7 +141,7 @@ class Smoother(Regression):
         """Keep a root's columns to the directions that move the means."""
         if not self._only_contrasts:
             return root
-        by_link = root.reshape(self.links, -1, root.shape[1])
+        by_link = root.reshape(self._links, -1, root.shape[1])
         return (by_link - by_link.mean(axis=0)).reshape(root.shape)
 
     def _information_diagonal(self, theta: Floats) -> Floats:
@@ -157,8 +149,6 @@ class Smoother(Regression):
 
     def _search_root(self, theta: Floats, penalty: Floats) -> Floats:
         return self.root(self.information(theta), penalty)
-
-    _steps = 1  # of scoring, for each update of the λs
 
     def _improved(self, theta: Floats, penalty: Floats, root: Floats) -> tuple[Floats, float]:
         """Return a better θ, and Newton's decrement before the move."""
@@ -205,7 +195,7 @@ class _ManyClasses(Smoother):
     make up for the rest, so θ is exact, but edf is approximate.
     """
 
-    _steps = 8
+    _steps = 8  # each costs far less than the blocks do
 
     def gradient(self, theta: Floats) -> Floats:
         gaps = self.means(theta)[0] * self.family.cases(self.targets)[:, None] - self.targets
@@ -214,7 +204,7 @@ class _ManyClasses(Smoother):
     def _curvatures(self, theta: Floats) -> Floats:
         """Return classes by rows. With equal classes, these give V exactly."""
         p, cases = self.means(theta)[0].T, self.weights * self.family.cases(self.targets)
-        return cases * p * (1 - p) * self.links / (self.links - 1)
+        return cases * p * (1 - p) * self._links / (self._links - 1)
 
     def _information_diagonal(self, theta: Floats) -> Floats:
         return np.ravel(self._curvatures(theta) @ self.x**2)
@@ -241,6 +231,9 @@ def _inverse_root(matrix: Floats) -> Floats:
     """Return R such that R R' is the inverse, with a ridge if rounding has made it singular."""
     for ridge in (0.0, 1e-12, 1e-8):
         factor, failed = dpotrf(matrix + np.diag(ridge * matrix.diagonal()))
-        if not failed:
-            break
-    return np.asarray(dtrtri(factor)[0])
+        if not failed and np.isfinite(factor.diagonal()).all():
+            return np.asarray(dtrtri(factor)[0])
+    raise PynnetError(
+        "The additive model's information is singular. Look for extreme values in the response, "
+        "the offset and the predictors."
+    )

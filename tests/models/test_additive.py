@@ -114,12 +114,26 @@ def test_the_scale_of_overdispersed_counts_does_not_change_the_smoothness(ozone)
 
 @pytest.mark.parametrize(
     ("response", "family"),
-    [("bwt", None), ("low", None), ("factor(race)", None), ("ftv", "poisson"), ("bwt", "gamma")],
+    [
+        ("bwt", None),
+        ("low", None),
+        ("factor(race)", None),
+        ("ftv", "poisson"),
+        ("ftv", "negative_binomial"),
+        ("bwt", "gamma"),
+    ],
 )
 def test_without_smooths_it_is_the_linear_model(response, family, birthwt):
     call = f"{response} ~ smoke + ui + I(lwt %/% 50)", birthwt
     ours, linear = (model(*call, family=family).coef_table() for model in (pn.additive, pn.linear))
     assert_allclose(ours[["estimate", "std_error"]], linear[["estimate", "std_error"]], rtol=1e-3)
+
+
+def test_nested_tests_point_to_term_tests(birthwt):
+    fit = pn.additive("bwt ~ age + lwt", birthwt)
+    for analysis in pn.anova, pn.drop1, pn.step:
+        with pytest.raises(pn.PynnetError, match="term_tests"):
+            analysis(fit)
 
 
 def test_groups_give_the_linear_models_sandwich(birthwt):
@@ -131,9 +145,9 @@ def test_groups_give_the_linear_models_sandwich(birthwt):
 
 
 def test_ordinal_bands_allow_for_the_thresholds(birthwt):
-    call = "pmin(ftv, 2) ~ smoke", birthwt
-    fit = pn.additive(*call, family="ordinal")
-    assert fit._delta().root.shape == (3, 3)
+    call = "pmin(ftv, 2) ~ smoke + ui", birthwt
+    ours, linear = (model(*call, family="ordinal") for model in (pn.additive, pn.linear))
+    assert_allclose(*(fit.predict(interval="confidence") for fit in (ours, linear)), rtol=1e-4)
     # With no predictors the probabilities are proportions, whose log odds have a known error.
     band = pn.additive("pmin(ftv, 2) ~ 1", birthwt, family="ordinal").predict(interval="confidence")
     p = np.bincount(birthwt.ftv.clip(upper=2)) / len(birthwt)

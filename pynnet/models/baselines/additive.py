@@ -27,9 +27,10 @@ from pynnet.inference.covariance import error_df
 from pynnet.inference.delta import Delta
 from pynnet.inference.smooth_test import SmoothTest
 from pynnet.inference.smooths import SmoothPosterior
-from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
-from pynnet.models.baselines.rescue import class_counts, rescue
+from pynnet.models.baselines.firth import class_counts, firth_if_separated
+from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
 from pynnet.models.baselines.smooths import check_smooths, choose_splines
+from pynnet.models.regression import RegressionFit
 from pynnet.optimize.regression import Regression
 from pynnet.optimize.smoothing import Smoother, smoother_for
 from pynnet.predictors.additive import AdditivePredictor, Columns
@@ -65,7 +66,7 @@ class AdditiveModel(BaselineModel):
             theta, lambdas, edf = map(np.concatenate, zip(*found, strict=True))
             coefficients, extras = np.split(theta, [links * len(triangle)])
             wts = solve_triangular(triangle, coefficients.reshape(links, -1).T).T.ravel()
-        parts = {"columns": columns, "splines": splines, "wts": wts}
+        parts = {"columns": columns, "splines": splines, "wts": np.append(wts, extras)}
         return AdditiveFit(
             predictor=AdditivePredictor.of(sample, family.at(extras), **parts),
             recipe=self,
@@ -101,14 +102,18 @@ def _smoothers(
     responses = [(targets, offsets)]
     if targets.shape[1] > 1 and not family.joint:
         responses = list(zip(targets.T[..., None], offsets.T[..., None], strict=True))
-    least, greatest = 0.0, np.inf
-    if not family.free_dispersion:  # counts may be overdispersed, unless the extras allow for it
-        scattered = family.is_scattered(targets) and as_cases(sample, family) is sample
-        own_spread = family.extra_labels(targets.shape[1])
-        least, greatest = 1.0, np.inf if scattered and not own_spread else 1.0
-    smoothing = {"smooth_of": smooth_of, "n": sample.cases.n, "dispersion_range": (least, greatest)}
+    limits = _dispersion_range(sample, family, targets)
+    smoothing = {"smooth_of": smooth_of, "n": sample.cases.n, "dispersion_range": limits}
     each = (Regression(family, x, *response, weights) for response in responses)
     return _Working([smoother_for(regression, **smoothing) for regression in each], triangle)
+
+
+def _dispersion_range(sample: Sample, family: Family, targets: Floats) -> tuple[float, float]:
+    """Counts and proportions may be overdispersed, unless the family's extras allow for that."""
+    if family.free_dispersion:
+        return 0.0, np.inf
+    scattered = family.is_scattered(targets) and as_cases(sample, family) is sample
+    return 1.0, np.inf if scattered and not family.extra_labels(targets.shape[1]) else 1.0
 
 
 def _smooth_of(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
@@ -125,7 +130,7 @@ def _with_firths_cases(smoother: Smoother) -> Smoother | None:
     x, offsets, weights = smoother.x, smoother.offsets, smoother.weights
     family, targets, lines = smoother.family, smoother.targets, x[:, smoother.smooth_of == 0]
     each = class_counts(family, lines[:, 1:], targets, offsets, weights)
-    if not each or (firth := rescue(each[0])) is None:
+    if not each or (firth := firth_if_separated(each[0])) is None:
         return None
     if family.censored:  # a row has one set of possible classes, so each class needs further rows
         classes = np.repeat(np.eye(targets.shape[1]), len(x), axis=0)
@@ -139,9 +144,14 @@ def _with_firths_cases(smoother: Smoother) -> Smoother | None:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class AdditiveFit(BaselineFit):
-    """What `additive` returns. It has all that a `Fit` has."""
+class AdditiveFit(RegressionFit, BaselineFit):
+    """What `additive` returns. It has all that a `Fit` has.
 
+    `coef_table` has the intercept and the parametric columns, where each smooth has a mean of zero
+    over the rows. Several classes are set against the first.
+    """
+
+    predictor: AdditivePredictor
     shares: Floats  # each coefficient's share of `edf`, summed over links
     lambdas: Floats | None  # the smoothing parameters, links by splines; None if a file lacks them
 
@@ -166,41 +176,69 @@ class AdditiveFit(BaselineFit):
                 return table.assign(**tests.drop(columns="residual_df"))
         return table
 
-    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the intercept and the parametric columns' coefficients, with errors and tests.
+    @property
+    def rank(self) -> int:
+        """The number of columns that are not aliased, the splines' among them."""
+        return len(self.shares)
 
-        Each smooth has a mean of zero over the rows. Several classes are set against the first.
+    @cached_property
+    def llnull(self) -> float:
+        """The log-likelihood of intercepts and offsets alone, with their own dispersion."""
+        return NullModel(family=self.family).fit(self.sample).loglik()
 
-        Parameters
-        ----------
-        level : float
-            The coverage of the limits.
+    def _table(self) -> pd.DataFrame:
+        return self.table
 
-        Returns
-        -------
-        DataFrame
-            `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`; NaN if aliased.
-        """
-        columns, names = self.predictor.columns, self.predictor.link_names
-        shown = [j for j in range(len(self.coefnames)) if len(self._places([j])) < 2]
-        # Each row turns one link's centred coefficients into a coefficient in the data's units.
-        in_units = np.full((1 + len(self.coefnames), len(self.shares)), np.nan)
-        in_units[1 + columns.kept] = np.eye(len(columns.kept), len(self.shares), 1)
-        in_units[1 + columns.kept] /= columns.scale[:, None]
-        straight = np.isin(columns.kept, shown)
-        in_units[0] = np.eye(1, len(self.shares))
-        in_units[0] -= columns.centre[straight] @ in_units[1 + columns.kept[straight]]
-        in_units, outputs = in_units[[0, *(1 + j for j in shown)]], np.eye(len(names))
-        index = pd.Index(["(Intercept)", *(self.coefnames[j] for j in shown)])
-        if len(names) > 1:
-            if self.family.joint:
-                outputs, names = outputs[1:] - outputs[0], names[1:]
-            index = pd.MultiIndex.from_product([names, index])
+    # The parametric coefficients
+
+    @cached_property
+    def _parametric(self) -> list[int]:
+        """The columns of the model matrix that have no spline."""
+        return [j for j in range(len(self.coefnames)) if len(self._places([j])) < 2]
+
+    @property
+    def _reported_links(self) -> pd.DataFrame:
+        """Each reported link, as a combination of the fitted ones."""
+        names = self.predictor.link_names
+        links = pd.DataFrame(np.eye(len(names)), names)
+        return links.iloc[1:] - links.iloc[0] if self.family.joint and len(names) > 1 else links
+
+    @property
+    def _index(self) -> pd.Index:
+        terms = pd.Index(["(Intercept)", *(self.coefnames[j] for j in self._parametric)])
+        if len(self.predictor.link_names) == 1:
+            return terms
+        return pd.MultiIndex.from_product([self._reported_links.index, terms])
+
+    @property
+    def _labels(self) -> list[str]:
+        return [":".join(map(str, np.atleast_1d(label))) for label in self._index]
+
+    @cached_property
+    def _coefficients(self) -> Coefficients:
+        columns, shown = self.predictor.columns, self._parametric
+        # Each row turns a link's centred coefficients into one in the data's units; NaN if aliased.
+        slopes = np.full((len(self.coefnames), self.rank), np.nan)
+        slopes[columns.kept] = np.eye(len(columns.kept), self.rank, 1) / columns.scale[:, None]
+        centres = columns.centre * np.isin(columns.kept, shown)
         with single_blas_thread:
-            matrix, size = np.kron(outputs, in_units), self.predictor.wts.size
+            intercept = np.eye(1, self.rank) - centres @ slopes[columns.kept]
+            matrix = np.kron(self._reported_links, np.vstack([intercept, slopes[shown]]))
             theta = np.concatenate([posterior.theta for posterior in self._posteriors])
-            estimates, root = matrix @ theta[:size], matrix @ self._centred_root[:size]
-        return Coefficients(estimates, root, self._error_df).table(index, level)
+            estimates, root = (matrix @ own[: self._size] for own in (theta, self._centred_root))
+        return Coefficients(estimates, root, self._error_df, self.sample.groups is not None)
+
+    # The covariance, and the tests
+
+    @property
+    def _error_df(self) -> float:
+        known = _dispersion_range(self.sample, self.family, self.targets) == (1, 1)
+        return np.inf if known and not self._sandwich else super()._error_df
+
+    @property
+    def _size(self) -> int:
+        """The number of the predictor's weights that are not extras."""
+        return len(self.predictor.link_names) * self.rank
 
     def _places(self, columns: Sequence[int]) -> Ints:
         """Return where the coefficients of some columns of the model matrix are, within a link."""
@@ -228,7 +266,7 @@ class AdditiveFit(BaselineFit):
             smoothers, triangle = _smoothers(
                 sample, self.family, predictor.columns, predictor.splines
             )
-            by_link = predictor.wts.reshape(len(self.lambdas), -1) @ triangle.T
+            by_link = predictor.wts[: self._size].reshape(-1, self.rank) @ triangle.T
             triangle[0, 1:] = 0.0  # these are the columns' means
             each = (np.split(rows, len(smoothers)) for rows in (by_link, self.lambdas))
             for smoother, own, lambdas in zip(smoothers, *each, strict=True):
@@ -246,7 +284,7 @@ class AdditiveFit(BaselineFit):
         predictor, sample, root = self.predictor, self.sample, self._centred_root.copy()
         with single_blas_thread:
             x = predictor.columns.matrix(sample.inputs.x, predictor.splines)
-            by_link = root[: predictor.wts.size].reshape(-1, x.shape[1], root.shape[1])
+            by_link = root[: self._size].reshape(-1, self.rank, root.shape[1])
             by_link[:, 0] -= np.average(x[:, 1:], 0, sample.weights) @ by_link[:, 1:]
         conditions = "conditional on the chosen smoothness" if predictor.splines else ""
         return Delta(predictor, root, root.T[:0], self._error_df, conditions)
@@ -255,7 +293,7 @@ class AdditiveFit(BaselineFit):
         """Test each set of columns, in all the links of each response."""
         cases, estimated, tables = self.sample.cases, bool(np.isfinite(self._error_df)), []
         links = len(self.predictor.link_names) // len(self._posteriors)
-        starts = len(self.shares) * np.arange(links)[:, None]
+        starts = self.rank * np.arange(links)[:, None]
         with single_blas_thread:
             for posterior in self._posteriors:
                 places = (np.ravel(starts + self._places(own)) for own in terms.values())
@@ -270,6 +308,12 @@ class AdditiveFit(BaselineFit):
     def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
         title = "Wald tests of each term, given all the others"
         return lambda labels: (self._tests({k: self.design.terms[k] for k in labels}), title)
+
+    def _check_testable(self, function: str, tests: bool) -> None:
+        raise PynnetError(
+            f"{function} is for linear() and multinom(). Additive fits choose their own "
+            "smoothness, so they are not nested: use term_tests(), or compare()."
+        )
 
     def _details(self) -> list[Part]:
         table = self.table
