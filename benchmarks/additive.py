@@ -24,7 +24,7 @@ from timing import r
 
 import pynnet as pn
 
-SEED, FOLDS = 1, 5
+SEED, FOLDS, GROUPS = 1, 5, 40
 
 OTHER_FAMILIES = {
     "poisson": {
@@ -241,6 +241,15 @@ def truths(runs: int) -> None:
                 for model, (own, p_values) in both.items():
                     row = judged(link, np.array(own), p_values)
                     found.append({"family": family, "model": model} | row)
+        link, groups = truth_of(x, "gaussian"), np.arange(len(x)) * GROUPS // len(x)
+        for run in range(runs):  # neighbouring rows are alike, and share a third of the noise
+            random = np.random.default_rng([SEED, run, len(x)])
+            y = random.normal(link + random.normal(0, 3**-0.5, GROUPS)[groups], (2 / 3) ** 0.5)
+            for model, given in {"additive": groups, "groups left out": None}.items():
+                fit = pn.additive(x, y, groups=given)
+                band = fit.predict(interval="confidence").to_numpy().T
+                row = judged(link, band, fit.table.p_value.to_numpy())
+                found.append({"family": f"{GROUPS} groups", "model": model} | row)
     table = pd.DataFrame(found).groupby(["family", "model"], sort=False).mean()
     show(table.set_axis([", ".join(label) for label in table.index]))
 

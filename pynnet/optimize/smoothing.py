@@ -31,6 +31,7 @@ _LOG_RANGE = 18.0  # of λ about its start: at either end, edf is within 1e-3 of
 _MOST_UPDATES = 200  # ten times what most fits need
 _SETTLED_EDF, _SETTLED_GAIN = 2e-3, 1e-4  # the latter is a step of 0.01 standard errors, squared
 _GROWTH, _LONGEST_MOVE = 1.7, 2.0  # of a run of moves in log λ; they affect only the speed
+_DIFFERENCE = 1e-4  # in an extra: a central difference then has about eight digits
 _MANY_CLASSES, _MANY_COEFFICIENTS = 6, 300  # from where the whole information is the main cost
 
 
@@ -99,12 +100,14 @@ class Smoother(Regression):
         return np.append(np.outer(levels, np.eye(1, self.x.shape[1])), extras)
 
     def penalty(self, lambdas: Floats) -> Floats:
-        """Return the diagonal of S."""
-        return np.append(self._ridge, lambdas)[self._labels]
+        """Return the diagonal of S. Extras bear no penalty."""
+        labels = self._labels
+        return np.append(self._ridge, lambdas)[labels] * (np.arange(labels.size) < self._size)
 
     def root(self, information: Floats, penalty: Floats) -> Floats:
         """Return R such that R R' = V."""
-        return self._identified(_inverse_root(information + np.diag(penalty)))
+        diagonal = np.where(penalty > 0, penalty, self._ridge)  # an extra may be at its bound
+        return self._identified(_inverse_root(information + np.diag(diagonal)))
 
     def edf(self, penalty: Floats, root: Floats) -> Floats:
         """Return the diagonal of 1 - V S."""
@@ -148,19 +151,36 @@ class Smoother(Regression):
         return self.information(theta).diagonal()
 
     def _search_root(self, theta: Floats, penalty: Floats) -> Floats:
-        return self.root(self.information(theta), penalty)
+        information, extras = self.information(theta), np.arange(self._size, theta.size)
+        if extras.size:  # they are logarithms that may run away, so each moves by 1 at most
+            information[extras, extras] += abs(self.gradient(theta)[extras])
+        return self.root(information, penalty)
 
     def _improved(self, theta: Floats, penalty: Floats, root: Floats) -> tuple[Floats, float]:
         """Return a better θ, and Newton's decrement before the move."""
+        slope = self._restriction_slope(theta, root)
 
         def evaluate(theta: Floats) -> Scored:
             with np.errstate(all="ignore"):  # a step that overflows is halved like any other
-                value = self.loss(theta) + penalty @ theta**2 / 2
-                return Scored(theta, value, self.gradient(theta) + penalty * theta, root)
+                value = self.loss(theta) + penalty @ theta**2 / 2 + slope @ theta
+                return Scored(theta, value, self.gradient(theta) + penalty * theta + slope, root)
 
         point = evaluate(theta)
         gain = float(np.square(point.gradient @ root).sum())
         return scoring(evaluate, point, self._steps, 0.0)[0].theta, gain
+
+    def _restriction_slope(self, theta: Floats, root: Floats) -> Floats:
+        """Differentiate REML's log |I + S| / 2 by any extras ξ that govern the rows' scatter.
+
+        That is tr(V ∂I/∂ξ) / 2. Without it they would take no account of the degrees of freedom
+        spent, as a variance over n does not, and counts would be undersmoothed.
+        """
+        slope, size = np.zeros_like(theta), self._size
+        for j in range(size, theta.size) if self.family.is_scattered(self.targets) else ():
+            step = _DIFFERENCE * np.eye(1, theta.size, j)[0]
+            change = (self.information(theta + step) - self.information(theta - step))[:size, :size]
+            slope[j] = np.sum(root[:size] * (change @ root[:size])) / (4 * _DIFFERENCE)
+        return slope
 
     def _pearson(self, theta: Floats) -> float:
         means, family = self.means(theta)

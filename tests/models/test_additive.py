@@ -104,6 +104,20 @@ def test_a_few_wet_days_do_not_ruin_the_predictions():
     assert additive / linear == pytest.approx(R["rain"]["reml"], abs=0.01)
 
 
+def test_theta_is_mgcvs_restricted_estimate():
+    case = R["cases"]["negative_binomial"]
+    fit = pn.additive(case["formula"], pn.datasets.load("ozone"), family="negative_binomial")
+    assert fit.dispersion == pytest.approx(case["theta"], rel=0.01)  # maximum likelihood's is 9% larger
+
+
+@pytest.mark.parametrize("mean", [3, 1e8])
+def test_a_negative_binomial_fit_to_underdispersed_counts_is_poissons(mean):
+    x = np.linspace(-2, 2, 200)
+    rows = {"x": x, "y": np.round(mean * np.exp(x / 2))}
+    fits = (pn.additive("y ~ x", rows, family=name) for name in ("negative_binomial", "poisson"))
+    assert_allclose(*(fit.fitted for fit in fits), rtol=1e-3)
+
+
 def test_the_scale_of_overdispersed_counts_does_not_change_the_smoothness(ozone):
     once, tenfold = (
         pn.additive(f"I({k} * O3) ~ vis + dpg", ozone, family="poisson") for k in (1, 10)
@@ -119,7 +133,6 @@ def test_the_scale_of_overdispersed_counts_does_not_change_the_smoothness(ozone)
         ("low", None),
         ("factor(race)", None),
         ("ftv", "poisson"),
-        ("ftv", "negative_binomial"),
         ("bwt", "gamma"),
     ],
 )

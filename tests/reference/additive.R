@@ -17,7 +17,7 @@ answer <- function(table, formula, ours, family, ...) {
     sandwich_se = unname(sqrt(rowSums(jacobian %*% vcov(fit, sandwich = TRUE) * jacobian))),
     coef = as.list(s$p.table[, 1]), coef_se = unname(s$p.table[, 2]),
     edf = unname(s$s.table[, 1]), df = unname(s$s.table[, 2]), p = unname(s$s.table[, 4]),
-    parametric_p = as.list(s$pTerms.pv)
+    parametric_p = as.list(s$pTerms.pv), theta = if (ours == "negative_binomial") fit$family$getTheta(TRUE)
   )
 }
 
@@ -51,5 +51,5 @@ write_json(
     mgcv_version = as.character(packageVersion("mgcv")), rows = rows - 1, cases = cases,
     rain = tried[[which.max(sapply(tried, function(t) t$gcv / t$reml))]]
   ),
-  "tests/reference/additive.json", auto_unbox = TRUE, digits = I(8), dataframe = "columns"
+  "tests/reference/additive.json", auto_unbox = TRUE, digits = I(8), dataframe = "columns", null = "null"
 )

@@ -31,7 +31,7 @@ def _linear(stored: Document) -> Document:
 
 
 def _additive(stored: Document) -> Document:
-    """The extras join the weights. The smoothing parameters were not kept, so stay unknown."""
+    """Add the extras to the weights. The smoothing parameters were not kept, so stay unknown."""
     if stored["kind"] == "additive":
         predictor = stored["predictor"]
         predictor["wts"] = np.append(predictor["wts"], predictor["family"]["extras"])

@@ -109,7 +109,7 @@ def _smoothers(
 
 
 def _dispersion_range(sample: Sample, family: Family, targets: Floats) -> tuple[float, float]:
-    """Counts and proportions may be overdispersed, unless the family's extras allow for that."""
+    """Let counts and proportions be overdispersed, unless the family's extras allow for that."""
     if family.free_dispersion:
         return 0.0, np.inf
     scattered = family.is_scattered(targets) and as_cases(sample, family) is sample
