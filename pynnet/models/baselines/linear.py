@@ -268,7 +268,7 @@ class LinearFit(RegressionFit, BaselineFit):
         if self.predictor.columns.intercept:
             intercept = coefficients[0]
         extras = np.eye(len(intercept))[self._unscaling.shape[1] :]
-        ancillary = self.family.ancillary(intercept @ self.predictor.wts, self.lev)
+        ancillary = self.family.ancillary(float(intercept @ self.predictor.wts), self.lev)
         return np.vstack([coefficients, ancillary.jacobian @ np.vstack([intercept, extras])])
 
     @cached_property
@@ -315,7 +315,7 @@ class LinearFit(RegressionFit, BaselineFit):
         with single_blas_thread:
             fitted = np.hstack([glm.regression.means(glm.theta)[0] for glm in self._glms])
         targets = np.hstack([glm.regression.targets for glm in self._glms])
-        return _Scale(*Noise.of(self.family, fitted, targets, cases, df))
+        return _Scale(Noise.of(self.family, fitted, targets, cases, df).dispersion, df)
 
     @property
     def _may_be_overdispersed(self) -> bool:
@@ -371,10 +371,8 @@ class LinearFit(RegressionFit, BaselineFit):
         return np.asarray(block_diag(*roots))
 
     def _noise(self) -> Noise:
-        if self.recipe.dispersion is not None:
-            return Noise(*self._scale)
-        if self._residual_df < 1:  # a family that has a variance of its own falls back on it
-            return Noise(*self._scale)
+        if self.recipe.dispersion is not None or self._residual_df < 1:
+            return Noise(self.family, *self._scale)
         return super()._noise()
 
     # Separation
@@ -460,8 +458,10 @@ class LinearFit(RegressionFit, BaselineFit):
             return "The fits have different families or dispersions. Use compare()."
         if not np.array_equal(self.targets, other.targets):
             return "The fits have different responses, so cannot be compared."
-        groups = (np.asarray(fit.sample.groups) for fit in (self, other))
-        if self.sample.weights_type != other.sample.weights_type or not np.array_equal(*groups):
+        same_groups = np.array_equal(
+            np.asarray(self.sample.groups), np.asarray(other.sample.groups)
+        )
+        if self.sample.weights_type != other.sample.weights_type or not same_groups:
             return "The fits have different groups or weights_type. Use the same for all."
         return None
 
@@ -539,11 +539,12 @@ class LinearFit(RegressionFit, BaselineFit):
             table, notes = self.table, [self._errors_text(), *self._cautions()]
         if not self.family.absorbs_intercept:
             for label, (estimate, error) in self.ancillary.iterrows():
-                notes.append(f"The standard error of {label} ({estimate:.4g}) is {error:.3g}.")
+                known = f"{label.capitalize()} {estimate:.4g}, with standard error {error:.3g}."
+                notes.append(self.family.describe(self.lev) if np.isnan(error) else known)
         if len(self.predictor.columns.kept) < len(self.coefnames):
             notes.append("NaN marks a column that the earlier ones determine.")
         text = "\n".join(textwrap.fill(note, LINE_WIDTH) for note in notes if note)
-        quality = quality_text(self, dispersion=False, extras=not self.family.absorbs_intercept)
+        quality = quality_text(self, dispersion=False, extras=False)
         if self.has_likelihood and not self.recipe.quasi:
             quality += f"\nAIC {r_number(self.aic)}"
         return Summary([*self._parts(), table, text, f"{rows_text(self.sample)}\n{quality}"])
