@@ -13,6 +13,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import joblib
@@ -193,12 +194,16 @@ def timing() -> None:
     show(pd.concat([table, pd.DataFrame(overall).T]))
 
 
-def truth_of(x: pd.DataFrame, family: str) -> np.ndarray:
-    """Return a link in which x0 has a wave, x1 a line, x2 a weak hump, and x3 no part."""
-    ranks, z = x.rank(pct=True), (x - x.mean()) / x.std()
+def truth_of(x: pd.DataFrame, family: str, shape: str) -> np.ndarray:
+    """Return a link in which x0 has a wave, x1 a line, x2 a weak hump, and x3 no part.
+
+    A "sharp" wave is in x0's ranks. Where x0 is skewed, a basis of dimension 10 cannot follow it.
+    """
+    z = (x - x.mean()) / x.std()
+    wave = np.sin(5 * x.x0.rank(pct=True) if shape == "sharp" else 1.5 * z.x0)
     weak = 3 / np.sqrt(len(x))  # about three standard errors, where the noise has an sd of 1
     hump = np.exp(-np.square(z.x2))
-    link = np.sin(5 * ranks.x0) + 0.3 * z.x1 + weak * (hump - hump.mean()) / hump.std()
+    link = wave + 0.3 * z.x1 + weak * (hump - hump.mean()) / hump.std()
     return {"gaussian": link, "binomial": 2 * link, "poisson": 1.5 + link / 1.5}[family].to_numpy()
 
 
@@ -208,8 +213,8 @@ def drawn(link: np.ndarray, family: str, random: np.random.Generator) -> np.ndar
     return random.normal(link) if family == "gaussian" else 1.0 * random.binomial(1, expit(link))
 
 
-def judged(link: np.ndarray, band: np.ndarray, p_values: Any) -> dict[str, float]:
-    estimate, lower, upper = band
+def judged(link: np.ndarray, band: Any, p_values: Any) -> dict[str, float]:
+    estimate, lower, upper = np.asarray(band)
     return {
         "coverage, %": 100 * np.mean((lower <= link) & (link <= upper)),
         "error": np.sqrt(np.mean((estimate - link) ** 2)),
@@ -219,39 +224,47 @@ def judged(link: np.ndarray, band: np.ndarray, p_values: Any) -> dict[str, float
     }
 
 
-def truths(runs: int) -> None:
-    """Judge 95% bands for the link at the rows, and 5% tests of x3 (size) and x2 (power)."""
+def with_mgcv(x: pd.DataFrame, family: str, shape: str, run: int) -> dict[str, Any]:
     answer = (
         "p <- predict(fit, se.fit = TRUE); "
         "reach <- p$se.fit * qt(0.975, if (fit$scale.estimated) fit$df.residual else Inf); "
         "list(unname(rbind(p$fit, p$fit - reach, p$fit + reach)), unname(summary(fit)$s.pv))"
     )
-    found = []
-    for name, formula in TRUTH_TABLES.items():
-        matrix = pn.linear(formula, pn.datasets.load(name)).sample.inputs.x
-        x = pd.DataFrame(matrix).add_prefix("x")
-        for family in "gaussian", "binomial", "poisson":
-            link = truth_of(x, family)
-            for run in range(runs):
-                y = drawn(link, family, np.random.default_rng([SEED, run, len(x)]))
-                fit = ours(pn.additive, family, x, y)
-                band = fit.predict(type="link", interval="confidence").to_numpy().T
-                theirs = mgcv(family, terms_of(fit), x.assign(y=y), x[:1], answer)[1]
-                both = {"additive": (band, fit.table.p_value.to_numpy()), "mgcv": theirs}
-                for model, (own, p_values) in both.items():
-                    row = judged(link, np.array(own), p_values)
-                    found.append({"family": family, "model": model} | row)
-        link, groups = truth_of(x, "gaussian"), np.arange(len(x)) * GROUPS // len(x)
-        for run in range(runs):  # neighbouring rows are alike, and share a third of the noise
-            random = np.random.default_rng([SEED, run, len(x)])
-            y = random.normal(link + random.normal(0, 3**-0.5, GROUPS)[groups], (2 / 3) ** 0.5)
-            for model, given in {"additive": groups, "groups left out": None}.items():
-                fit = pn.additive(x, y, groups=given)
-                band = fit.predict(interval="confidence").to_numpy().T
-                row = judged(link, band, fit.table.p_value.to_numpy())
-                found.append({"family": f"{GROUPS} groups", "model": model} | row)
-    table = pd.DataFrame(found).groupby(["family", "model"], sort=False).mean()
-    show(table.set_axis([", ".join(label) for label in table.index]))
+    link = truth_of(x, family, shape)
+    y = drawn(link, family, np.random.default_rng([SEED, run, len(x)]))
+    fit = ours(pn.additive, family, x, y)
+    theirs = mgcv(family, terms_of(fit), x.assign(y=y), x[:1], answer)[1]
+    return {"additive": judged(link, *band_and_tests(fit)), "mgcv": judged(link, *theirs)}
+
+
+def with_groups(x: pd.DataFrame, shape: str, run: int) -> dict[str, Any]:
+    """Give each run of neighbouring rows a shared part, which is a third of the noise."""
+    link, groups = truth_of(x, "gaussian", shape), np.arange(len(x)) * GROUPS // len(x)
+    random = np.random.default_rng([SEED, run, len(x)])
+    y = random.normal(link + random.normal(0, 3**-0.5, GROUPS)[groups], (2 / 3) ** 0.5)
+    fits = {"additive": pn.additive(x, y, groups=groups), "without groups=": pn.additive(x, y)}
+    return {model: judged(link, *band_and_tests(fit)) for model, fit in fits.items()}
+
+
+def band_and_tests(fit: pn.AdditiveFit) -> tuple[np.ndarray, np.ndarray]:
+    band = fit.predict(type="link", interval="confidence")
+    return band.to_numpy().T, fit.table.p_value.to_numpy()
+
+
+def truths(runs: int) -> None:
+    """Judge 95% bands for the link at the rows, and 5% tests of x3 (size) and x2 (power)."""
+    matrices = (pn.linear(f, pn.datasets.load(k)).sample.inputs.x for k, f in TRUTH_TABLES.items())
+    predictors, found = [pd.DataFrame(x).add_prefix("x") for x in matrices], {}
+    for shape, family in product(
+        ("smooth", "sharp"), ("gaussian", "binomial", "poisson", "groups")
+    ):
+        each = [
+            with_groups(x, shape, run) if family == "groups" else with_mgcv(x, family, shape, run)
+            for x, run in product(predictors, range(runs))
+        ]
+        for model in each[0]:
+            found[f"{shape}, {family}, {model}"] = pd.DataFrame(own[model] for own in each).mean()
+    show(pd.DataFrame(found).T)
 
 
 def show(table: pd.DataFrame) -> None:

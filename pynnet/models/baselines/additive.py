@@ -18,7 +18,7 @@ lazy from scipy.linalg import block_diag, solve_triangular
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
 from pynnet.data.sample import Sample
-from pynnet.data.targets import as_cases
+from pynnet.data.targets import as_cases, count_outputs
 from pynnet.display import LINE_WIDTH, Part
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
@@ -100,7 +100,7 @@ def _smoothers(
     triangle[0] /= triangle[0, 0]  # which is 1 or -1
     x = solve_triangular(triangle, x.T, trans="T", overwrite_b=True).T
     responses = [(targets, offsets)]
-    if targets.shape[1] > 1 and not family.joint:
+    if count_outputs(sample.design, family) > 1 and not family.joint:
         responses = list(zip(targets.T[..., None], offsets.T[..., None], strict=True))
     limits = _dispersion_range(sample, family, targets)
     smoothing = {"smooth_of": smooth_of, "n": sample.cases.n, "dispersion_range": limits}
@@ -113,7 +113,8 @@ def _dispersion_range(sample: Sample, family: Family, targets: Floats) -> tuple[
     if family.free_dispersion:
         return 0.0, np.inf
     scattered = family.is_scattered(targets) and as_cases(sample, family) is sample
-    return 1.0, np.inf if scattered and not family.extra_labels(targets.shape[1]) else 1.0
+    has_extras = family.extra_labels(count_outputs(sample.design, family))
+    return 1.0, np.inf if scattered and not has_extras else 1.0
 
 
 def _smooth_of(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
