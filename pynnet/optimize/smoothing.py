@@ -215,7 +215,7 @@ class _ManyClasses(Smoother):
     make up for the rest, so θ is exact, but edf is approximate.
     """
 
-    _steps = 8  # each costs far less than the blocks do
+    _steps = 3  # from 2 to 8 give the same fit; the secants need at least 2
 
     def gradient(self, theta: Floats) -> Floats:
         gaps = self.means(theta)[0] * self.family.cases(self.targets)[:, None] - self.targets
