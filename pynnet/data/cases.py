@@ -1,7 +1,7 @@
 """How rows count: what their weights mean, and which of them belong together."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,20 @@ class Cases:
         return self.require_type() == "frequency"
 
     @property
+    def are_counts(self) -> bool:
+        """Whether the weights are known to count cases."""
+        return self.weights_type == "frequency"
+
+    @property
+    def are_precisions(self) -> bool:
+        """Whether a weight of 3 marks one case with a third of the variance."""
+        return self.weights_type == "precision"
+
+    def or_sampling(self) -> Cases:
+        """Take weights of no stated type as sampling weights, where only an estimate is needed."""
+        return replace(self, weights_type=self.weights_type or "sampling")
+
+    @property
     def n(self) -> float:
         """The sample size."""
         return float(self.weights.sum() if self.repeats_rows else np.count_nonzero(self.weights))
@@ -47,11 +61,24 @@ class Cases:
         """The mean weight of a case."""
         return float(self.weights.sum()) / self.n
 
+    @property
+    def mean_precision(self) -> float:
+        """The mean of `precisions`, over the cases."""
+        return self.unit if self.are_precisions else 1.0
+
+    @property
+    def mean_multiplier(self) -> float:
+        """The part of `unit` that only rescales the loss, and adds no information."""
+        return self.unit / self.mean_precision
+
+    @property
+    def squared_weights(self) -> Floats:
+        """What multiplies each row's variance in that of a weighted sum."""
+        return self.weights if self.are_counts else self.weights**2
+
     def has_likelihood(self, takes_precisions: bool) -> bool:
         """Tell whether the weighted loss is a likelihood, for a family that `takes_precisions`."""
-        return self.weights_type == "frequency" or (
-            self.weights_type == "precision" and takes_precisions
-        )
+        return self.are_counts or (self.are_precisions and takes_precisions)
 
     def need_sandwich(self, takes_precisions: bool) -> bool:
         """Tell whether a model's own standard errors would be wrong for these cases."""
@@ -61,7 +88,7 @@ class Cases:
     @property
     def precisions(self) -> Floats:
         """What divides each row's variance."""
-        return self.weights if self.weights_type == "precision" else np.ones(len(self.weights))
+        return self.weights if self.are_precisions else np.ones(len(self.weights))
 
     @property
     def n_groups(self) -> int:
@@ -74,7 +101,7 @@ class Cases:
         return count
 
     @cached_property
-    def units(self) -> Floats:
+    def multiplicities(self) -> Floats:
         """How many independent cases each thing that is resampled, a group or a row, stands for."""
         if self.groups is not None:
             _ = self.n_groups  # which refuses a single group
@@ -87,11 +114,13 @@ class Cases:
         return self.weights if self.repeats_rows else (self.weights > 0).astype(np.float64)
 
     def resample(self, random: np.random.Generator, count: int | None = None) -> Floats:
-        """Draw how often each of the `units` is in a bootstrap sample, or in each of so many."""
-        units = self.units
-        total = max(round(units.sum()), 1)
-        if count is None or (units != 1).any():
-            return random.multinomial(total, units / units.sum(), count) * (units.sum() / total)
+        """Draw how often each group or row is in a bootstrap sample, or in each of so many."""
+        multiplicities = self.multiplicities
+        total = max(round(multiplicities.sum()), 1)
+        if count is None or (multiplicities != 1).any():
+            return random.multinomial(total, multiplicities / multiplicities.sum(), count) * (
+                multiplicities.sum() / total
+            )
         drawn = random.integers(total, size=(count, total)) + total * np.arange(count)[:, None]
         counts = np.bincount(drawn.ravel(), minlength=count * total)
         return counts.reshape(count, total).astype(np.float64)
@@ -111,7 +140,8 @@ class Cases:
         blocks = [(slice(None), scores)] if isinstance(scores, np.ndarray) else scores
         with single_blas_thread:
             if self.groups is None:
-                weights = self.weights ** (1 if self.repeats_rows else 2)
+                self.require_type()
+                weights = self.squared_weights
                 return np.asarray(sum((block.T * weights[rows]) @ block for rows, block in blocks))
             sums: Any = None
             for rows, block in blocks:

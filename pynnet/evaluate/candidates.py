@@ -45,7 +45,7 @@ def given_fits(models: list[tuple[str | None, Any]], seed: int) -> dict[str, Fit
         prefix = model.selection.prefix if model.selection else ""
         mixed = any(not fit.family.in_r and fit.family != model.family for _, fit in ours)
         mixed |= not model.family.in_r and any(fit.family != model.family for _, fit in ours)
-        label = stem = name or prefix + model.name + f" {model.family}" * mixed
+        label = stem = name or prefix + (f"{model.name} {model.family}" if mixed else model.name)
         count, reserved = 1, [*BASELINES, *(key for key, _ in models if key != name)]
         while label in fits or label in reserved:
             count += 1
@@ -83,7 +83,7 @@ def _as_scored(fit: Fit) -> Floats:
 
 def _has_density(fit: Fit) -> bool:
     """Tell whether a fit can be set beside one of another family."""
-    return (fit.family.identity or fit.family.logarithmic) and len(fit.output_names) == 1
+    return not fit.family.probability and fit.targets.shape[1] == 1
 
 
 def common_scorer(fits: dict[str, Fit]) -> Scorer:
@@ -125,7 +125,7 @@ def shared_groups(fits: dict[str, Fit]) -> Sample:
 def baseline_models(fit: Fit) -> tuple[dict[str, Model], list[str]]:
     """Return the baselines that suit a fit, and the reason for each that does not."""
     sample, family = fit.sample, baseline_family(fit)
-    joint = count_outputs(sample.design, family) - 1 if family.joint and family.in_r else 1
+    joint = family.count_free_links(count_outputs(sample.design, family))
     # A network has biases whatever its formula says, so it is matched with an intercept.
     linear = LinearModel(family=family, add_intercept=not sample.design.intercept)
     models = {"linear": linear, "additive": AdditiveModel(family=family)}

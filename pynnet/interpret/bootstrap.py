@@ -152,7 +152,11 @@ class Bootstrap(Result):
 
     def _noise(self) -> Noise:
         known = np.isfinite(self.fit.edf)
-        return self.fit._noise() if known else Noise(self.fit.family, self._held_out_error, np.inf)
+        return (
+            self.fit._noise()
+            if known
+            else self.fit._noise()._replace(dispersion=self._held_out_error, df=np.inf)
+        )
 
     @cached_property
     def _uncertainty(self) -> Resampled:
@@ -230,7 +234,7 @@ def bootstrap(
     good = np.isfinite(found.value) & np.isfinite(found.wts).reshape(n, -1).all(axis=1)
     good &= found.convergence != Status.FAILED
     failures = f"{n - good.sum():,} of the {n:,} refits failed"
-    remedy = "Use standardize=True, or more decay."
+    remedy = "Rescale the variables, merge rare levels or, in a network, use more decay."
     if good.sum() < 2:
         raise PynnetError(f"{failures}. {remedy}")
     if good.mean() < 1 - _TOO_MANY_FAILURES:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import whole_number
+from pynnet.arguments import as_list, whole_number
 from pynnet.arrays import Floats
 from pynnet.data.targets import as_cases
 from pynnet.display import Part, Result
@@ -58,9 +58,12 @@ class Interactions(Result):
         overall = f"The additive model {verdict} at 5%: p {_p(p_value)}"
         untested = "There are too few rows or groups to test all these pairs at once."
         notes = [untested if np.isnan(p_value) else overall]
-        notes += ["A pair with too few for its own test has NaN."] * self.table.p_value.hasnans
-        notes += [f"The p-values are not adjusted for there being {count:,} pairs."] * (count > 1)
-        notes += [f"These are the strongest {_PRINTED}; .table has them all."] * (count > _PRINTED)
+        if self.table.p_value.hasnans:
+            notes.append("A pair with too few for its own test has NaN.")
+        if count > 1:
+            notes.append(f"The p-values are not adjusted for there being {count:,} pairs.")
+        if count > _PRINTED:
+            notes.append(f"These are the strongest {_PRINTED}; .table has them all.")
         return [f"Interactions in {self.label}", self.table[:_PRINTED], "\n".join(notes)]
 
 
@@ -115,8 +118,9 @@ def interactions(fit: Any, pairs: Any = None, n_jobs: int | None = None) -> Inte
 
 
 def _read_pairs(pairs: Any, rows: Rows, names: list[str]) -> list[Pair]:
-    single = isinstance(pairs, str) or (isinstance(pairs, tuple) and all(p in names for p in pairs))
-    found = [p.split(":") if isinstance(p, str) else p for p in ([pairs] if single else pairs)]
+    single = isinstance(pairs, tuple) and all(p in names for p in pairs)
+    given = [pairs] if single else as_list(pairs)
+    found = [p.split(":") if isinstance(p, str) else as_list(p) for p in given]
     checked = [rows.choose([str(name).strip() for name in pair]) for pair in found]
     if not checked or any(len(pair) != 2 or not set(pair) <= set(names) for pair in checked):
         raise PynnetError('Each of pairs is two variables of the terms, as "a:b" or ("a", "b").')
@@ -143,9 +147,7 @@ def _strengths(fit: Fit, rows: Rows, pairs: list[Pair]) -> Floats:
     def links(*swapped: str) -> Floats:
         inputs = base.changed({name: swaps[name] for name in swapped}).inputs()
         values = fit.predictor.outputs(replace(inputs, offset=None), link=True)
-        if fit.family.joint and values.shape[1] > 1:  # only differences between classes matter
-            values = values - values.mean(axis=1, keepdims=True)
-        return np.where(inputs.complete[:, None], values, np.nan)
+        return np.where(inputs.complete[:, None], fit.family.identified(values), np.nan)
 
     plain, alone = links(), {name: links(name) for name in names}
     variance: Any = np.maximum(np.nanvar(plain, axis=0), 1e-300)

@@ -6,8 +6,9 @@ from contextlib import suppress
 import numpy as np
 lazy from scipy.special import chdtrc
 
+from pynnet.data.outliers import gross_outliers
 from pynnet.data.sample import Sample
-from pynnet.display import LINE_WIDTH, counted, r_number
+from pynnet.display import LINE_WIDTH, counted, listed, r_number
 from pynnet.errors import PynnetError
 from pynnet.families.family import is_whole
 from pynnet.families.poisson import POISSON
@@ -29,10 +30,29 @@ def rows_text(sample: Sample) -> str:
     return text
 
 
+def outliers_text(sample: Sample) -> str:
+    """Name the inputs that have gross outliers, each with its furthest value."""
+    x, found = sample.inputs.x, []
+    for j, outlying in gross_outliers(x.T, sample.weights).items():
+        rest = x[~outlying & (sample.weights > 0), j]
+        row = int((np.abs(x[:, j] - rest.mean()) * outlying).argmax())
+        others = (
+            f", with {counted(n, 'more row')} far out" if (n := int(outlying.sum()) - 1) else ""
+        )
+        found.append(
+            f"{sample.design.columns[j]} is {x[row, j]:.7g} in row {sample.index[row]}{others}, "
+            f"while the rest lie from {rest.min():.4g} to {rest.max():.4g}"
+        )
+    if not found:
+        return ""
+    advice = "Correct any mistake, and make any code for a missing value NaN."
+    return textwrap.fill(f"Outliers: {listed(found, 3, '; ')}. {advice}", LINE_WIDTH)
+
+
 def quality_text(fit: Fit, dispersion: bool = True, extras: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
     measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
-    explained = f"{1 - fit.deviance / fit.null_deviance:.4f}"
+    explained = f"{fit.deviance_explained:.4f}"
     text = f"{measure} {r_number(fit.deviance)} against {r_number(fit.null_deviance)} for the null "
     text += (
         f"model; R-squared {explained}"
@@ -61,13 +81,23 @@ def _dispersion_text(fit: Fit) -> str:
     noise = fit._noise()
     dispersion, df = noise.dispersion[0], noise.df
     text = f"Dispersion {dispersion:.4g}"
-    if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:
+    if fit.family.free_dispersion or not is_overdispersed(dispersion, df):
         return text
     text += ": overdispersed. Intervals and tests allow for that, and AIC does not."
+    return text + overdispersion_advice(fit)
+
+
+def is_overdispersed(dispersion: float, df: float) -> bool:
+    """Tell whether Pearson's dispersion is above 1 by enough to matter, and beyond chance."""
+    return bool(dispersion >= 1.1 and chdtrc(df, dispersion * df) <= 0.01)
+
+
+def overdispersion_advice(fit: Fit) -> str:
+    """Point to the negative binomial, where it can be fitted."""
     counts = fit.family == POISSON and is_whole(fit.targets) and fit.targets.max() > 1
-    if counts and fit.sample.weights_type != "precision":
-        text += ' family="negative_binomial" models it.'
-    return text
+    if counts and not fit.sample.cases.are_precisions:
+        return ' family="negative_binomial" models it.'
+    return ""
 
 
 def held_out_text(fit: Fit, loss: float, folds: str) -> str:
@@ -82,5 +112,5 @@ def held_out_text(fit: Fit, loss: float, folds: str) -> str:
         text = f"deviance explained {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     else:
         text = f"log loss {loss:.3f}, against {own:.3f}"
-    verdict = "\nIt predicts new rows worse than the null model does." * bool(loss > 1.05 * null)
+    verdict = "\nIt predicts new rows worse than the null model does." if loss > 1.05 * null else ""
     return f"Cross-validated {text} on these rows ({folds}){verdict}"

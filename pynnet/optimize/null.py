@@ -27,7 +27,7 @@ def fit_null(
     hold_extras: bool = False,
 ) -> tuple[Floats, Family]:
     """Fit it by maximum likelihood. Return its means, and the family with its extras."""
-    rows, links = len(targets), family.count_links(targets.shape[1])
+    rows, links = len(targets), family.count_links(targets.shape[1] + len(family.further_means))
     offsets = np.zeros((rows, links)) if offsets is None else offsets
     null = Regression(family, np.ones((rows, 1)), targets, offsets, weights)
     with single_blas_thread:

@@ -52,7 +52,8 @@ class Regression:
             blocks = self._second(theta, lambda family, y, t: family.derivatives(y, t, True)[1])
             weights = np.concatenate([second[0, 0] for _, second in blocks])
         mix = Basis.of(self.x, weights, False, 0.0).matrix[1:]
-        extras = len(self.family.extra_labels(self.targets.shape[1]))
+        means = self.targets.shape[1] + len(self.family.further_means)
+        extras = len(self.family.extra_labels(means))
         by_link = np.kron(np.eye(self._links), mix)
         back = np.pad(by_link, (0, extras))
         back[len(by_link) :, by_link.shape[1] :] = np.eye(extras)
@@ -102,7 +103,8 @@ class Regression:
 
     def fit(self, penalty: Floats | float = 0.0, start: Floats | None = None) -> Finish:
         """Minimise the criterion. The result's Hessian includes the penalty's."""
-        return self._minimum(penalty, self._start if start is None else start, _TIGHT)
+        start = self._start if start is None else start
+        return self._minimum(penalty, start, _TIGHT, least_slope=10 * _TIGHT)
 
     def flat_directions(self, theta: Floats) -> tuple[Floats, Floats]:
         """Return orthonormal columns along which the loss is next to level, and the others."""
@@ -117,12 +119,14 @@ class Regression:
         (Lesaffre and Albert 1989). A far outlier also makes the loss flat, but does not do that.
         """
         loose = self._minimum(0.0, self._start, _LOOSE).point
-        tight = self.fit(start=loose.theta).point
+        tight = self._minimum(0.0, loose.theta, _TIGHT).point
         before, after = (self._links_at(end.theta)[0][self.weights > 0] for end in (loose, tight))
         growing = np.abs(after - before) > 1 + np.abs(before) / 100  # not a huge link's rounding
         return bool(growing.any()) and loose.value - tight.value < 100 * _LOOSE * self._scale
 
-    def _minimum(self, penalty: Floats | float, start: Floats, tolerance: float) -> Finish:
+    def _minimum(
+        self, penalty: Floats | float, start: Floats, least_gain: float, least_slope: float = 0.0
+    ) -> Finish:
         ridge = np.diag(penalty * np.ones_like(start))
 
         def evaluate(theta: Floats) -> Point:
@@ -139,7 +143,7 @@ class Regression:
             exact = self.information(start) + ridge
             theta = start - np.linalg.lstsq(exact, point.gradient)[0]
             return Finish(evaluate(theta), exact, 1, True)
-        floors = tolerance * self._scale, 10 * _TIGHT * self._scale
+        floors = least_gain * self._scale, least_slope * self._scale
         noise = _NOISE * self._scale
         return newton(evaluate, hessian, point, _MOST_STEPS, *floors, noise=noise, move=self._moved)
 

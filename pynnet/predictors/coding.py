@@ -7,6 +7,7 @@ import numpy as np
 lazy from scipy.linalg import block_diag
 
 from pynnet.arrays import Bools, Floats, Ints, moments
+from pynnet.data.outliers import bulk_moments
 from pynnet.data.sample import Sample
 from pynnet.formula.columns import Block
 
@@ -14,7 +15,7 @@ _KNEE = 1.5  # the z-score beyond which the hidden units see a logarithm
 
 
 class Coded(NamedTuple):
-    """Rows as the lines see them, after a column of ones, and as the hidden units do."""
+    """Rows as the linear part sees them, after a column of ones, and as the hidden units do."""
 
     z: Floats
     x: Floats
@@ -25,13 +26,15 @@ class Coding:
     """Numbers become z-scores, and a factor a centred indicator for each level, however coded.
 
     The hidden units see numbers through asinh, so that an outlier cannot claim a unit for itself.
-    The lines see them as they are, so that a linear truth stays within the model.
+    The linear part sees them as they are, so that a linear truth stays within the model.
     """
 
     centre: Floats
     mix: Floats  # the model matrix's columns by the inputs
     terms: Ints  # each input's place among the design's blocks
     numeric: Bools
+    knee_centre: Floats
+    knee: Floats
     soft_centre: Floats
     soft_scale: Floats
 
@@ -47,13 +50,18 @@ class Coding:
             mixes.append(np.diag(1 / scale[own]) if levels is None else levels)
             numeric += list(~design.indicator[own]) if levels is None else [False] * len(levels.T)
         mix, terms = block_diag(*mixes), np.repeat(range(len(mixes)), [len(m.T) for m in mixes])
-        middle, reach = moments(np.arcsinh((x - centre) @ mix / _KNEE).T, sample.weights)
-        return cls(centre, mix, terms, np.array(numeric), middle, np.where(reach > 0, reach, 1.0))
+        # Gross outliers may be real, and on the line. They set only the scale of the linear part.
+        z = (x - centre) @ mix
+        (bulk, narrow), plain = bulk_moments(z.T, sample.weights), moments(z.T, sample.weights)[1]
+        knee = _KNEE * np.divide(narrow, plain, out=np.ones_like(plain), where=narrow > 0)
+        middle, reach = moments(np.arcsinh((z - bulk) / knee).T, sample.weights)
+        soft = bulk, knee, middle, np.where(reach > 0, reach, 1.0)
+        return cls(centre, mix, terms, np.array(numeric), *soft)
 
     def __call__(self, columns: Floats) -> Coded:
         """Code rows of the model matrix."""
         z = (columns - self.centre) @ self.mix
-        soft = (np.arcsinh(z / _KNEE) - self.soft_centre) / self.soft_scale
+        soft = (np.arcsinh((z - self.knee_centre) / self.knee) - self.soft_centre) / self.soft_scale
         x = np.asfortranarray(np.where(self.numeric, soft, z))
         return Coded(np.column_stack([np.ones(len(z)), z]), x)
 

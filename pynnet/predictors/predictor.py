@@ -45,6 +45,10 @@ class Predictor(Stored):
         """Return rows by output units, in the data's units; `link` skips the units' function."""
         raise NotImplementedError
 
+    def row_dispersions(self, inputs: Inputs) -> Floats:
+        """Return the rows' dispersions, up to a common factor: draws by rows by one."""
+        return np.ones((1, len(inputs), 1))
+
     def varying(self, inputs: Inputs) -> Callable[[Ints, Floats], Floats]:
         """Return what gives the `outputs` of these rows, with other values in some columns."""
 
@@ -71,6 +75,7 @@ class Predictor(Stored):
     def names(self) -> list[Any]:
         """A label for each output: a response, or the class whose probability it is."""
         names = list(self.design.response.levels or self.design.response.columns)
+        names += self.family.further_means
         return names[-count_outputs(self.design, self.family) :]
 
     @property
@@ -135,8 +140,6 @@ class Parametric(Predictor):
 def output_labels(predictor: Predictor) -> list[str]:
     """Say what each output unit stands for."""
     family, names = predictor.family, predictor.link_names
-    if family.logarithmic:
-        return [f"log mean of {name}" for name in names]
-    if not family.in_r:
-        return [f"latent {name}" for name in names]
-    return [f"P({name})" if predictor.classes else name for name in names]
+    if family.in_r and predictor.classes:
+        return [f"P({name})" for name in names]
+    return family.link_labels(names)

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special, stats
+from statsmodels.discrete.count_model import ZeroInflatedPoisson
+from statsmodels.tools.numdiff import approx_hess
 
 import pynnet as pn
 from pynnet.optimize import regression
@@ -188,6 +190,27 @@ def test_only_what_runs_away_loses_its_error(family, rows):
         pn.bootstrap(fit)
 
 
+def test_a_level_of_zeros_does_not_dilute_the_dispersion():
+    data = counts([-1, 1]).assign(rare=lambda d: d.index < 100, y=lambda d: d.y * (d.index >= 100))
+    with pytest.warns(pn.PynnetWarning, match="Separation"):
+        fit = pn.linear("y ~ x + rare", data, family="poisson")
+    assert_allclose(
+        fit.table[:2], pn.linear("y ~ x", data[100:], family="quasipoisson").table, 1e-6
+    )
+
+
+def test_all_pairs_can_be_added_beside_an_offset():
+    fit = pn.linear("ftv ~ age + smoke + offset(log(lwt))", BIRTHS, family="poisson", dispersion=1)
+    gain = fit.deviance - fit.update(". ~ . + age:smoke").deviance
+    assert pn.add1(fit, "~ .^2").table.statistic["age:smoke"] == pytest.approx(gain)
+
+
+def test_least_squares_is_exact_for_nearly_dependent_columns():
+    x = np.arange(21.0)  # Wampler's first test: every coefficient is 1
+    data = {"x": x, "y": sum(x**power for power in range(6))}
+    assert_allclose(pn.linear("y ~ x + I(x^2) + I(x^3) + I(x^4) + I(x^5)", data).coef(), 1, 1e-8)
+
+
 def test_thresholds_can_run_away_with_a_coefficient():
     data = {"g": [0, 0, 1, 1], "y": [1, 2, 2, 3], "n": [10, 20, 15, 5]}
     with pytest.warns(pn.PynnetWarning, match="Separation"):
@@ -197,6 +220,27 @@ def test_thresholds_can_run_away_with_a_coefficient():
     with pytest.warns(pn.PynnetWarning, match="Separation"):
         ranks = pn.linear("y ~ x", {"x": range(12), "y": np.arange(12) // 3}, family="ordinal")
     assert ranks.bse.isna().all() and ranks.deviance < 1e-6
+
+
+def test_a_family_with_two_links_is_fitted_as_statsmodels_fits_it():
+    data = counts([0], 400)
+    data.loc[np.random.default_rng(1).random(400) < special.expit(data.x - 1), "y"] = 0
+    fit = pn.linear("y ~ x", data, family="zero_inflated_poisson", dispersion=1)
+    x = np.column_stack([np.ones(400), data.x])
+    peer = ZeroInflatedPoisson(data.y.to_numpy(), x, x)
+    theirs = peer.fit(method="bfgs", gtol=1e-9, maxiter=500, disp=False).params
+    errors = np.sqrt(np.diag(np.linalg.inv(-approx_hess(theirs, peer.loglike))))
+    assert list(fit.params.index) == ["y:(Intercept)", "y:x", "zero:(Intercept)", "zero:x"]
+    assert_allclose(fit.table.iloc[:, :2].T, np.roll([theirs, errors], 2, axis=1), rtol=1e-5)
+    assert fit.llf == pytest.approx(peer.loglike(theirs))
+    gain = pn.drop1(fit).table.loc["x"]
+    assert (gain.statistic, gain.df) == pytest.approx((2 * (fit.llf - fit.llnull), 2))
+
+
+def test_a_narrow_margin_is_separation_too():
+    data = {"x": [-2, -1, -1e-5, 1e-5, 1, 2, 3, 4], "y": [1, 1, 1, 2, 2, 2, 3, 3]}
+    with pytest.warns(pn.PynnetWarning, match="Separation"):
+        assert "x" in pn.linear("y ~ x", data, family="ordinal").separated
 
 
 def test_separated_logits_are_tested_by_their_likelihoods():

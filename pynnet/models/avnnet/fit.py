@@ -16,7 +16,7 @@ from pynnet.data.targets import as_cases
 from pynnet.display import LINE_WIDTH, Part, Summary, r_number
 from pynnet.errors import PynnetError
 from pynnet.inference.uncertainty import Bias
-from pynnet.models.describe import held_out_text, quality_text, rows_text
+from pynnet.models.describe import held_out_text, outliers_text, quality_text, rows_text
 from pynnet.models.fit import INTERNAL, Model, Refit
 from pynnet.models.held_out import cheap_held_out
 from pynnet.models.network_fit import NetworkFit, endings_table
@@ -88,8 +88,8 @@ class AvnnetModel(Model):
         penalty = Penalty.given(0.0 if member.decay is None else member.decay, network)
         if member.chooses_decay:
             data = training_data(network, sample, scaling)
-            units = Preconditioner.of(network, data, sample.weights)
-            penalty = choose(member, sample, scaling, units)[0]
+            preconditioner = Preconditioner.of(network, data, sample.weights)
+            penalty = choose(member, sample, scaling, preconditioner)[0]
         settled = self.changed(decay=penalty.decays, family=network.family, standardize=False)
         shared = settled, standardized(sample, scaling)
         found = join(run(_fit_member, shared, range(self.repeats), n_jobs, "networks"))
@@ -103,7 +103,7 @@ class AvnnetModel(Model):
         """Check the arguments, fit, and warn of whatever needs a second look."""
         fit = replace(self.checked(sample).fit(sample), source=source)
         fit.recipe.each.move_stream(self.member.seed, fit.network, fit.recipe.repeats)
-        diagnose(fit._minimum)
+        diagnose(fit._minimum, "This is about one of the networks that are averaged. ")
         return fit
 
     def member_of(self, sample: Sample, k: int) -> tuple[NnetModel, Sample]:
@@ -228,10 +228,11 @@ class AvnnetFit(NetworkFit):
         if held_out := cheap_held_out(self, member.position.seed, self.network.size, iterations):
             lines.append(held_out_text(self, *held_out))
         lines += textwrap.wrap(self.penalty.describe(), LINE_WIDTH)
+        lines += outliers_text(self.sample).splitlines()
         return Summary([*self._parts(), self.restarts, "\n".join([*lines, f"Seed {self.seed}"])])
 
     def _parts(self) -> list[Part]:
-        shape, bagged = "-".join(map(str, self.n)), "bagged " * self.recipe.bag
+        shape, bagged = "-".join(map(str, self.n)), ("bagged " if self.recipe.bag else "")
         decays = np.unique([np.min(self.decay), np.max(self.decay)])
         lines = [
             f"the average of {len(self.wts)} {bagged}{shape} networks, "

@@ -29,9 +29,9 @@ from pynnet.inference.delta import Delta
 from pynnet.inference.noise import Noise
 from pynnet.inference.uncertainty import t_quantile
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
-from pynnet.models.baselines.glm import Glm
+from pynnet.models.baselines.glm import MOVED, Glm
 from pynnet.models.baselines.to_statsmodels import statsmodels_results
-from pynnet.models.describe import quality_text, rows_text
+from pynnet.models.describe import is_overdispersed, overdispersion_advice, quality_text, rows_text
 from pynnet.models.fit import INTERNAL, Fit, Refit
 from pynnet.models.multinom.fit import MultinomModel
 from pynnet.models.nnet.fit import NnetModel, nnet_like
@@ -41,7 +41,7 @@ from pynnet.optimize.search import Solutions
 from pynnet.predictors.additive import AdditivePredictor, Columns
 
 _QUASI = {"quasipoisson": "poisson", "quasibinomial": "binomial"}
-_MOVED = 1e-6  # a share of a unit move that rounding error in the flat directions cannot explain
+_SATURATED = "No rows are left over to measure the dispersion, so there are no standard errors."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -311,11 +311,18 @@ class LinearFit(RegressionFit, BaselineFit):
     @cached_property
     def _pearson(self) -> _Scale:
         """Pearson's estimate of the dispersion; NaN for a saturated model."""
-        cases, df = self._cases.cases, self._residual_df if self._residual_df >= 1 else np.nan
+        cases, df = self._cases.cases, self._residual_df
         with single_blas_thread:
+            # Zeros that are fitted exactly say nothing of the dispersion.
+            if self.separated and not self.recipe.quasi:
+                glm = self._glms[0]
+                df += glm.runaway.shape[1] - cases.counts @ glm.separated_rows
             fitted = np.hstack([glm.regression.means(glm.theta)[0] for glm in self._glms])
         targets = np.hstack([glm.regression.targets for glm in self._glms])
-        return _Scale(Noise.of(self.family, fitted, targets, cases, df).dispersion, df)
+        if df < 1:
+            return _Scale(np.full(len(self._glms), np.nan), np.nan)
+        noise = Noise.of(self.family, fitted, targets, cases, (cases.n - df) * len(self._glms))
+        return _Scale(noise.dispersion, df)
 
     @property
     def _may_be_overdispersed(self) -> bool:
@@ -384,7 +391,7 @@ class LinearFit(RegressionFit, BaselineFit):
         with single_blas_thread:
             moves = combinations @ block_diag(*(glm.back for glm in self._glms))
             runaway = moves @ block_diag(*(glm.runaway for glm in self._glms))
-        return np.asarray(np.linalg.norm(runaway, axis=1) > _MOVED * np.linalg.norm(moves, axis=1))
+        return np.asarray(np.linalg.norm(runaway, axis=1) > MOVED * np.linalg.norm(moves, axis=1))
 
     @cached_property
     def _infinite(self) -> Bools:
@@ -393,13 +400,13 @@ class LinearFit(RegressionFit, BaselineFit):
     def _cautions(self) -> list[str]:
         if not self.separated:
             return []
-        cause = "all in an end class" if self.family.joint else "all zeros"
         return [
-            f"Separation: the model picks out rows that are {cause}. The likelihood has no "
-            f"maximum, so {listed(self.separated)} would be infinite: the values shown are "
-            "arbitrary, and have no standard errors. Any others keep theirs. Predictions still "
-            "work, without intervals, and drop1() tests the terms. For finite estimates, drop "
-            "terms, or merge rare levels."
+            "Separation: the model rules out some outcomes, as where a level's counts are all zero "
+            "or its ratings are all in an end class. The likelihood has no maximum, so "
+            f"{listed(self.separated)} would be infinite: the values shown are arbitrary, and have "
+            "no standard errors. Any others keep theirs. Predictions still work, without "
+            "intervals, and drop1() tests the terms. For finite estimates, drop terms, or merge "
+            "rare levels."
         ]
 
     def _require_errors(self) -> None:
@@ -479,7 +486,8 @@ class LinearFit(RegressionFit, BaselineFit):
         if self._sandwich:
             return self._wald_test(smaller)
         (dispersion,), error_df = largest._scale
-        gain = (smaller._misfit - self._misfit) / np.maximum(dispersion, 1e-300)
+        with np.errstate(all="ignore"):  # a perfect fit has an infinite F
+            gain = (smaller._misfit - self._misfit) / dispersion
         return ratio_test(gain, self.edf - smaller.edf, error_df)
 
     def _wald_test(self, smaller: Self) -> NestedTest:
@@ -523,7 +531,7 @@ class LinearFit(RegressionFit, BaselineFit):
         if self._sandwich:
             notes.append("The tests use the larger model's sandwich errors.")
         elif self._may_be_overdispersed and not self.recipe.quasi and not self.recipe.dispersion:
-            notes.append("The tests allow for any overdispersion. dispersion=1 gives glm's.")
+            notes.append("The tests allow for any overdispersion. dispersion=1 ignores it.")
         if self.family.extras.size and not self.family.absorbs_intercept:
             own = listed(self._ancillary_labels)
             notes.append(f"Each model has its own {own}, so the deviances are not on one scale.")
@@ -533,10 +541,13 @@ class LinearFit(RegressionFit, BaselineFit):
 
     def summary(self) -> Summary:
         """Give the coefficient table, the kind of standard errors, and how well the model fits."""
-        if self._residual_df < 1 and np.isnan(self._root).any():
+        if np.isnan(self._root).any():
             table, notes = pd.DataFrame(self.coef()), [_SATURATED]
         else:
             table, notes = self.table, [self._errors_text(), *self._cautions()]
+        dispersion, df = self._pearson
+        if self._may_be_overdispersed and is_overdispersed(dispersion.max(), df):
+            notes.append(f"The rows are overdispersed.{overdispersion_advice(self)}")
         if not self.family.absorbs_intercept:
             for label, (estimate, error) in self.ancillary.iterrows():
                 known = f"{label.capitalize()} {estimate:.4g}, with standard error {error:.3g}."
@@ -563,11 +574,8 @@ class LinearFit(RegressionFit, BaselineFit):
         if (used != pearson).any():
             text += f" (Pearson's is {', '.join(f'{v:.4g}' for v in pearson)})"
         if self.recipe.dispersion is None and not self.recipe.quasi and (used > 1).any():
-            return f"{text}, as the rows are overdispersed; {tests}. dispersion=1 gives glm's."
+            return f"{text}, which is Pearson's; {tests}. dispersion=1 would fix it at 1."
         return f"{text}; {tests}."
-
-
-_SATURATED = "No rows are left over to measure the dispersion, so there are no standard errors."
 
 
 def _refits(glms: list[Glm], scale: float, weights: Floats, seed: int) -> Solutions:

@@ -21,7 +21,7 @@ from pynnet.models.nnet.search import search
 from pynnet.network.derivatives import hessian
 from pynnet.network.kernels.workspace import Data
 from pynnet.network.shape import Network
-from pynnet.optimize.path import shaken
+from pynnet.optimize.path import perturbed
 from pynnet.optimize.penalty import Penalty
 from pynnet.optimize.preconditioner import Preconditioner
 from pynnet.optimize.restarts import Control, make_problem, run_starts
@@ -66,7 +66,7 @@ class Minimum(Stored):
         return training_data(self.fit.network, self.fit.sample, self.fit.scaling)
 
     @cached_property
-    def units(self) -> Preconditioner:
+    def preconditioner(self) -> Preconditioner:
         """The natural size of each weight, on the fitted rows."""
         return Preconditioner.of(self.fit.network, self.data, self.fit.sample.weights)
 
@@ -89,7 +89,7 @@ class Minimum(Stored):
     @cached_property
     def prior(self) -> Floats:
         """The penalty's part in covariances and degrees of freedom."""
-        return self.penalty.prior(self.units)
+        return self.penalty.prior(self.preconditioner)
 
     @cached_property
     def edf(self) -> float:
@@ -102,21 +102,14 @@ class Minimum(Stored):
 
         Several responses have a variance each, and `pick` chooses among them.
         """
-        fit, sample = self.fit, self.fit.sample
-        squares = np.einsum("i,ik->k", sample.weights, (fit.targets - fit.fitted) ** 2)
-        if fit.family.least_squares:
-            squares /= 1.0 if fit.scaling is None else fit.scaling.y_scale**2
-            return float(2 * pick(squares) / max(sample.cases.n - self.edf / len(squares), 1.0))
-        cases = sample.cases
-        if not fit._is_scattered or (fit.family.extras.size and not fit.network.hidden):
+        fit, cases = self.fit, self.fit.sample.cases
+        exact = fit.family.extras.size and not fit.network.hidden  # as in glm.nb
+        if not fit.family.least_squares and (exact or not fit._is_scattered):
             return cases.unit
-        df = max(cases.n - self.edf, 1.0)
-        noise = Noise.of(fit.family, fit.fitted, fit.targets, cases, df).dispersion
-        unit = 1.0 if cases.weights_type == "precision" else cases.unit
-        counts = not fit.family.free_dispersion and (
-            fit.family.logarithmic or (fit.has_likelihood and not cases.repeats_rows)
-        )
-        return float(unit * max(pick(noise), 1.0 if counts else 0.0))
+        factor = Noise.of(fit.family, fit.fitted, fit.targets, cases, self.edf).factor
+        if fit.family.least_squares:  # the loss is twice minus the log-likelihood
+            factor = 2 * factor / (1.0 if fit.scaling is None else fit.scaling.y_scale**2)
+        return float(cases.mean_multiplier * pick(factor))
 
     @property
     def may_run_away(self) -> bool:
@@ -156,7 +149,7 @@ class Minimum(Stored):
         divisor = _LIGHTER if fit.family.free_dispersion else divisor
         penalty = Penalty.given(self.penalty.decays / divisor, fit.network)
         random = generator(model.position.seed)
-        starts = shaken(np.tile(fit.wts, (FOLDS, 1)), self.units, self.free, random)
+        starts = perturbed(np.tile(fit.wts, (FOLDS, 1)), self.preconditioner, self.free, random)
         problem = self._problem(penalty, model.control)
         found = run_starts(problem, starts, fit.sample.weights, model.n_jobs)
         best = int(found.value.argmin())
@@ -179,7 +172,7 @@ class Minimum(Stored):
         if not self.may_run_away:
             starts[turns % 2 == 0] = self.fit.wts
         found, decays = minimise(problem, starts, weights), self.penalty.decays
-        return solved_outputs(found, self.units, problem.data, weights, decays, self.free)
+        return solved_outputs(found, self.preconditioner, problem.data, weights, decays, self.free)
 
     @cached_property
     def _refit_problem(self) -> Problem:
@@ -187,11 +180,15 @@ class Minimum(Stored):
 
     def _problem(self, penalty: Penalty, control: Control) -> Problem:
         network = self.fit.network
-        return make_problem(network, self.data, penalty.decays, self.free, control, self.units)
+        return make_problem(
+            network, self.data, penalty.decays, self.free, control, self.preconditioner
+        )
 
 
 def decay_bias(penalty: Penalty, network: Network, lighter: Callable[[], Floats]) -> Bias:
     """Say how a penalty shrinks a network. Only a chosen one is allowed for, by `lighter` fits."""
     if penalty.chosen:
         return Bias(True, "allowing for the chosen decay's bias", lighter)
-    return Bias(bool(penalty.decays.any()), "conditional on size and decay" * bool(network.hidden))
+    return Bias(
+        bool(penalty.decays.any()), ("conditional on size and decay" if network.hidden else "")
+    )
