@@ -22,6 +22,7 @@ NAVIGATION = {
         "docs/bnn",
         "docs/families",
         "docs/linear",
+        "docs/additive",
         "docs/multinom",
         "docs/mlp",
         "docs/formulas",

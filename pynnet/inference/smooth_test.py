@@ -65,7 +65,9 @@ def mixture_tail(statistic: float, rank: float, df: float) -> float:
     ψ and B ~ Beta(1, (k - 1) / 2). So the chance is a mean of F's tails, over ψ and B.
     """
     whole, fraction = int(rank), rank % 1
-    scales, weights, count = np.ones(1), np.ones(1), whole
+    scales: Floats = np.ones(1)
+    weights: Floats = np.ones(1)
+    count = whole
     if fraction:
         nodes, each = _quadrature()
         in_plane = (1 + fraction + np.sqrt(1 - fraction**2) * np.cos(np.pi * nodes)) / 2

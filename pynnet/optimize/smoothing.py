@@ -110,8 +110,9 @@ class Smoother(Regression):
         return self._identified(_inverse_root(information + np.diag(diagonal)))
 
     def edf(self, penalty: Floats, root: Floats) -> Floats:
-        """Return the diagonal of 1 - V S."""
-        free = 1 - self._only_contrasts / self._links
+        """Return the diagonal of V I, which is 1 - V S where every parameter is identified."""
+        free = np.ones_like(penalty)
+        free[: self._size] = self._projection.diagonal().repeat(self.x.shape[1])
         return free - penalty * np.einsum("ij,ij->i", root, root)
 
     def dispersion(self, theta: Floats, edf: float) -> float:
@@ -122,16 +123,14 @@ class Smoother(Regression):
         return float(np.clip(self._pearson(theta) / max(self.n - edf, 1e-3), least, greatest))
 
     @cached_property
-    def _only_contrasts(self) -> bool:
-        """Whether adding a constant to every link changes nothing, as under a softmax.
+    def _projection(self) -> Floats:
+        """Onto the part of the links that moves the means: under a softmax, their contrasts."""
+        return self.family.identified(np.eye(self._links))
 
-        If so, each coefficient sums to zero over the links and a smooth has one λ for them all, so
-        their order does not matter.
-        """
-        if self._links == 1:
-            return False
-        family, links = self.split(self._start)[1], np.zeros((1, self._links))
-        return bool(np.allclose(family.mean(links), family.mean(links + 1)))
+    @cached_property
+    def _only_contrasts(self) -> bool:
+        """If so, a smooth has one λ for all the links, so that their order does not matter."""
+        return not np.allclose(self._projection, np.eye(self._links))
 
     @cached_property
     def _labels(self) -> Ints:
@@ -144,8 +143,8 @@ class Smoother(Regression):
         """Keep a root's columns to the directions that move the means."""
         if not self._only_contrasts:
             return root
-        by_link = root.reshape(self._links, -1, root.shape[1])
-        return (by_link - by_link.mean(axis=0)).reshape(root.shape)
+        moves = self._projection @ root[: self._size].reshape(self._links, -1)
+        return np.vstack([moves.reshape(self._size, -1), root[self._size :]])
 
     def _information_diagonal(self, theta: Floats) -> Floats:
         return self.information(theta).diagonal()
@@ -162,7 +161,7 @@ class Smoother(Regression):
 
         def evaluate(theta: Floats) -> Scored:
             with np.errstate(all="ignore"):  # a step that overflows is halved like any other
-                value = self.loss(theta) + penalty @ theta**2 / 2 + slope @ theta
+                value = self.loss(theta) + float((penalty * theta / 2 + slope) @ theta)
                 return Scored(theta, value, self.gradient(theta) + penalty * theta + slope, root)
 
         point = evaluate(theta)

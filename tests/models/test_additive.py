@@ -9,11 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import pynnet as pn
-from pynnet.families.family import Start, diagonal
-from pynnet.families.gaussian import Gaussian
 from pynnet.inference.smooth_test import mixture_tail
-from pynnet.optimize.regression import Regression
-from pynnet.optimize.smoothing import smoother_for
 
 TESTS = Path(__file__).parents[1]
 R = json.loads((TESTS / "reference" / "additive.json").read_bytes())
@@ -107,7 +103,7 @@ def test_a_few_wet_days_do_not_ruin_the_predictions():
 def test_theta_is_mgcvs_restricted_estimate():
     case = R["cases"]["negative_binomial"]
     fit = pn.additive(case["formula"], pn.datasets.load("ozone"), family="negative_binomial")
-    assert fit.dispersion == pytest.approx(case["theta"], rel=0.01)  # maximum likelihood's is 9% larger
+    assert fit.dispersion == pytest.approx(case["theta"], rel=0.01)  # ML's is 9% larger
 
 
 @pytest.mark.parametrize("mean", [3, 1e8])
@@ -188,37 +184,22 @@ def test_tests_of_classes_do_not_depend_on_their_order(birthwt):
     assert_allclose(one.table.p_value, other.table.p_value, rtol=1e-5)
 
 
-class MeanAndSpread(Gaussian):
-    """A family with two links: a normal response's mean, and the log of its sd."""
-
-    name = "mean and spread"
-
-    def loss(self, mean, targets, floor=0.0):
-        return mean[:, 1] + ((targets[:, 0] - mean[:, 0]) / np.exp(mean[:, 1])) ** 2 / 2
-
-    def derivatives(self, y, t, expected=False):
-        z, sd = (t[0] - y[0]) / np.exp(y[1]), np.exp(y[1])
-        return np.array([-z / sd, 1 - z**2]), diagonal(np.array([sd**-2, 2 + 0 * z]))
-
-    def start(self, t, offsets, weights):
-        return Start(np.array([t.mean(), np.log(t.std())]), np.ones(2), 1.0)
-
-
-def test_each_link_of_a_new_family_gets_its_own_smoothness():
+def test_each_of_a_familys_two_links_gets_its_own_smoothness():
     random = np.random.default_rng(0)
-    x = random.uniform(-1, 1, 3000)
-    truth = np.column_stack([np.sin(6 * x), x / 2 - 1])
-    y = random.normal(truth[:, 0], np.exp(truth[:, 1]))
-    predictor = pn.additive("y ~ x", {"x": x, "y": y}).predictor
-    columns = predictor.columns.matrix(x[:, None], predictor.splines)
-    rows = Regression(MeanAndSpread(), columns, y[:, None], 0 * truth, np.ones(len(x)))
-    smooth_of = np.repeat([0, 1], [2, 8])
-    theta, _, edf = smoother_for(
-        rows, smooth_of=smooth_of, n=3000, dispersion_range=(1, 1)
-    ).smooth()
-    assert np.abs(columns @ theta.reshape(2, -1).T - truth).mean() < 0.05
-    wavy, straight = edf.reshape(2, -1).sum(axis=1)
-    assert wavy > 9 and straight < 7
+    x = random.uniform(-1, 1, 4000)
+    truth = np.column_stack([2 + np.sin(5 * x) / 2, x - 1])
+    y = random.poisson(np.exp(truth[:, 0])) * (random.logistic(size=len(x)) > truth[:, 1])
+    fit = pn.additive("y ~ x", {"x": x, "y": y}, family="zero_inflated_poisson")
+    assert (np.abs(fit.predict(type="link").to_numpy() - truth).mean(axis=0) < [0.04, 0.15]).all()
+    assert fit.lambdas[1] > 10 * fit.lambdas[0]
+    assert fit.table.p_value["x"] < 1e-50
+
+
+def test_two_links_without_smooths_are_the_linear_models(birthwt):
+    call = "ftv ~ smoke", birthwt
+    fits = [model(*call, family="zero_inflated_poisson") for model in (pn.additive, pn.linear)]
+    assert_allclose(*(fit.predict(interval="confidence") for fit in fits), rtol=5e-3)
+    assert_allclose(*(fit.bse for fit in fits), rtol=1e-2)
 
 
 def test_s_smooths_only_what_it_names(ozone):

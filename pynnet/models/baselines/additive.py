@@ -56,10 +56,11 @@ class AdditiveModel(BaselineModel):
     def fit(self, sample: Sample) -> AdditiveFit:
         """Fit these rows."""
         family = self.family_for(sample)
-        links = response_arrays(sample, family)[1].shape[1]
+        means = count_outputs(sample.design, family)
+        links, separate = family.count_links(means), _count_responses(sample, family)
         with single_blas_thread:
             columns = Columns.learn(sample)
-            splines = choose_splines(sample, columns, max(links - 1, 1) if family.joint else 1)
+            splines = choose_splines(sample, columns, family.count_free_links(means) // separate)
             smoothers, triangle = _smoothers(sample, family, columns, splines)
             finite = [_with_firths_cases(smoother) or smoother for smoother in smoothers]
             found = [smoother.smooth() for smoother in finite]
@@ -87,7 +88,7 @@ class _Working(NamedTuple):
 def _smoothers(
     sample: Sample, family: Family, columns: Columns, splines: tuple[Spline, ...]
 ) -> _Working:
-    """Set up a regression for each response. Classes are one response.
+    """Set up a regression for each response.
 
     The straight columns are made orthonormal, and the curved ones orthogonal to them. That leaves
     the penalty as it was, and keeps the digits of nearly collinear columns.
@@ -99,13 +100,17 @@ def _smoothers(
     triangle[:straight] = np.triu((axes * root).T @ x)
     triangle[0] /= triangle[0, 0]  # which is 1 or -1
     x = solve_triangular(triangle, x.T, trans="T", overwrite_b=True).T
-    responses = [(targets, offsets)]
-    if count_outputs(sample.design, family) > 1 and not family.joint:
-        responses = list(zip(targets.T[..., None], offsets.T[..., None], strict=True))
+    count = _count_responses(sample, family)
+    responses = zip(np.hsplit(targets, count), np.hsplit(offsets, count), strict=True)
     limits = _dispersion_range(sample, family, targets)
     smoothing = {"smooth_of": smooth_of, "n": sample.cases.n, "dispersion_range": limits}
     each = (Regression(family, x, *response, weights) for response in responses)
     return _Working([smoother_for(regression, **smoothing) for regression in each], triangle)
+
+
+def _count_responses(sample: Sample, family: Family) -> int:
+    """Return how many responses are fitted apart. Classes are one response."""
+    return 1 if family.joint or sample.y.ndim == 1 else len(sample.design.response.columns)
 
 
 def _dispersion_range(sample: Sample, family: Family, targets: Floats) -> tuple[float, float]:
@@ -323,7 +328,7 @@ class AdditiveFit(RegressionFit, BaselineFit):
         except PynnetError as error:
             return [table, textwrap.fill(str(error), LINE_WIDTH)]
         notes = "No term has the distinct values and rows that a smooth needs."
-        if (smooth := np.flatnonzero(table.kind == "smooth")).size:
+        if smooth := np.flatnonzero(table.kind == "smooth").tolist():
             tests = self._tests({self.coefnames[j]: [j] for j in smooth})
             if len(self._posteriors) > 1:
                 parts += [table.iloc[smooth][["edf"]], tests]
