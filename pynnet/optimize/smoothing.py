@@ -13,7 +13,7 @@ of Laplace's approximation, less the term for how I changes with λ.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 lazy from scipy.linalg import block_diag
@@ -21,6 +21,7 @@ lazy from scipy.linalg.lapack import dpotrf, dtrtri
 
 from pynnet.arrays import Floats, Ints
 from pynnet.errors import PynnetError
+from pynnet.families.family import Family
 from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.optimize.regression import Regression
@@ -234,16 +235,12 @@ class _ManyClasses(Smoother):
         return self._identified(block_diag(*blocks))
 
 
-def smoother_for(regression: Regression, **smoothing: Any) -> Smoother:
-    """Return the quickest `Smoother` of a regression, with these further attributes."""
-    links, kind = regression.offsets.shape[1], Smoother
-    many = links >= _MANY_CLASSES and (links - 1) * regression.x.shape[1] > _MANY_COEFFICIENTS
-    if regression.family == GAUSSIAN:
-        kind = _LeastSquares
-    elif regression.family == MULTINOMIAL and many:
-        kind = _ManyClasses
-    rows = regression.x, regression.targets, regression.offsets, regression.weights
-    return kind(regression.family, *rows, **smoothing)
+def smoother_for(family: Family, links: int, columns: int) -> type[Smoother]:
+    """Return the quickest kind of `Smoother` for a regression of this shape."""
+    if family == GAUSSIAN:
+        return _LeastSquares
+    many = links >= _MANY_CLASSES and (links - 1) * columns > _MANY_COEFFICIENTS
+    return _ManyClasses if family == MULTINOMIAL and many else Smoother
 
 
 def _inverse_root(matrix: Floats) -> Floats:

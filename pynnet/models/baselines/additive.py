@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,6 @@ from pynnet.models.baselines.firth import class_counts, firth_if_separated
 from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
 from pynnet.models.baselines.smooths import check_smooths, choose_splines
 from pynnet.models.regression import RegressionFit
-from pynnet.optimize.regression import Regression
 from pynnet.optimize.smoothing import Smoother, smoother_for
 from pynnet.predictors.additive import AdditivePredictor, Columns
 from pynnet.predictors.splines import Spline
@@ -78,17 +77,10 @@ class AdditiveModel(BaselineModel):
         )
 
 
-class _Working(NamedTuple):
-    """The regressions, whose columns times `triangle` are the predictor's."""
-
-    smoothers: list[Smoother]
-    triangle: Floats
-
-
 def _smoothers(
     sample: Sample, family: Family, columns: Columns, splines: tuple[Spline, ...]
-) -> _Working:
-    """Set up a regression for each response.
+) -> tuple[list[Smoother], Floats]:
+    """Return each response's regression, and the triangle that takes its columns to the model's.
 
     The straight columns are made orthonormal, and the curved ones orthogonal to them. That leaves
     the penalty as it was, and keeps the digits of nearly collinear columns.
@@ -102,10 +94,9 @@ def _smoothers(
     x = solve_triangular(triangle, x.T, trans="T", overwrite_b=True).T
     count = _count_responses(sample, family)
     responses = zip(np.hsplit(targets, count), np.hsplit(offsets, count), strict=True)
-    limits = _dispersion_range(sample, family, targets)
-    smoothing = {"smooth_of": smooth_of, "n": sample.cases.n, "dispersion_range": limits}
-    each = (Regression(family, x, *response, weights) for response in responses)
-    return _Working([smoother_for(regression, **smoothing) for regression in each], triangle)
+    kind = smoother_for(family, offsets.shape[1] // count, x.shape[1])
+    shared = weights, smooth_of, sample.cases.n, _dispersion_range(sample, family, targets)
+    return [kind(family, x, y, offset, *shared) for y, offset in responses], triangle
 
 
 def _count_responses(sample: Sample, family: Family) -> int:
