@@ -31,6 +31,11 @@ def _linear(stored: Document) -> Document:
 
 
 def _additive(stored: Document) -> Document:
+    """Add the extras to the weights. The smoothing parameters were not kept, so stay unknown."""
+    if stored["kind"] == "additive":
+        predictor = stored["predictor"]
+        predictor["wts"] = np.append(predictor["wts"], predictor["family"]["extras"])
+        stored["training"]["results"]["lambdas"] = None
     return stored
 
 
