@@ -50,7 +50,7 @@ class _Estimator(BaseEstimator):
         settings |= {"seed": seed, "n_jobs": effective_n_jobs(self.n_jobs)}
         return make_sample(x, y, weights=weights, **options), settings
 
-    def _outputs(self, x: ArrayLike) -> Floats:
+    def outputs_for(self, x: ArrayLike) -> Floats:
         check_is_fitted(self, "fit_")
         rows = validate_data(self, x, dtype=np.float64, reset=False)
         inputs = Inputs(rows, None, np.ones(len(rows), bool), None)
@@ -151,7 +151,7 @@ class NNetRegressor(MultiOutputMixin, RegressorMixin, _NNet):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return a value for each row, or a column for each of several responses."""
-        outputs = self._outputs(X)
+        outputs = self.outputs_for(X)
         return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
 
@@ -167,7 +167,7 @@ class _Classifier(ClassifierMixin, _Estimator):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each row's probability of each of ``classes_``."""
-        outputs = self._outputs(X)
+        outputs = self.outputs_for(X)
         return self.fit_.predictor.probabilities(outputs)
 
     def predict(self, X: ArrayLike) -> Any:
@@ -231,7 +231,7 @@ class BNNRegressor(RegressorMixin, _BNN):
 
     def predict(self, X: ArrayLike) -> Floats:
         """Return a value for each row."""
-        return self._outputs(X)[:, 0]
+        return self.outputs_for(X)[:, 0]
 
 
 class BNNClassifier(_Classifier, _BNN):

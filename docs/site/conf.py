@@ -14,6 +14,7 @@ from sphinx.application import Sphinx
 
 import pynnet
 import pynnet.sklearn
+from pynnet.models.base.protocol import PROTOCOL
 
 # The sidebar. Pages of docs/ that are not here come last, under "More".
 NAVIGATION = {
@@ -139,4 +140,5 @@ def setup(app: Sphinx) -> None:
     app.connect("config-inited", list_public_names)
     app.connect("source-read", add_navigation)
     app.connect("autodoc-process-signature", hide_constructors, priority=400)  # before numpydoc
+    app.connect("autodoc-skip-member", lambda app, what, name, *_: name in PROTOCOL or None)
     app.connect("build-finished", copy_home_page)

@@ -57,19 +57,19 @@ class Cases:
         return float(self.weights.sum() if self.repeats_rows else np.count_nonzero(self.weights))
 
     @property
-    def unit(self) -> float:
+    def mean_weight(self) -> float:
         """The mean weight of a case."""
         return float(self.weights.sum()) / self.n
 
     @property
     def mean_precision(self) -> float:
         """The mean of `precisions`, over the cases."""
-        return self.unit if self.are_precisions else 1.0
+        return self.mean_weight if self.are_precisions else 1.0
 
     @property
     def mean_multiplier(self) -> float:
-        """The part of `unit` that only rescales the loss, and adds no information."""
-        return self.unit / self.mean_precision
+        """The part of `mean_weight` that only rescales the loss, and adds no information."""
+        return self.mean_weight / self.mean_precision
 
     @property
     def squared_weights(self) -> Floats:

@@ -75,7 +75,7 @@ def with_trials(sample: Sample) -> Sample:
     """
     response, y = sample.design.response, sample.y
     if y.ndim == 1 or y.shape[1] == 1:
-        plain = sample.weights_type is None and y.ndim == 2 and BINOMIAL.is_scattered(y)
+        plain = sample.weights_type is None and y.ndim == 2 and BINOMIAL.has_dispersion(y)
         return replace(sample, weights_type="precision") if plain else sample
     if len(parts := _parts(response.expression.tree)) != 2 or y.shape[1] != 2:
         raise PynnetError(

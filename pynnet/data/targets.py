@@ -25,6 +25,19 @@ def count_outputs(design: Design, family: Family) -> int:
     return 1 if len(levels) == 2 and not family.joint else len(levels)
 
 
+def count_responses(sample: Sample, family: Family) -> int:
+    """Return how many responses a regression fits apart. Classes are one response."""
+    return 1 if family.joint or sample.y.ndim == 1 else len(sample.design.response.columns)
+
+
+def may_be_overdispersed(sample: Sample, family: Family) -> bool:
+    """Tell whether the family fixes a variance that these counts or proportions need not obey."""
+    means = count_outputs(sample.design, family)
+    if family.free_dispersion or family.extra_labels(means):
+        return False
+    return family.has_dispersion(targets_of(sample.y, means)) and as_cases(sample, family) is sample
+
+
 def is_binary(y: Any, family: Family) -> bool:
     """Tell whether the response is one column of zeros and ones that stand for two classes."""
     return family.probability and y.shape[1:] == (1,) and bool(((y == 0) | (y == 1)).all())

@@ -67,16 +67,16 @@ def anova(*fits: RegressionFit) -> ModelTests:
     first = fits[0]
     if len(fits) == 1:
         terms = list(first.design.terms)
-        models = [*(first._with_terms(first.sample, terms[:k]) for k in range(len(terms))), first]
+        models = [*(first.with_terms(first.sample, terms[:k]) for k in range(len(terms))), first]
     else:
         models = sorted(fits, key=lambda fit: fit.edf)
         for small, large in pairwise(models):
             _check_comparable(small, large)
-    tests = [large._nested_test(small, models[-1]) for small, large in pairwise(models)]
+    tests = [large.nested_test(small, models[-1]) for small, large in pairwise(models)]
     index = pd.Index([_right_side(fit) for fit in models], name="model")
     subject = f"nested models\n\nResponse: {first.design.response.name}"
     result = model_tests(models, tests, index, subject)
-    result.table.insert(1, "residual_df", [fit._residual_df for fit in models])
+    result.table.insert(1, "residual_df", [fit.residual_df for fit in models])
     return result
 
 
@@ -88,7 +88,7 @@ def regression_fit(thing: Any, function: str, tests: bool = True) -> RegressionF
             f"{function} takes linear() and multinom() fits, not {type(fit).__name__}. For a "
             "network, use term_tests() or compare()."
         )
-    fit._check_testable(function, tests)
+    fit.check_testable(function, tests)
     return fit
 
 
@@ -101,13 +101,13 @@ def model_tests(
         tests = [
             t if t.name == "F" else t._replace(statistic=t.statistic / (t.df or 1)) for t in tests
         ]
-    shown = [model._tested for model in models]
+    shown = [model.as_tested for model in models]
     fits = [(fit.edf, fit.deviance, fit.aic if fit.has_likelihood else np.nan) for fit in shown]
     results = [(np.nan,) * 3, *(test[:3] for test in tests)]
     table = pd.DataFrame(
         np.hstack([fits, results]), index, ["edf", "deviance", "aic", *TEST_COLUMNS]
     )
-    notes = dict.fromkeys(note for model in models for note in model._test_notes())
+    notes = dict.fromkeys(note for model in models for note in model.test_notes())
     name = "F" if "F" in names else min(names, default="No")
     return ModelTests(table, f"{name} tests of {subject}", tuple(notes))
 
@@ -129,9 +129,9 @@ def _check_comparable(small: RegressionFit, large: RegressionFit) -> None:
         )
     if not np.array_equal(one.weights, other.weights):
         raise PynnetError("The fits have different weights, so cannot be compared.")
-    if reason := large._mismatch(small):
+    if reason := large.mismatch(small):
         raise PynnetError(reason)
-    if not large._contains(small):
+    if not large.contains(small):
         raise PynnetError(
             f"The model ~ {_right_side(small)} is not a special case of ~ {_right_side(large)}, so "
             "no test applies. Compare their aic, or use compare()."

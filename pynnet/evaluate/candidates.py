@@ -30,14 +30,14 @@ _MOST_COEFFICIENTS = {"linear": 2000, "additive": 400}  # before any smooth is a
 
 def given_fits(models: list[tuple[str | None, Any]], seed: int) -> dict[str, Fit]:
     """Return the user's models as fits under distinct names, with the first pynnet fit first."""
-    ours = [(name, as_fit(model)) for name, model in models if hasattr(model, "_subject")]
+    ours = [(name, as_fit(model)) for name, model in models if hasattr(model, "as_subject")]
     if not ours:
         raise PynnetError("compare() needs a pynnet fit, to take the rows and the formula from.")
     first, fits = ours[0][1], dict[str, Fit]()
     theirs = [
         (name, external_fit(model, name, first.sample, baseline_family(first), seed))
         for name, model in models
-        if not hasattr(model, "_subject")
+        if not hasattr(model, "as_subject")
     ]
     for name, model in ours + theirs:
         if name in BASELINES:
@@ -103,7 +103,8 @@ def common_scorer(fits: dict[str, Fit]) -> Scorer:
 def _response_text(fit: Fit) -> str:
     kind = (
         "classes"
-        if fit.predictor.judge.probability and not fit.predictor.judge.least_squares
+        if fit.predictor.deviance_family.probability
+        and not fit.predictor.deviance_family.least_squares
         else "a quantity"
     )
     return f"{fit.design.response.name} as {kind}"

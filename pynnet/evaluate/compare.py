@@ -262,7 +262,7 @@ def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
     elif scorer.family.least_squares:
         quality = {"r_squared": round(fit.r_squared, 14) + 0.0}  # so that the null model's is 0
     elif scorer.family.logarithmic:  # under one theta, if there is one, so that they compare
-        quality = {"deviance": fit._deviance(scorer.family, fit.fitted)}
+        quality = {"deviance": fit.deviance_under(scorer.family, fit.fitted)}
     else:
         quality = {"deviance": fit.deviance}
     has_aic = fit.has_likelihood and np.isfinite(fit.edf)
@@ -289,10 +289,10 @@ def _held_out(
             dealt[fit.sample] = as_cases(grouped, fit.family)
             if len(dealt[fit.sample]) != len(cases):  # a factor keeps rows of no weight; 0/1 do not
                 dealt[fit.sample] = grouped.take(np.isin(sample.rows, cases.rows), relearn=False)
-    own = [(fit._for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
+    own = [(fit.for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
     stacks = map(iter, held_out_predictions(own, folds, n_jobs, densities))
     return [
-        stacked([next(stack) if fit.recipe.portable else fit._held_out(fold) for fit in fits])
+        stacked([next(stack) if fit.recipe.portable else fit.predict_fold(fold) for fit in fits])
         for fold, stack in zip(folds.each, stacks, strict=True)
     ]
 
@@ -317,7 +317,7 @@ def _on_new_data(
 ) -> tuple[dict[str, Any], str]:
     """Score every model on the rows that all of them can predict."""
     x, y = x_and_y(newdata)
-    predicted = stacked([fit._scored(x) for fit in models.values()])
+    predicted = stacked([fit.scored_rows(x) for fit in models.values()])
     first = next(iter(models.values()))
     observed, weights = observed_in(first, x, predicted.shape[1], y)
     if isinstance(scorer, DensityScorer):

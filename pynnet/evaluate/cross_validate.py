@@ -103,7 +103,7 @@ def cross_validate(
     True
     """
     fit, seed = as_fit(fit), resolve_seed(seed)
-    model, grouped = fit._for_refit(), fit.source.grouped(fit.sample, groups)
+    model, grouped = fit.for_refit(), fit.source.grouped(fit.sample, groups)
     sample, rows = split_counts(grouped, fit.family)
     plan = fit.source.folds(folds, grouped, rows)
     dealt = make_folds(sample, plan, seed, repeats, flag("stratify", stratify))

@@ -258,7 +258,7 @@ class FormulaFit(Fit):
                 "Give a scikit-learn estimator in its place."
             ) from error
 
-    def _held_out(self, fold: Fold) -> Floats:
+    def predict_fold(self, fold: Fold) -> Floats:
         """Predict a fold's rows from the others."""
         return self._predict(self.refitted(fold.training_weights(self.sample)), fold.rows)
 
@@ -268,7 +268,7 @@ class FormulaFit(Fit):
         }
         return self.predictions(results, self.frame.iloc[rows], offsets)
 
-    def _scored(self, newdata: Any) -> Floats:
+    def scored_rows(self, newdata: Any) -> Floats:
         """Predict new rows."""
         if any(np.ndim(self._settings.get(name, 0)) for name in _OFFSETS):
             raise PynnetError(f"The {self.name} model's offset is not known for newdata.")

@@ -152,7 +152,7 @@ def _predict_cells(shared: tuple[GridSearch, Sample], task: tuple[Fold, Ints]) -
 def _walked(fit: NnetFit, decays: list[float]) -> Iterator[NetworkPredictor]:
     """Yield a fit's predictor, and walk from there down these decays."""
     yield fit.predictor
-    own, random = fit._minimum, generator(fit.recipe.position.seed)
+    own, random = fit.minimum, generator(fit.recipe.position.seed)
     path = (Penalty.given(decay, fit.network).decays for decay in decays)
     start = perturbed(fit.wts[None], own.preconditioner, own.free, random)
     weights, maxit = fit.sample.weights[None], fit.recipe.control.maxit

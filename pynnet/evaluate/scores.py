@@ -99,7 +99,7 @@ def judged_rows(fit: Fit, newdata: Any, y: Any, weights: Any) -> tuple[Floats, A
         raise PynnetError("y and weights belong to newdata. Give that too.")
     kept = scorable(inputs.complete, case_weights)
     text = scored_text(kept, case_weights[kept]) + where
-    predicted = fit.predictor.scored(inputs, fit._outputs(inputs, newdata, False))
+    predicted = fit.predictor.scored(inputs, fit.outputs_for(inputs, newdata, False))
     return predicted[kept], observed[kept], case_weights[kept], text
 
 

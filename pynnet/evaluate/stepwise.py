@@ -46,8 +46,8 @@ def drop1(fit: RegressionFit, scope: Any = None) -> ModelTests:
     fit = regression_fit(fit, "drop1")
     terms = _terms_of(fit)
     tried = _droppable(terms, {}) if scope is None else _within(_read_scope(fit, scope), terms)
-    models = [fit._with_terms(fit.sample, [v for t, v in terms.items() if t != u]) for u in tried]
-    tests = [fit._nested_test(model, fit) for model in models]
+    models = [fit.with_terms(fit.sample, [v for t, v in terms.items() if t != u]) for u in tried]
+    tests = [fit.nested_test(model, fit) for model in models]
     return _single_terms("deletions", fit, [terms[term] for term in tried], models, tests)
 
 
@@ -80,8 +80,8 @@ def add1(fit: RegressionFit, scope: Any) -> ModelTests:
     if not (tried := _addable(terms, upper)):
         raise PynnetError("scope has no term to add: all of them are in the model.")
     base, sample = _on_common_rows(fit, upper)
-    models = [fit._with_terms(sample, [*terms.values(), upper[term]]) for term in tried]
-    tests = [model._nested_test(base, model) for model in models]
+    models = [fit.with_terms(sample, [*terms.values(), upper[term]]) for term in tried]
+    tests = [model.nested_test(base, model) for model in models]
     return _single_terms("additions", base, [upper[term] for term in tried], models, tests)
 
 
@@ -153,10 +153,10 @@ def step(
         upper = {}
     current, sample = _on_common_rows(fit, upper)
     widest = list((_terms_of(fit) | upper).values())
-    criterion = current._criterion(k, lambda: fit._with_terms(sample, widest))
+    criterion = current.step_criterion(k, lambda: fit.with_terms(sample, widest))
     moves, change = [], "<start>"
     while True:
-        moves.append((change, current.edf, current._tested.deviance, criterion(current)))
+        moves.append((change, current.edf, current.as_tested.deviance, criterion(current)))
         if trace:
             print(f"{change}: AIC {criterion(current):.2f}, {current.design.expanded}", flush=True)
         terms, options = _terms_of(current), {}
@@ -168,7 +168,7 @@ def step(
         best = current
         for label, labels in options.items() if len(moves) <= steps else ():
             check_interrupt()
-            model = fit._with_terms(sample, labels)
+            model = fit.with_terms(sample, labels)
             if label.startswith("-") and model.rank == current.rank:  # aliased: it goes first
                 best, change = model, label
                 break
@@ -177,7 +177,7 @@ def step(
         if best is current:
             break
         current = best
-    if found := current._cautions():
+    if found := current.cautions():
         warn(" ".join(found))
     return replace(current, source=fit.source, selection=Steps(tuple(moves)))
 
@@ -247,7 +247,7 @@ def _on_common_rows(fit: RegressionFit, upper: Terms) -> tuple[RegressionFit, Sa
     )
     if sample.design.response.levels != design.response.levels:
         raise PynnetError("Those rows lack a whole class. Leave the terms at fault out of scope.")
-    return fit._with_terms(sample, list(terms.values())), sample
+    return fit.with_terms(sample, list(terms.values())), sample
 
 
 def _single_terms(

@@ -68,7 +68,8 @@ class Tuning(Result):
         """Predict as the winner, `best`, does."""
         return self.best.predict(newdata, *arguments, **options)
 
-    def _subject(self) -> tuple[Fit, None]:
+    def as_subject(self) -> tuple[Fit, None]:
+        """Return the winner, for an analysis."""
         return self.best, None
 
     def _parts(self) -> list[Part]:
@@ -182,7 +183,7 @@ def tune(
 
 def _usual_decays(sample: Sample, family: Family) -> list[float]:
     """Scale the default decays along with the loss, where standardizing does not fix its size."""
-    weights, unit = sample.weights, sample.cases.unit
+    weights, unit = sample.weights, sample.cases.mean_weight
     if family.logarithmic:
         null = start_for(sample, family)
         unit *= 10 ** np.round(np.log10(2 * null.loss / null.reach[0] ** 2))

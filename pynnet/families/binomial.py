@@ -39,7 +39,7 @@ class _Logistic(Family):
                 'cbind(successes, failures) with family="binomial" for counts.'
             )
 
-    def is_scattered(self, targets: Floats) -> bool:
+    def has_dispersion(self, targets: Floats) -> bool:
         return not ((targets == 0) | (targets == 1)).all()
 
     def mean(self, link: Floats) -> Floats:
@@ -95,7 +95,7 @@ class Binomial(_Logistic):
 
     def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
         trials = is_whole(weights) and is_whole(targets * weights[:, None])
-        return trials and self.is_scattered(targets)
+        return trials and self.has_dispersion(targets)
 
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         """Return the binomial or, for a larger variance, the beta-binomial."""

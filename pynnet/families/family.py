@@ -224,7 +224,7 @@ class Family:
         """If rows count cases, return those counts, rows by classes, and each class's response."""
         return None
 
-    def is_scattered(self, targets: Floats) -> bool:
+    def has_dispersion(self, targets: Floats) -> bool:
         """Tell whether responses vary about their means by an amount that must be estimated."""
         return False
 

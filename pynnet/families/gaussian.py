@@ -47,7 +47,7 @@ class Gaussian(Family):
             return super().null(targets, None, weights)
         return offsets + np.einsum("i,ik->k", weights, targets - offsets) / weights.sum()
 
-    def is_scattered(self, targets: Floats) -> bool:
+    def has_dispersion(self, targets: Floats) -> bool:
         return True
 
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:

@@ -84,7 +84,7 @@ class Logarithmic(Family):
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
         return self.deviance(mean, targets), np.abs(self.residuals(mean, targets))[..., 0]
 
-    def is_scattered(self, targets: Floats) -> bool:
+    def has_dispersion(self, targets: Floats) -> bool:
         return True
 
     def start(self, t: Floats, offsets: Floats | None, weights: Floats) -> Start:

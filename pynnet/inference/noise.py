@@ -99,7 +99,7 @@ def check_predictable(predictor: Predictor, targets: Floats, cases: Cases, type:
     """Refuse a prediction interval for classes, or on the link's scale."""
     family = predictor.family
     shares = family.probability and not family.least_squares
-    if not family.is_scattered(targets) or (shares and not _has_trials(family, targets, cases)):
+    if not family.has_dispersion(targets) or (shares and not _has_trials(family, targets, cases)):
         raise PynnetError(
             f"{predictor.response.name} is fitted as classes, so has no prediction interval. "
             'interval="confidence" gives an interval for its probability.'

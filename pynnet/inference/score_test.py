@@ -88,7 +88,7 @@ def score_test(
             scores[block.rows] = np.einsum("rk,rkc->rc", residual, columns @ new)
             squares += cases.weights[block.rows] @ residual**2
         family = network.family
-        likelihood = not family.least_squares and not family.is_scattered(data.targets)
+        likelihood = not family.least_squares and not family.has_dispersion(data.targets)
         variance = _variance(network, cases, scores, squares, likelihood)
         if not network.hidden and hypothesis.grades is None:
             return _plain_test(new.T @ gradient, variance, cases, spent, likelihood)
@@ -120,7 +120,7 @@ def _variance(
         if not cases.need_sandwich(takes_precisions=False):
             return identity
         # The scores' own scatter is too small where a class is rare, so the model's counts.
-        return cases.unit * at_least_identity(cases.meat(scores) / cases.unit)
+        return cases.mean_weight * at_least_identity(cases.meat(scores) / cases.mean_weight)
     if network.family.logarithmic and not network.family.free_dispersion:  # or a count is
         unit = cases.mean_multiplier
         return unit * at_least_identity(cases.meat(scores) / unit)

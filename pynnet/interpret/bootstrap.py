@@ -93,8 +93,8 @@ class Bootstrap(Result):
             several.
         """
         type = abbreviation("type", type, ("raw", "probs", "link", "response"))
-        type = self.fit._response_type if type == "response" else type
-        return self.fit._limits(self._uncertainty, self._noise, newdata, type, interval, level)
+        type = self.fit.response_type if type == "response" else type
+        return self.fit.with_limits(self._uncertainty, self._noise, newdata, type, interval, level)
 
     def confint(self, level: float = 0.95) -> pd.DataFrame:
         """Return intervals for the weights, after aligning the hidden units for order and sign.
@@ -109,7 +109,7 @@ class Bootstrap(Result):
             A row for each weight: ``estimate``, ``lower`` and ``upper``.
         """
         limits = partial(self._uncertainty.percentiles, level=share("level", level))
-        return self.fit._weight_limits(self.wts, limits)
+        return self.fit.weight_limits(self.wts, limits)
 
     def r_squared(self, level: float = 0.95) -> pd.Series:
         """Return R², or the share of deviance explained, as it would be on new rows.
@@ -131,7 +131,7 @@ class Bootstrap(Result):
         units = max(self._resampler.cases.sum(), 2)
         reach = np.exp(t_quantile(share("level", level), units - 1) * error)
         values = [apparent, apparent - 1 + left, 1 - left, 1 - left * reach, 1 - left / reach]
-        name = "R-squared" if fit.predictor.judge.least_squares else "deviance explained"
+        name = "R-squared" if fit.predictor.deviance_family.least_squares else "deviance explained"
         return pd.Series(values, ["apparent", "optimism", "corrected", *LIMITS[1:]], name=name)
 
     def _parts(self) -> list[Part]:
@@ -148,20 +148,21 @@ class Bootstrap(Result):
             lines.append(f"{counted(self.failed, 'refit')} failed (left out of all intervals)")
         return ["\n".join(lines), self.table, self._uncertainty.describe(0.95)]
 
-    def _subject(self) -> tuple[Fit, Uncertainty]:
+    def as_subject(self) -> tuple[Fit, Uncertainty]:
+        """Return the fit and its resampled uncertainty, for an analysis."""
         return self.fit, self._uncertainty
 
     def _noise(self) -> Noise:
         known = np.isfinite(self.fit.edf)
         return (
-            self.fit._noise()
+            self.fit.noise()
             if known
-            else self.fit._noise()._replace(dispersion=self._held_out_error, df=np.inf)
+            else self.fit.noise()._replace(dispersion=self._held_out_error, df=np.inf)
         )
 
     @cached_property
     def _uncertainty(self) -> Resampled:
-        bias, units = self.fit._bias(), max(self._resampler.cases.sum(), 2)
+        bias, units = self.fit.shrinkage(), max(self._resampler.cases.sum(), 2)
         lighter = bias.lighter() if bias.lighter else self.wts[:0]
         predictor = cast(Parametric, self.fit.predictor)
         return Resampled(predictor, self.wts, lighter, units, bias.conditions)
@@ -222,7 +223,7 @@ def bootstrap(
     fit = as_fit(fit)
     n, seed = whole_number("n", n, 2), resolve_seed(seed)
     fit.sample.cases.require_type("Resamples")
-    refit, resampler = fit._refit(*split_counts(fit.sample, fit.family)), _resampler(fit, n, seed)
+    refit, resampler = fit.refitter(*split_counts(fit.sample, fit.family)), _resampler(fit, n, seed)
     check_memory(f"{n:,} refits", 3 * n * (resampler.size + 4), "Lower n.")
     if scarce := resampler.scarce_levels():
         unit = "cases" if fit.sample.groups is None else "groups"

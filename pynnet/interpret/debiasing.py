@@ -80,7 +80,7 @@ class Debiaser:
         with single_blas_thread:
             directions = self._root @ (self._root.T @ moved.T)
             pulls = np.vstack([block @ directions for _, block in self._blocks()])
-        pulls *= (self._working / cases.unit)[:, None]
+        pulls *= (self._working / cases.mean_weight)[:, None]
         # Variants of the fit differ only in what the regression cannot undo.
         weighted = cases.weights[:, None] * pulls
         stack, shift = (
@@ -97,7 +97,7 @@ class Debiaser:
             alone = replace(cases, groups=None)
             modelled = [alone.meat(pull[:, None] * self._noise) for pull in pulls.T]
             variances = np.maximum(observed, modelled).diagonal(axis1=1, axis2=2)
-            df = self.fit._error_df if np.isfinite(self.fit.edf) else np.inf
+            df = self.fit.error_df if np.isfinite(self.fit.edf) else np.inf
             below, above = np.hypot(
                 np.array(ends) - estimate, t_quantile(level, df) * variances**0.5
             )
@@ -136,7 +136,7 @@ class Debiaser:
             )
         leverage *= self._working
         if not self._cases.repeats_rows:
-            leverage *= self._cases.weights / self._cases.unit
+            leverage *= self._cases.weights / self._cases.mean_weight
         return (self._targets - self._fitted) / (1 - leverage.clip(0, _MOST_LEVERAGE))[:, None]
 
     @cached_property
@@ -161,7 +161,7 @@ class Debiaser:
     def _root(self) -> Floats:
         """R such that R R' inverts the regression's cross-products, with their ridge."""
         cases = self._cases
-        shares = cases.weights * self._working / cases.unit
+        shares = cases.weights * self._working / cases.mean_weight
         gram = sum((block.T * shares[rows]) @ block for rows, block in self._blocks())
         size = np.sqrt(np.diag(gram) + _RIDGE)
         linear, ridge = 1 + self.sample.inputs.x.shape[1], _RIDGE

@@ -134,7 +134,7 @@ def effects(
         share("level", level),
         choice("kind", kind, _TITLES),
     )
-    known = fit._delta() if flag("interval", interval) and not known else known
+    known = fit.uncertainty() if flag("interval", interval) and not known else known
     uncertainty = known or Uncertainty(fit.predictor)
     rows = Rows.of(as_cases(fit.sample, fit.family))
     names = rows.choose(variables)

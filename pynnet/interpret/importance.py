@@ -95,7 +95,7 @@ def importance(
     fit = as_fit(fit)
     if choice("method", method, ("permutation", *_BY_WEIGHTS)) == "permutation":
         table = _by_shuffling(fit, newdata, whole_number("repeats", repeats, 1), resolve_seed(seed))
-        label = f"Rise in {loss_name(fit.predictor.judge)} when shuffled"
+        label = f"Rise in {loss_name(fit.predictor.deviance_family)} when shuffled"
     elif newdata is not None:
         raise PynnetError(f'method="{method}" reads only the weights. Leave newdata out.')
     else:
@@ -114,7 +114,10 @@ def _by_shuffling(fit: Fit, newdata: Any, repeats: int, seed: int) -> pd.DataFra
     varied = predictor.varying(inputs)
 
     def mean_loss(outputs: Floats, complete: Bools) -> float:
-        weights, losses = rows.weights * complete, predictor.judge.scores(outputs, targets)[0]
+        weights, losses = (
+            rows.weights * complete,
+            predictor.deviance_family.scores(outputs, targets)[0],
+        )
         return float((weights * losses).sum() / (weights * cases).sum())
 
     def shuffled_loss(name: str, donors: Ints) -> float:

@@ -26,7 +26,7 @@ def unexplained(fit: Fit, seed: int) -> tuple[float, float]:
     """
     sample, count = as_cases(fit.sample, fit.family), len(fit.output_names)
     # A tuning is run again in each fold. The terms of a stepwise fit are taken as given.
-    model = fit._for_refit() if isinstance(fit.selection, Model) else fit._unselected()
+    model = fit.for_refit() if isinstance(fit.selection, Model) else fit.as_selected()
     folds = make_folds(sample, min(_FOLDS, most_folds(sample)), seed)
     predicted = np.concatenate(held_out_predictions([(model, sample)], folds, None), axis=1)[0]
     rows, weights = folds.held_out

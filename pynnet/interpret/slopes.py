@@ -127,11 +127,11 @@ def slopes(
     rows, refusal = Rows.of(cases), ""
     names, ends = rows.choose(variables), variables if isinstance(variables, Mapping) else {}
     try:
-        uncertainty = known or fit._delta()
+        uncertainty = known or fit.uncertainty()
     except PynnetError as error:
         uncertainty, refusal = Uncertainty(fit.predictor), f"No intervals. {error}"
     # Censored rows have no residuals that could show what was shrunk away.
-    corrected = flag("debias", debias) and fit._bias().shrunk and not fit.family.censored
+    corrected = flag("debias", debias) and fit.shrinkage().shrunk and not fit.family.censored
     debiaser = Debiaser(fit, cases) if corrected else None
     groups = _column_names(by)
     parts = list(_subgroups(fit, rows, origin[cases.weights > 0], groups, at))

@@ -90,10 +90,10 @@ def term_tests(fit: Fit, terms: Any = None, n_jobs: int | None = None) -> TermTe
     """
     fit = as_fit(fit)
     fit.sample.cases.require_type("Tests")
-    if own_tests := fit._own_term_tests():
+    if own_tests := fit.own_term_tests():
         table, title = own_tests(list(_asked(single_terms(fit.design), terms)))
         return TermTests(table, fit.sample.groups is not None, title)
-    model, penalty = fit._as_nnet()
+    model, penalty = fit.as_nnet()
     # Zeros and ones have a known variance, which the test needs where one of them is rare.
     if fit.family == LOGISTIC_SQUARES and np.isin(fit.targets, (0, 1)).all():
         model = replace(model, family=BINOMIAL)
@@ -144,7 +144,7 @@ def _test(shared: tuple[NnetModel, Penalty | None, Sample], question: Question) 
         denied[blind[:, _columns(sample, terms)]] = True
     held = np.where(denied | allowed, 0.0, 0.0 if model.Wts is None else model.Wts)
     free = allowed & ~denied
-    null = replace(model, mask=free, Wts=held, fresh=True).fit(sample)._minimum
+    null = replace(model, mask=free, Wts=held, fresh=True).fit(sample).minimum
     if penalty and penalty.chosen and not null.penalty.chosen:
         null = replace(null, penalty=penalty)
     prior = 2 * null.penalty.decays

@@ -51,12 +51,12 @@ def outliers_text(sample: Sample) -> str:
 
 def quality_text(fit: Fit, dispersion: bool = True, extras: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
-    measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
+    measure = "RSS" if fit.predictor.deviance_family.least_squares else "Deviance"
     explained = f"{fit.deviance_explained:.4f}"
     text = f"{measure} {r_number(fit.deviance)} against {r_number(fit.null_deviance)} for the null "
     text += (
         f"model; R-squared {explained}"
-        if fit.predictor.judge.least_squares
+        if fit.predictor.deviance_family.least_squares
         else f"model; {explained} explained"
     )
     if fit.predictor.response.levels is not None:
@@ -68,8 +68,8 @@ def quality_text(fit: Fit, dispersion: bool = True, extras: bool = True) -> str:
 def family_notes(fit: Fit, dispersion: bool = True, extras: bool = True) -> list[str]:
     """Give the family's own estimates, and point to another family where one would suit."""
     family, response = fit.family, fit.design.response
-    notes = [fit._noise_family.describe(fit.lev)] if extras else []
-    if dispersion and not family.least_squares and not family.extras.size and fit._is_scattered:
+    notes = [fit.noise_family.describe(fit.lev)] if extras else []
+    if dispersion and not family.least_squares and not family.extras.size and fit.has_dispersion:
         with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
             notes.append(_dispersion_text(fit))
     if response.ordered and family.in_r and len(response.levels or ()) > 2:
@@ -78,7 +78,7 @@ def family_notes(fit: Fit, dispersion: bool = True, extras: bool = True) -> list
 
 
 def _dispersion_text(fit: Fit) -> str:
-    noise = fit._noise()
+    noise = fit.noise()
     dispersion, df = noise.dispersion[0], noise.df
     text = f"Dispersion {dispersion:.4g}"
     if fit.family.free_dispersion or not is_overdispersed(dispersion, df):
@@ -106,7 +106,7 @@ def held_out_text(fit: Fit, loss: float, folds: str) -> str:
     both = np.stack(np.broadcast_arrays(fit.fitted, fit.null_fitted))
     tallies = scorer.tally(both, fit.targets, fit.sample.weights)
     own, null = tallies[:, 1] / tallies[:, 0]
-    if fit.predictor.judge.least_squares:
+    if fit.predictor.deviance_family.least_squares:
         text = f"R-squared {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     elif scorer.names[0] == "deviance":
         text = f"deviance explained {1 - loss / null:.2f}, against {1 - own / null:.2f}"

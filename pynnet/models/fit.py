@@ -119,24 +119,24 @@ class Fit(Predictions):
         model = self.recipe.changed(**changes)
         return model.run(*self.source.again(self.sample, formula, data, rows, **model.reading))
 
-    def _subject(self) -> tuple[Fit, Uncertainty | None]:
+    def as_subject(self) -> tuple[Fit, Uncertainty | None]:
         """Return the fit that an analysis is about, and any resampled uncertainty."""
         return self, None
 
-    def _for_refit(self) -> Model:
+    def for_refit(self) -> Model:
         """Return the model that repeats, on other rows, all that was learnt from these."""
-        return (self.selection and self.selection.for_refit()) or self._unselected()
+        return (self.selection and self.selection.for_refit()) or self.as_selected()
 
-    def _unselected(self) -> Model:
+    def as_selected(self) -> Model:
         """Return `recipe` with its family fixed, and less whatever may know these rows."""
         return replace(self.recipe, family=self.family)
 
 
 def subject_of(thing: Any) -> tuple[Fit, Uncertainty | None]:
     """Read what an analysis is given: a fit, a bootstrap or a tuning."""
-    if not hasattr(thing, "_subject"):
+    if not hasattr(thing, "as_subject"):
         raise PynnetError(f"Give a fit, such as nnet() returns, not {type(thing).__name__}.")
-    return cast(tuple[Fit, Uncertainty | None], thing._subject())
+    return cast(tuple[Fit, Uncertainty | None], thing.as_subject())
 
 
 def as_fit(thing: Any) -> Fit:

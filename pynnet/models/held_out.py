@@ -50,7 +50,7 @@ def stacked(predicted: Sequence[Floats]) -> Floats:
 def with_densities(fit: Fit, means: Floats, y: Floats, precisions: Floats) -> Floats:
     """Put beside each predicted mean the log density of the response that was observed."""
     with np.errstate(all="ignore"):  # incomplete rows are NaN
-        densities = fit._log_densities(means, y, np.where(precisions > 0, precisions, 1.0))
+        densities = fit.log_densities(means, y, np.where(precisions > 0, precisions, 1.0))
     return np.column_stack([fit.family.expected(means), densities])
 
 
@@ -78,7 +78,7 @@ def cheap_held_out(fit: Fit, seed: int, weights: int, iterations: int) -> tuple[
     try:
         cases = as_cases(fit.sample, fit.family)
         folds = make_folds(cases, _SUMMARY_FOLDS, seed)
-        predicted = held_out_predictions([(fit._for_refit(), cases)], folds, None)
+        predicted = held_out_predictions([(fit.for_refit(), cases)], folds, None)
         tallies = tally_folds(fit.predictor.scorer, cases, folds, predicted)[0]
     except PynnetError:  # too few rows or groups, or weights of no known meaning
         return None

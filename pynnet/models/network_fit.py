@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import pandas as pd
@@ -61,23 +61,26 @@ class NetworkFit(Fit):
         return pd.Series(self.wts, self.network.labels(), copy=True)
 
     @cached_property
-    def _noise_family(self) -> Family:
+    @override
+    def noise_family(self) -> Family:
         if not self.network.hidden or not self.network.extras:
             return self.family
         cases = self.sample.cases  # hidden units can absorb much of the noise
         leverage = min(np.nan_to_num(self.edf - self.network.extras) / cases.n, 1.0)
         return self.family.adjusted(self.fitted, self.targets, cases.weights, leverage)
 
-    def _delta(self) -> Uncertainty:
+    @override
+    def uncertainty(self) -> Uncertainty:
         raise PynnetError(
             f"The {self.name} model has no Hessian, so no delta-method intervals. "
             "Use bootstrap(fit)."
         )
 
-    def _weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
+    @override
+    def weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
         network = self.network
         if self.wts.ndim > 1 or not network.is_classic:
-            return super()._weight_limits(refits, limits)
+            return super().weight_limits(refits, limits)
         if network.hidden and self._units_can_swap:
             some = self.sample.inputs.take(
                 slice(None, None, -(-len(self.sample) // _ALIGNING_ROWS))

@@ -37,7 +37,7 @@ class RegressionFit(Fit):
     @property
     def _labels(self) -> list[str]:
         """The labels of `params`."""
-        raise NotImplementedError
+        return [":".join(map(str, np.atleast_1d(label))) for label in self._index]
 
     @property
     def rank(self) -> int:
@@ -169,7 +169,7 @@ class RegressionFit(Fit):
 
     # What `anova`, `drop1`, `add1` and `step` ask for
 
-    def _with_terms(self, sample: Sample, terms: list[str]) -> Self:
+    def with_terms(self, sample: Sample, terms: list[str]) -> Self:
         """Fit these terms, with this intercept, offsets and penalty, to a sample that has them."""
         design = self.design
         text = formula_text(design.response.name, [*terms, *design.offsets], design.intercept)
@@ -179,40 +179,41 @@ class RegressionFit(Fit):
     def _nested_recipe(self) -> Model:
         return self.recipe
 
-    def _check_testable(self, function: str, tests: bool) -> None:
+    def check_testable(self, function: str, tests: bool) -> None:
         """Refuse if `function` cannot choose among nested models or, if asked, give `tests`."""
         raise NotImplementedError
 
     @property
-    def _tested(self) -> RegressionFit:
+    def as_tested(self) -> RegressionFit:
         """The fit whose deviance and AIC are set beside those of nested models."""
         return self
 
     @property
-    def _residual_df(self) -> float:
+    def residual_df(self) -> float:
+        """The cases less the parameters."""
         raise NotImplementedError
 
-    def _mismatch(self, other: Self) -> str | None:
+    def mismatch(self, other: Self) -> str | None:
         """Say why a fit to the same rows cannot be tested against this one, if it cannot."""
         raise NotImplementedError
 
-    def _contains(self, smaller: Self) -> bool:
+    def contains(self, smaller: Self) -> bool:
         """Tell whether this model's columns span the smaller's, and its offsets."""
         raise NotImplementedError
 
-    def _nested_test(self, smaller: Self, largest: Self) -> NestedTest:
+    def nested_test(self, smaller: Self, largest: Self) -> NestedTest:
         """Test a smaller model against this one. The `largest` of a sequence gives any scale."""
         raise NotImplementedError
 
-    def _criterion(self, k: float, largest: Callable[[], Self]) -> Callable[[Self], float]:
+    def step_criterion(self, k: float, largest: Callable[[], Self]) -> Callable[[Self], float]:
         """Return what `step` minimises, with the penalty `k` on each parameter."""
         return lambda fit: fit.deviance + k * fit.edf
 
-    def _test_notes(self) -> list[str]:
+    def test_notes(self) -> list[str]:
         """Say what makes tests that involve this fit approximate, or other than they seem."""
         raise NotImplementedError
 
-    def _cautions(self) -> list[str]:
+    def cautions(self) -> list[str]:
         """Say why the coefficients should not be taken at face value, if there is a reason."""
         raise NotImplementedError
 

@@ -176,7 +176,7 @@ class Smoother(Regression):
         spent, as a variance over n does not, and counts would be undersmoothed.
         """
         slope, size = np.zeros_like(theta), self._size
-        for j in range(size, theta.size) if self.family.is_scattered(self.targets) else ():
+        for j in range(size, theta.size) if self.family.has_dispersion(self.targets) else ():
             step = _DIFFERENCE * np.eye(1, theta.size, j)[0]
             change = (self.information(theta + step) - self.information(theta - step))[:size, :size]
             slope[j] = np.sum(root[:size] * (change @ root[:size])) / (4 * _DIFFERENCE)

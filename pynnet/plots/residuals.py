@@ -43,7 +43,7 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
         fit.family == BINOMIAL and fit.sample.weights_type == "precision" and fit.has_likelihood
     ):
         axes, name = panels(ax, 3, (3.5, 3.1)), fit.predictor.link_names[0]
-        links = fit._outputs(fit.sample.inputs, None, True)[used, 0]
+        links = fit.outputs_for(fit.sample.inputs, None, True)[used, 0]
         _three(axes, links, quantile_residuals(fit)[used], weights, f"link for {name}", scale=1.0)
         axes[0].set_ylabel("Quantile residual")
         return drawn_on(axes)

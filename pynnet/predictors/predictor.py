@@ -85,7 +85,7 @@ class Predictor(Stored):
         return self.names if self.family.count_links(count) == count else [self.response.name]
 
     @property
-    def judge(self) -> Family:
+    def deviance_family(self) -> Family:
         """The family whose deviance judges it: two classes have a log loss, however fitted."""
         return BINOMIAL if self.binary else self.family
 

@@ -81,9 +81,9 @@ def test_tuning_folds_follow_rows_whose_labels_repeat(data):
 
 def test_terms_chosen_on_all_rows_are_not_cross_validated(data):
     chosen = pn.step(pn.multinom("I(y > 4) ~ 1", data), "~ a + b")
-    for judge in (pn.cross_validate, pn.compare):
+    for family in (pn.cross_validate, pn.compare):
         with pytest.raises(pn.PynnetError, match="would flatter"):
-            judge(chosen)
+            family(chosen)
     assert pn.cross_validate(chosen.update(), seed=1)["log_loss"] < np.log(2)
     assert "multinom" in pn.compare(chosen, newdata=data, folds=None).table.index
 

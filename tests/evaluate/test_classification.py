@@ -73,9 +73,9 @@ def test_counts_weights_and_repeated_rows_agree():
     counts = pn.multinom("cbind(Low, Medium, High) ~ Infl + Type", wide)
     weighted = pn.multinom("Sat ~ Infl + Type", HOUSING, weights="Freq")
     repeated = HOUSING.loc[HOUSING.index.repeat(HOUSING.Freq)].drop(columns="Freq")
-    for judge in (pn.confusion, pn.roc, pn.calibration):
-        expected = judge(weighted, repeated).table.select_dtypes("number")
-        for result in (judge(counts), judge(counts, wide), judge(weighted, HOUSING)):
+    for family in (pn.confusion, pn.roc, pn.calibration):
+        expected = family(weighted, repeated).table.select_dtypes("number")
+        for result in (family(counts), family(counts, wide), family(weighted, HOUSING)):
             assert_allclose(result.table.select_dtypes("number"), expected, atol=1e-7)
 
 

@@ -60,7 +60,7 @@ def test_the_sandwich_of_a_hidden_layer_follows_its_definition(ozone):
     scores, bread = (losses[0] - losses[1]) / 2e-6, np.linalg.inv(fit.hessian())
     expected = bread @ scores @ scores.T @ bread * 330 / (330 - fit.edf)
     assert_allclose(fit.vcov(), expected, rtol=1e-4, atol=1e-8)
-    assert np.linalg.eigvalsh(cautious_sandwich(fit._minimum) - expected).min() > -1e-6
+    assert np.linalg.eigvalsh(cautious_sandwich(fit.minimum) - expected).min() > -1e-6
 
 
 def test_softmax_limits_follow_the_gradient_of_the_log_odds(iris):
@@ -121,7 +121,7 @@ def test_intervals_do_not_depend_on_units(ozone):
 
 def test_a_single_start_is_joined_by_others(ozone):
     fit = pn.nnet("O3 ~ temp + ibh", ozone, restarts=1, **SMOOTH)
-    assert len(fit._minimum.explored().plausible) > 1 == len(fit.restarts)
+    assert len(fit.minimum.explored().plausible) > 1 == len(fit.restarts)
 
 
 @pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")

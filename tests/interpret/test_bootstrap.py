@@ -99,7 +99,7 @@ def test_alignment_undoes_swaps_and_flips(fit):
     w = fit.wts
     disguised = np.concatenate([-w[3:6], w[:3], [w[6] + w[8], -w[8], w[7]]])
     assert_allclose(fit.predictor.outputs_at(disguised, fit.sample.inputs), fit.fitted, atol=1e-5)
-    assert_allclose(aligned(fit.network, disguised[None], w, fit._minimum.data)[0], w)
+    assert_allclose(aligned(fit.network, disguised[None], w, fit.minimum.data)[0], w)
 
 
 def test_no_resample_loses_a_rare_level(ozone):

@@ -106,11 +106,11 @@ def test_random_tables_reach_a_peak_in_any_units_and_with_any_reference():
         links = x @ random.normal(size=(p, classes)) * random.choice([0.5, 3, 15])
         y = (links + random.gumbel(size=links.shape)).argmax(axis=1)
         fit = firth(x, y)
-        assert not fit.convergence and np.isfinite(fit._solution.coefficients.errors).all(), seed
-        assert fit.value == pytest.approx(criterion(fit, fit._solution.estimates)), seed
-        steps = 1e-3 * fit._solution.coefficients.root.T
+        assert not fit.convergence and np.isfinite(fit.solution.coefficients.errors).all(), seed
+        assert fit.value == pytest.approx(criterion(fit, fit.solution.estimates)), seed
+        steps = 1e-3 * fit.solution.coefficients.root.T
         assert all(
-            criterion(fit, fit._solution.estimates + s) > fit.value for s in (*steps, *-steps)
+            criterion(fit, fit.solution.estimates + s) > fit.value for s in (*steps, *-steps)
         ), seed
         moved = (x + 1000) * 10.0 ** random.integers(-6, 6, p)
         assert_allclose(firth(moved, y, reference=y.max()).fitted, fit.fitted, atol=1e-6)
@@ -136,7 +136,7 @@ def test_aliased_columns_and_offsets_by_class():
         fit = firth("three ~ x + I(2 * x) + h", TOY)
     assert_allclose(fit.coef().dropna(axis=1).stack(), R["firth"]["empty_cell"]["coef"], atol=1e-6)
     fit = firth("three ~ x + h + offset(cbind(o, w, 0 * o))")
-    assert_allclose([fit.value, criterion(fit, fit._solution.estimates)], least(fit), rtol=1e-9)
+    assert_allclose([fit.value, criterion(fit, fit.solution.estimates)], least(fit), rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_an_offset_may_stand_for_a_coefficient():
 def test_refits_are_firth_fits():
     fit = firth("three ~ x + h", reference="k2")
     weights = np.random.default_rng(0).poisson(1, (3, len(TOY))).astype(float)
-    for wts, row in zip(fit._solution.refit(weights, 0).wts, weights, strict=True):
+    for wts, row in zip(fit.solution.refit(weights, 0).wts, weights, strict=True):
         assert_allclose(wts, fit.update(weights=row, weights_type="frequency").wts, atol=1e-6)
     with pytest.raises(pn.PynnetError, match="every resample"):
         pn.bootstrap(fit, 40, seed=1)
@@ -185,7 +185,7 @@ def test_refits_are_firth_fits():
 
 def test_a_resample_may_leave_a_column_aliased():
     fit, rest = firth("y ~ x + g"), TOY.g != "rare"
-    wts = fit._solution.refit(rest.to_numpy(float)[None], 0).wts[0]
+    wts = fit.solution.refit(rest.to_numpy(float)[None], 0).wts[0]
     assert_allclose(wts[4:7], firth("y ~ x + g", TOY[rest]).coef(), atol=1e-6)
 
 

@@ -47,7 +47,7 @@ def test_a_start_that_was_given_up_has_the_criterion_of_all_the_rows(raced):
 
 def test_a_ceiling_changes_no_loss_below_it(raced):
     fit = raced[1]
-    with evaluator(fit.network, fit._minimum.data, fit.sample.weights) as loss:
+    with evaluator(fit.network, fit.minimum.data, fit.sample.weights) as loss:
         assert loss(fit.wts, None, 1.001 * fit.rss) == pytest.approx(fit.rss, rel=1e-12)
         assert loss(fit.wts, None, 0.999 * fit.rss) == loss(fit.wts, None, 0.0) == np.inf
 
@@ -84,7 +84,7 @@ def test_varying_some_columns_is_predicting_afresh(options):
 def test_the_summed_jacobian_is_the_sum_of_the_jacobian(options):
     x, y = classes(50, 3, 4)
     fit = pn.nnet(x, pd.Categorical(y, ordered=True), 2, decay=0.1, maxit=5, seed=1, **options)
-    at = fit.network, fit.wts, fit._minimum.data
+    at = fit.network, fit.wts, fit.minimum.data
     whole = jacobian(*at)
     coefficients = np.random.default_rng(1).normal(size=(2, *whole.shape[:2]))
     assert_allclose(summed_jacobian(*at, coefficients), np.tensordot(coefficients, whole, 2))

@@ -219,8 +219,8 @@ def test_separation_agrees_with_linear_programming():
             verdicts.append(separable(x, y, len(names)))
             assert fit.convergence == 0, seed
             # A maximum is proven finite only if its curvature clears the slope's rounding error.
-            longest = np.linalg.norm(fit._solution.criterion.data.x, axis=0).max()
-            flat_top = np.linalg.eigvalsh(fit._solution.information)[0] < 4 * longest * 1e-13 * n
+            longest = np.linalg.norm(fit.solution.criterion.data.x, axis=0).max()
+            flat_top = np.linalg.eigvalsh(fit.solution.information)[0] < 4 * longest * 1e-13 * n
             assert bool(fit.separated) == verdicts[-1] or (fit.separated and flat_top), seed
     assert 30 < sum(verdicts) < 120
 
@@ -274,7 +274,7 @@ def test_predictions_keep_the_type_of_the_response():
 def test_refit_reaches_the_weighted_fit():
     fit = pn.multinom("three ~ a + g", TOY, reference="k3")
     weights = np.random.default_rng(0).poisson(1, (3, len(TOY))).astype(float)
-    for wts, row in zip(fit._refit(fit.sample, None)(weights, 0).wts, weights, strict=True):
+    for wts, row in zip(fit.refitter(fit.sample, None)(weights, 0).wts, weights, strict=True):
         assert_allclose(wts, fit.update(weights=row).wts, atol=1e-4)
 
 

@@ -72,7 +72,7 @@ def test_no_call_reads_past_an_array(ozone):
     fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.01, seed=1)
     narrow = fit.update(". ~ temp").sample.inputs
     for call in (
-        lambda: fit._refit(fit.sample, None)(np.ones((1, 5)), 0),
+        lambda: fit.refitter(fit.sample, None)(np.ones((1, 5)), 0),
         lambda: fit.predictor.outputs(narrow),
         lambda: fit.predictor.outputs_at(fit.wts[:-1], fit.sample.inputs),
     ):

@@ -131,8 +131,8 @@ def test_linear_programming_agrees_on_each_coefficient():
             min(linprog(s * e, -margins, 0 * margins[:, 0], bounds=(-1, 1)).fun for s in (1, -1))
             for e in np.eye(margins.shape[1])
         ]
-        assert np.isnan(fit._solution.coefficients.errors).tolist() == [
+        assert np.isnan(fit.solution.coefficients.errors).tolist() == [
             move < -1e-6 for move in moves
         ], seed
-        partial += 0 < np.isnan(fit._solution.coefficients.errors).mean() < 1
+        partial += 0 < np.isnan(fit.solution.coefficients.errors).mean() < 1
     assert partial > 10

@@ -25,7 +25,7 @@ def test_a_small_response_beside_a_large_one_gets_least_squares(table):
     assert_allclose(fit.wts, np.linalg.lstsq(x, y)[0].T.ravel(), rtol=1e-6)
     counts = np.random.default_rng(1).poisson(1, (2, 200)).astype(float)
     for wts, root in zip(
-        fit._refit(fit.sample, None)(counts, 0).wts, np.sqrt(counts)[..., None], strict=True
+        fit.refitter(fit.sample, None)(counts, 0).wts, np.sqrt(counts)[..., None], strict=True
     ):
         assert_allclose(wts, np.linalg.lstsq(x * root, y * root)[0].T.ravel(), rtol=1e-6)
 

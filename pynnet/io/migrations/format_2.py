@@ -7,8 +7,7 @@ from pynnet.io.schema import Document
 
 def from_format_2(stored: Document) -> Document:
     """Turn format 2 into format 3."""
-    stored = _linear(stored)
-    return _bnn(_additive(stored))
+    return _bnn(_additive(_linear(stored)))
 
 
 def _linear(stored: Document) -> Document:
@@ -27,9 +26,6 @@ def _linear(stored: Document) -> Document:
     return stored
 
 
-# ---
-
-
 def _additive(stored: Document) -> Document:
     """Add the extras to the weights. The smoothing parameters were not kept, so stay unknown."""
     if stored["kind"] == "additive":
@@ -37,9 +33,6 @@ def _additive(stored: Document) -> Document:
         predictor["wts"] = np.append(predictor["wts"], predictor["family"]["extras"])
         stored["training"]["results"]["lambdas"] = None
     return stored
-
-
-# ---
 
 
 def _bnn(stored: Document) -> Document:

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
 import pandas as pd
@@ -103,7 +103,7 @@ class AvnnetModel(Model):
         """Check the arguments, fit, and warn of whatever needs a second look."""
         fit = replace(self.checked(sample).fit(sample), source=source)
         fit.recipe.each.move_stream(self.member.seed, fit.network, fit.recipe.repeats)
-        diagnose(fit._minimum, "This is about one of the networks that are averaged. ")
+        diagnose(fit.minimum, "This is about one of the networks that are averaged. ")
         return fit
 
     def member_of(self, sample: Sample, k: int) -> tuple[NnetModel, Sample]:
@@ -183,9 +183,9 @@ class AvnnetFit(NetworkFit):
         )
 
     @property
-    def _minimum(self) -> Minimum:
+    def minimum(self) -> Minimum:
         """That of the network whose search ended worst."""
-        return self.members[int(self.solutions.convergence.argmax())]._minimum
+        return self.members[int(self.solutions.convergence.argmax())].minimum
 
     @property
     def restarts(self) -> pd.DataFrame:
@@ -202,22 +202,26 @@ class AvnnetFit(NetworkFit):
         """The mean of the networks' effective degrees of freedom, as for averaged smoothers."""
         return float(np.mean([member.edf for member in self.members]))
 
-    def _unselected(self) -> AvnnetModel:
+    @override
+    def as_selected(self) -> AvnnetModel:
         return replace(self.recipe, member=self.recipe.each.for_refit(self.network))
 
-    def _bias(self) -> Bias:
+    @override
+    def shrinkage(self) -> Bias:
         def lighter() -> Floats:
-            return np.array([[member._minimum.lighter.fit.wts for member in self.members]])
+            return np.array([[member.minimum.lighter.fit.wts for member in self.members]])
 
         return decay_bias(self.penalty, self.network, lighter)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
-        minima = [member._minimum for member in self.members]
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
+        minima = [member.minimum for member in self.members]
         members = minima if self.recipe.bag else [minimum.on(cases) for minimum in minima]
         return partial(_refit_members, members, cases.weights)
 
-    def _as_nnet(self) -> tuple[NnetModel, Penalty | None]:
-        return self.members[0]._as_nnet()
+    @override
+    def as_nnet(self) -> tuple[NnetModel, Penalty | None]:
+        return self.members[0].as_nnet()
 
     def summary(self) -> Summary:
         """Describe the average, each network's search, and the fit's quality."""

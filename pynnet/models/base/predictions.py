@@ -11,11 +11,11 @@ from pynnet.data.labels import labelled, labelled_classes, labelled_limits, like
 from pynnet.data.observed import precisions
 from pynnet.inference.noise import Noise, check_predictable
 from pynnet.inference.uncertainty import Uncertainty
-from pynnet.models.base.protocol import Analysable
+from pynnet.models.base.statistics import Statistics
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Predictions(Analysable):
+class Predictions(Statistics):
     """A fit's predictions."""
 
     def predict(
@@ -49,12 +49,12 @@ class Predictions(Analysable):
         """
         type = self._type(type)
         if interval is not None:
-            return self._limits(
-                self._row_uncertainty(newdata), self._noise, newdata, type, interval, level
+            return self.with_limits(
+                self._row_uncertainty(newdata), self.noise, newdata, type, interval, level
             )
         predictor = self.predictor
         inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        values = self._outputs(inputs, newdata, type == "link")
+        values = self.outputs_for(inputs, newdata, type == "link")
         names = predictor.link_names if type == "link" else self.output_names
         if type not in ("class", "probs", "link"):
             values, names = (
@@ -69,7 +69,8 @@ class Predictions(Analysable):
         return like(newdata, labelled(self.training, inputs, values, names))
 
     @property
-    def _response_type(self) -> str:
+    def response_type(self) -> str:
+        """The type of prediction that "response" stands for."""
         return "probs" if self.lev and len(self.output_names) > 1 else "raw"
 
     def _type(self, type: str) -> str:
@@ -77,11 +78,11 @@ class Predictions(Analysable):
         type = abbreviation(
             "type", type, ("raw", "class", "probs", "link", "response", *self.family.further_means)
         )
-        return self._response_type if type == "response" else type
+        return self.response_type if type == "response" else type
 
     def _row_uncertainty(self, newdata: Any) -> Uncertainty:
         """Return the uncertainty for the rows of `newdata`, whose other columns may matter."""
-        return self._delta()
+        return self.uncertainty()
 
     def _columns(self, type: str) -> slice:
         """Choose the outputs for a type: the response's expectation, or one further mean."""
@@ -91,7 +92,7 @@ class Predictions(Analysable):
             return slice(first)
         return slice(first + further.index(type), first + further.index(type) + 1)
 
-    def _limits(
+    def with_limits(
         self,
         uncertainty: Uncertainty,
         noise: Callable[[], Noise],

@@ -93,7 +93,7 @@ class Record(Result, Stored):
     @cached_property
     def fitted(self) -> Floats:
         """The outputs for the fitted rows, as a read-only array."""
-        values = self._outputs(self.sample.inputs, None, False)
+        values = self.outputs_for(self.sample.inputs, None, False)
         values.flags.writeable = False
         return values
 
@@ -111,7 +111,7 @@ class Record(Result, Stored):
         names = self.output_names[: values.shape[1]]
         return labelled(self.sample, self.sample.inputs, values, names)
 
-    def _outputs(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
+    def outputs_for(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
         """Return the outputs for the `inputs` of `newdata`, whose other columns may matter too."""
         return self.predictor.outputs(inputs, link)
 

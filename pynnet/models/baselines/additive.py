@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, override
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ lazy from scipy.linalg import block_diag, solve_triangular
 from pynnet.arrays import Floats, Ints
 from pynnet.blas import single_blas_thread
 from pynnet.data.sample import Sample
-from pynnet.data.targets import as_cases, count_outputs
+from pynnet.data.targets import as_cases, count_outputs, count_responses, may_be_overdispersed
 from pynnet.display import LINE_WIDTH, Part
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
@@ -28,7 +28,7 @@ from pynnet.inference.delta import Delta
 from pynnet.inference.smooth_test import SmoothTest
 from pynnet.inference.smooths import SmoothPosterior
 from pynnet.models.baselines.firth import class_counts, firth_if_separated
-from pynnet.models.baselines.fit import BaselineFit, BaselineModel, NullModel, response_arrays
+from pynnet.models.baselines.fit import BaselineFit, BaselineModel, response_arrays
 from pynnet.models.baselines.smooths import check_smooths, choose_splines
 from pynnet.models.regression import RegressionFit
 from pynnet.optimize.smoothing import Smoother, smoother_for
@@ -56,7 +56,7 @@ class AdditiveModel(BaselineModel):
         """Fit these rows."""
         family = self.family_for(sample)
         means = count_outputs(sample.design, family)
-        links, separate = family.count_links(means), _count_responses(sample, family)
+        links, separate = family.count_links(means), count_responses(sample, family)
         with single_blas_thread:
             columns = Columns.learn(sample)
             splines = choose_splines(sample, columns, family.count_free_links(means) // separate)
@@ -92,25 +92,18 @@ def _smoothers(
     triangle[:straight] = np.triu((axes * root).T @ x)
     triangle[0] /= triangle[0, 0]  # which is 1 or -1
     x = solve_triangular(triangle, x.T, trans="T", overwrite_b=True).T
-    count = _count_responses(sample, family)
+    count = count_responses(sample, family)
     responses = zip(np.hsplit(targets, count), np.hsplit(offsets, count), strict=True)
     kind = smoother_for(family, offsets.shape[1] // count, x.shape[1])
-    shared = weights, smooth_of, sample.cases.n, _dispersion_range(sample, family, targets)
+    shared = weights, smooth_of, sample.cases.n, _dispersion_range(sample, family)
     return [kind(family, x, y, offset, *shared) for y, offset in responses], triangle
 
 
-def _count_responses(sample: Sample, family: Family) -> int:
-    """Return how many responses are fitted apart. Classes are one response."""
-    return 1 if family.joint or sample.y.ndim == 1 else len(sample.design.response.columns)
-
-
-def _dispersion_range(sample: Sample, family: Family, targets: Floats) -> tuple[float, float]:
+def _dispersion_range(sample: Sample, family: Family) -> tuple[float, float]:
     """Let counts and proportions be overdispersed, unless the family's extras allow for that."""
     if family.free_dispersion:
         return 0.0, np.inf
-    scattered = family.is_scattered(targets) and as_cases(sample, family) is sample
-    has_extras = family.extra_labels(count_outputs(sample.design, family))
-    return 1.0, np.inf if scattered and not has_extras else 1.0
+    return 1.0, np.inf if may_be_overdispersed(sample, family) else 1.0
 
 
 def _smooth_of(columns: Columns, splines: tuple[Spline, ...]) -> Ints:
@@ -141,7 +134,7 @@ def _with_firths_cases(smoother: Smoother) -> Smoother | None:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class AdditiveFit(RegressionFit, BaselineFit):
+class AdditiveFit(BaselineFit, RegressionFit):
     """What `additive` returns. It has all that a `Fit` has.
 
     `coef_table` has the intercept and the parametric columns, where each smooth has a mean of zero
@@ -178,11 +171,6 @@ class AdditiveFit(RegressionFit, BaselineFit):
         """The number of columns that are not aliased, the splines' among them."""
         return len(self.shares)
 
-    @cached_property
-    def llnull(self) -> float:
-        """The log-likelihood of intercepts and offsets alone, with their own dispersion."""
-        return NullModel(family=self.family).fit(self.sample).loglik()
-
     def _table(self) -> pd.DataFrame:
         return self.table
 
@@ -207,10 +195,6 @@ class AdditiveFit(RegressionFit, BaselineFit):
             return terms
         return pd.MultiIndex.from_product([self._reported_links.index, terms])
 
-    @property
-    def _labels(self) -> list[str]:
-        return [":".join(map(str, np.atleast_1d(label))) for label in self._index]
-
     @cached_property
     def _coefficients(self) -> Coefficients:
         columns, shown = self.predictor.columns, self._parametric
@@ -223,14 +207,15 @@ class AdditiveFit(RegressionFit, BaselineFit):
             matrix = np.kron(self._reported_links, np.vstack([intercept, slopes[shown]]))
             theta = np.concatenate([posterior.theta for posterior in self._posteriors])
             estimates, root = (matrix @ own[: self._size] for own in (theta, self._centred_root))
-        return Coefficients(estimates, root, self._error_df, self.sample.groups is not None)
+        return Coefficients(estimates, root, self.error_df, self.sample.groups is not None)
 
     # The covariance, and the tests
 
     @property
-    def _error_df(self) -> float:
-        known = _dispersion_range(self.sample, self.family, self.targets) == (1, 1)
-        return np.inf if known and not self._sandwich else super()._error_df
+    @override
+    def error_df(self) -> float:
+        known = _dispersion_range(self.sample, self.family) == (1, 1)
+        return np.inf if known and not self._sandwich else super().error_df
 
     @property
     def _size(self) -> int:
@@ -257,7 +242,7 @@ class AdditiveFit(RegressionFit, BaselineFit):
                 "This fit's file has no smoothing parameters, which intervals and tests need. "
                 "fit.update() fits it again."
             )
-        _ = self._error_df  # which refuses a fit that leaves no rows to measure the noise
+        _ = self.error_df  # which refuses a fit that leaves no rows to measure the noise
         predictor, sample, found = self.predictor, as_cases(self.sample, self.family), []
         with single_blas_thread:
             smoothers, triangle = _smoothers(
@@ -277,18 +262,19 @@ class AdditiveFit(RegressionFit, BaselineFit):
     def _centred_root(self) -> Floats:
         return np.asarray(block_diag(*(posterior.root for posterior in self._posteriors)))
 
-    def _delta(self) -> Delta:
+    @override
+    def uncertainty(self) -> Delta:
         predictor, sample, root = self.predictor, self.sample, self._centred_root.copy()
         with single_blas_thread:
             x = predictor.columns.matrix(sample.inputs.x, predictor.splines)
             by_link = root[: self._size].reshape(-1, self.rank, root.shape[1])
             by_link[:, 0] -= np.average(x[:, 1:], 0, sample.weights) @ by_link[:, 1:]
         conditions = "conditional on the chosen smoothness" if predictor.splines else ""
-        return Delta(predictor, root, root.T[:0], self._error_df, conditions)
+        return Delta(predictor, root, root.T[:0], self.error_df, conditions)
 
     def _tests(self, terms: Mapping[str | int, Sequence[int]]) -> pd.DataFrame:
         """Test each set of columns, in all the links of each response."""
-        cases, estimated, tables = self.sample.cases, bool(np.isfinite(self._error_df)), []
+        cases, estimated, tables = self.sample.cases, bool(np.isfinite(self.error_df)), []
         links = len(self.predictor.link_names) // len(self._posteriors)
         starts = self.rank * np.arange(links)[:, None]
         with single_blas_thread:
@@ -302,11 +288,13 @@ class AdditiveFit(RegressionFit, BaselineFit):
             return tables[0]
         return pd.concat(tables, keys=self.output_names, names=["output"])
 
-    def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
+    @override
+    def own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
         title = "Wald tests of each term, given all the others"
         return lambda labels: (self._tests({k: self.design.terms[k] for k in labels}), title)
 
-    def _check_testable(self, function: str, tests: bool) -> None:
+    @override
+    def check_testable(self, function: str, tests: bool) -> None:
         raise PynnetError(
             f"{function} is for linear() and multinom(). Additive fits choose their own "
             "smoothness, so they are not nested: use term_tests(), or compare()."

@@ -50,6 +50,11 @@ class BaselineFit(Fit):
         links = self.predictor.outputs(self.sample.inputs, link=True)
         return float((self.sample.weights * self.family.deviance_at(links, self.targets)).sum())
 
+    @cached_property
+    def llnull(self) -> float:
+        """The log-likelihood of intercepts and offsets alone, with their own dispersion."""
+        return NullModel(family=self.family).fit(self.sample).loglik()
+
     def summary(self) -> Summary:
         """Describe the model and how well it fits."""
         quality = f"{rows_text(self.sample)}\n{quality_text(self)}"
@@ -143,6 +148,10 @@ class NullFit(BaselineFit):
 def baseline_family(fit: Fit) -> Family:
     """Return the family of an ordinary regression of a fit's response."""
     if fit.design.response.levels is None or not fit.family.in_r:
-        return GAUSSIAN if fit.predictor.judge.least_squares else fit.predictor.judge
+        return (
+            GAUSSIAN
+            if fit.predictor.deviance_family.least_squares
+            else fit.predictor.deviance_family
+        )
     offset = fit.sample.inputs.offset
     return MULTINOMIAL if offset is not None and offset.shape[1] > 1 else usual_family(fit.sample)

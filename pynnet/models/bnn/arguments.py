@@ -10,7 +10,13 @@ from pynnet.arguments import check_memory, flag, whole_number
 from pynnet.arrays import Floats
 from pynnet.data.choosing import checked_family, named_family, refuse_glm_habits
 from pynnet.data.sample import Sample
-from pynnet.data.targets import count_outputs, offsets_of, start_for, usual_family
+from pynnet.data.targets import (
+    count_outputs,
+    may_be_overdispersed,
+    offsets_of,
+    start_for,
+    usual_family,
+)
 from pynnet.errors import PynnetError
 from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Family, is_whole
@@ -72,7 +78,7 @@ class BnnArguments(Model):
         start = start_for(sample, family)
         centre = start.links[: family.count_links(outputs)]
         offsets = np.tile(centre, (len(targets), 1)) + (0 if offsets is None else offsets)
-        scale, unit = 1.0, cases.unit if family.free_dispersion else 1.0
+        scale, unit = 1.0, cases.mean_weight if family.free_dispersion else 1.0
         if family.identity:
             scale = float(start.reach[0])
             targets, offsets = (targets - offsets) / scale, None
@@ -91,7 +97,7 @@ class BnnArguments(Model):
             cases.counts,
             groups,
             equal or not family.identity,
-            quasi=family == POISSON or (family == BINOMIAL and cases.are_precisions),
+            quasi=may_be_overdispersed(sample, family) and not family.further_means,
         )
         kept = 5 * self.chains * (self.draws or 2 * DRAWS) * posterior.size
         check_memory("The draws", kept, "Use fewer draws, inputs or groups.")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import pandas as pd
@@ -163,7 +163,7 @@ class BnnFit(Fit):
         draws, names = self.predictor.intercepts, self.predictor.link_names
         if not draws.size:
             raise PynnetError("This fit has no random intercepts. Give bnn the groups.")
-        limits = self._delta().summarised(draws, 0.95, link=True)
+        limits = self.uncertainty().summarised(draws, 0.95, link=True)
         index = self._labels
         if draws.shape[-1] > 1:
             index = pd.MultiIndex.from_product([index, names], names=[index.name, "output"])
@@ -251,28 +251,34 @@ class BnnFit(Fit):
             return None
         return known_groups(self.sample, self.recipe.group_labels, newdata)
 
-    def _outputs(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
+    @override
+    def outputs_for(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
         return self.predictor.outputs(inputs, link, self._groups(newdata))
 
     def _row_uncertainty(self, newdata: Any) -> Drawn:
         return Drawn(self.predictor, groups=self._groups(newdata))
 
-    def _delta(self) -> Drawn:
+    @override
+    def uncertainty(self) -> Drawn:
         return Drawn(self.predictor, "" if self.converged else " The chains disagree.")
 
-    def _noise(self) -> Noise:
+    @override
+    def noise(self) -> Noise:
         family, (a, b) = self.family, self.predictor.overdispersion
         dispersion = self.predictor.dispersions.mean() if family.free_dispersion else 1 + a
         return Noise(family, np.array([dispersion]), np.inf, growth=b)
 
-    def _bias(self) -> Bias:
+    @override
+    def shrinkage(self) -> Bias:
         return Bias(shrunk=True)
 
-    def _unselected(self) -> BnnModel:
+    @override
+    def as_selected(self) -> BnnModel:
         grouped = bool(self.predictor.intercepts.size)
         return replace(self.recipe, family=self.family, group_labels=None, has_intercepts=grouped)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
         raise PynnetError(
             "A bnn needs no bootstrap: its intervals come from its draws. Give the fit itself to "
             'effects() and slopes(), or use predict(interval="confidence").'

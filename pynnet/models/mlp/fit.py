@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import pandas as pd
@@ -197,14 +197,16 @@ class MlpFit(NetworkFit):
                     break
         return self._at(best, scores=np.array(scores), kept=tuple(kept))
 
-    def _unselected(self) -> MlpModel:
+    @override
+    def as_selected(self) -> MlpModel:
         return self.recipe.for_refit(self.sample, self.family)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
         training = Training(self.recipe, self.network, cases, self.scaling, self.held_out[rows])
         return partial(training.refit, self.epoch)
 
-    def _bias(self) -> Bias:
+    def shrinkage(self) -> Bias:
         """Training that stops short shrinks a fit as decay does."""
         return Bias(True, "allowing for the bias of stopping early", lambda: self._longer)
 
@@ -213,7 +215,8 @@ class MlpFit(NetworkFit):
         path = self._training().advance(self._progress, self.sample.weights, self.seed)
         return deque(chain([self._progress], islice(path, _LONGER * self.epoch)), 1)[0].wts[None]
 
-    def _as_nnet(self) -> tuple[NnetModel, None]:
+    @override
+    def as_nnet(self) -> tuple[NnetModel, None]:
         if not self.network.is_classic:
             raise PynnetError(
                 "term_tests() needs at most one layer of logistic units and no sparse inputs, "

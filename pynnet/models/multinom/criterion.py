@@ -71,7 +71,9 @@ class Counts(NamedTuple):
             sample.weights,
         )
         response = targets_of(sample.y, classes), offsets_of(inputs, family, classes)
-        unit = sample.cases.unit if sample.weights_type else np.nan  # only Firth's penalty asks
+        unit = (
+            sample.cases.mean_weight if sample.weights_type else np.nan
+        )  # only Firth's penalty asks
         return cls(inputs.x, sample.design.intercept, family, *response, weights, unit)
 
     @property

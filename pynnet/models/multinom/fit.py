@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, override
 
 import numpy as np
 import pandas as pd
@@ -90,7 +90,7 @@ class MultinomModel(MultinomArguments):
         if model.trace:
             end = f"stopped after {fit.iterations} iterations" if fit.convergence else "converged"
             print(f"final  value {fit.value:f} \n{end}")
-        if found := empty_classes(fit) + cautions(fit._solution) + decay_cautions(fit, fit.decay):
+        if found := empty_classes(fit) + cautions(fit.solution) + decay_cautions(fit, fit.decay):
             warn(" ".join(found))
         return fit
 
@@ -126,7 +126,8 @@ class MultinomFit(RegressionFit, NetworkFit):
     _floor = 1e-300  # likelihood ratios need the null model's whole loss too
 
     @cached_property
-    def _solution(self) -> Solution:
+    def solution(self) -> Solution:
+        """The likelihood around the fit."""
         # A copy of the fit, or the two would keep each other's rows alive.
         found = self.basis, self.theta, not self.convergence, self.runaway, self.rescued
         return Solution(replace(self), self.recipe, *found)
@@ -139,7 +140,7 @@ class MultinomFit(RegressionFit, NetworkFit):
     @property
     def firth(self) -> bool:
         """Whether the estimates are Firth's."""
-        return self._solution.firth
+        return self.solution.firth
 
     @property
     def decay(self) -> float:
@@ -149,22 +150,22 @@ class MultinomFit(RegressionFit, NetworkFit):
     @property
     def reference(self) -> Any:
         """The baseline class."""
-        return self.output_names[self._solution.baseline]
+        return self.output_names[self.solution.baseline]
 
     @property
     def compared(self) -> list[Any]:
         """The other classes: the rows of `coef`."""
-        return self._solution.compared
+        return self.solution.compared
 
     @property
     def vcoefnames(self) -> list[str]:
         """The columns of the model matrix, the intercept among them."""
-        return self._solution.vcoefnames
+        return self.solution.vcoefnames
 
     @property
     def aliased(self) -> list[str]:
         """The columns that earlier ones determine. Their coefficients are NaN."""
-        return self._solution.aliased
+        return self.solution.aliased
 
     @property
     def separated(self) -> list[str]:
@@ -180,7 +181,7 @@ class MultinomFit(RegressionFit, NetworkFit):
     @property
     def edf(self) -> float:
         """The number of coefficients that are not aliased; with decay, the effective number."""
-        return self._solution.edf
+        return self.solution.edf
 
     @cached_property
     def deviance(self) -> float:
@@ -234,31 +235,31 @@ class MultinomFit(RegressionFit, NetworkFit):
 
     def coef(self) -> Any:
         """Return the coefficients: classes by terms, or a Series if there are two classes."""
-        return self._shaped(self._solution.estimates)
+        return self._shaped(self.solution.estimates)
 
     @property
     def standard_errors(self) -> Any:
         """Shaped like `coef`. NaN where a coefficient is aliased, or runs away under separation."""
-        return self._shaped(self._solution.coefficients.errors)
+        return self._shaped(self.solution.coefficients.errors)
 
     def vcov(self) -> pd.DataFrame:
         """Return the coefficients' covariance, labelled ``class:term`` as in R."""
-        return self._square(self._solution.coefficients.covariance)
+        return self._square(self.solution.coefficients.covariance)
 
     def hessian(self) -> pd.DataFrame:
         """Return the Hessian of `value` by the coefficients: with decay, less Firth's penalty."""
-        data, shown = training_data(self.network, self.sample, None), self._solution.shown
+        data, shown = training_data(self.network, self.sample, None), self.solution.shown
         loss = hessian(self.network, self.wts, data, self.sample.weights)[shown][:, shown]
         return self._square(loss + 2 * self.decay * np.eye(len(loss)))
 
     def risk_ratios(self, level: float = 0.95) -> pd.DataFrame:
         """Return relative-risk ratios, the exponentials of the coefficients, with their limits."""
-        return self._solution.risk_ratios(level)
+        return self.solution.risk_ratios(level)
 
     def wald_tests(self) -> pd.DataFrame:
         """Test that each term's coefficients are all zero: `statistic`, `df` and `p_value`."""
         terms = self.design.terms
-        tests = [wald_test(self._solution, columns) for columns in terms.values()]
+        tests = [wald_test(self.solution, columns) for columns in terms.values()]
         return pd.DataFrame(tests, pd.Index(list(terms), name="term"), TEST_COLUMNS)
 
     def null_test(self) -> pd.Series:
@@ -267,19 +268,19 @@ class MultinomFit(RegressionFit, NetworkFit):
         It is a likelihood-ratio test, penalised for a Firth fit. Where the standard errors are a
         sandwich's it is Wald's, and under separation covers only the finite coefficients.
         """
-        own = self._solution
+        own = self.solution
         if own.sandwich:
             result = wald_test(own, range(self.network.inputs), finite_only=True)
             return pd.Series(result, TEST_COLUMNS, name="Wald")
-        result = nested_test(self._with_terms(self.sample, [])._solution, own)
+        result = nested_test(self.with_terms(self.sample, []).solution, own)
         return pd.Series(result, TEST_COLUMNS, name=ratio_name(own))
 
     def summary(self, level: float = 0.95) -> Summary:
         """Give R's summary, then tests, relative-risk ratios and the fit against the null model."""
-        return Summary(summary_parts(self._solution, self.null_test, level))
+        return Summary(summary_parts(self.solution, self.null_test, level))
 
     def _parts(self) -> list[Part]:
-        return printed(self._solution)
+        return printed(self.solution)
 
     def _shaped(self, values: Floats) -> Any:
         """Label a value for each coefficient, as R lays out ``coef``."""
@@ -300,17 +301,18 @@ class MultinomFit(RegressionFit, NetworkFit):
 
     @property
     def _coefficients(self) -> Coefficients:
-        return self._solution.coefficients
+        return self.solution.coefficients
 
     @property
     def _index(self) -> pd.Index:
-        return self._solution.index
+        return self.solution.index
 
     @property
     def _nested_recipe(self) -> MultinomModel:
         return replace(self.recipe, firth=self.firth, firth_if_separated=False)
 
-    def _check_testable(self, function: str, tests: bool) -> None:
+    @override
+    def check_testable(self, function: str, tests: bool) -> None:
         self.loglik()  # which refuses weights that give no likelihood
         if tests and self.sample.groups is not None:
             raise PynnetError(
@@ -319,11 +321,13 @@ class MultinomFit(RegressionFit, NetworkFit):
             )
 
     @property
-    def _residual_df(self) -> float:
+    @override
+    def residual_df(self) -> float:
         return len(self.sample) * len(self.compared) - self.edf
 
-    def _mismatch(self, other: Self) -> str | None:
-        if not same_response(self._solution, other._solution):
+    @override
+    def mismatch(self, other: Self) -> str | None:
+        if not same_response(self.solution, other.solution):
             return "The fits have different responses, so cannot be compared."
         if self.decay != other.decay:
             return "The fits have different decay. Choose a decay by cross_validate()."
@@ -331,13 +335,16 @@ class MultinomFit(RegressionFit, NetworkFit):
             return "Only some of the fits have firth=True. Use it for all, or for none."
         return None
 
-    def _contains(self, smaller: Self) -> bool:
-        return is_nested(smaller._solution, self._solution)
+    @override
+    def contains(self, smaller: Self) -> bool:
+        return is_nested(smaller.solution, self.solution)
 
-    def _nested_test(self, smaller: Self, largest: Self) -> NestedTest:
-        return NestedTest(*nested_test(smaller._solution, self._solution), "Likelihood-ratio")
+    @override
+    def nested_test(self, smaller: Self, largest: Self) -> NestedTest:
+        return NestedTest(*nested_test(smaller.solution, self.solution), "Likelihood-ratio")
 
-    def _test_notes(self) -> list[str]:
+    @override
+    def test_notes(self) -> list[str]:
         causes = {
             "Some of these models are separated (firth=True is the remedy)": self.runaway,
             "Some of these models did not converge": self.convergence,
@@ -351,52 +358,58 @@ class MultinomFit(RegressionFit, NetworkFit):
             )
         return notes
 
-    def _cautions(self) -> list[str]:
-        return cautions(self._solution)
+    @override
+    def cautions(self) -> list[str]:
+        return cautions(self.solution)
 
-    def _own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
+    @override
+    def own_term_tests(self) -> Callable[[list[str]], tuple[pd.DataFrame, str]]:
         return self._term_tests
 
     def _term_tests(self, labels: list[str]) -> tuple[pd.DataFrame, str]:
         """Set aside, in a likelihood ratio, the interactions that contain its term (type II)."""
-        if self._solution.sandwich:
+        if self.solution.sandwich:
             return self.wald_tests().loc[labels], "Robust Wald tests of each term's coefficients"
         parts, tests = {label: set(p) for label, p in self.design.term_factors.items()}, []
         for label in labels:
             others = [other for other in parts if not parts[label] <= parts[other]]
             whole = len(others) + 1 == len(parts)
-            large = self if whole else self._with_terms(self.sample, [*others, label])
-            small = self._with_terms(self.sample, others)
-            tests.append(nested_test(small._solution, large._solution))
-        table, kind = pd.Index(labels, name="term"), ratio_name(self._solution)
+            large = self if whole else self.with_terms(self.sample, [*others, label])
+            small = self.with_terms(self.sample, others)
+            tests.append(nested_test(small.solution, large.solution))
+        table, kind = pd.Index(labels, name="term"), ratio_name(self.solution)
         title = f"{kind} tests of each term, given those that do not contain it"
         return pd.DataFrame(tests, table, TEST_COLUMNS), title
 
     def _finite(self) -> Solution:
         if self.runaway:
-            raise PynnetError(separation_text(self._solution))
-        return self._solution
+            raise PynnetError(separation_text(self.solution))
+        return self.solution
 
-    def _delta(self) -> Delta:
+    @override
+    def uncertainty(self) -> Delta:
         own = self._finite()
         root = np.zeros((self.network.size, own.coefficients.root.shape[1]))
         root[own.shown] = np.nan_to_num(own.coefficients.root)
         return Delta(self.predictor, root, root.T[:0], own.coefficients.df)
 
-    def _bias(self) -> Bias:
+    @override
+    def shrinkage(self) -> Bias:
         return Bias(shrunk=self.decay > 0)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
         if self.rescued:
             raise PynnetError(
                 "These rows are separated, and so is every resample of them, so the bootstrap's "
                 "limits would be far too narrow. Use the fit's own: confint() or slopes(fit)."
             )
         own = self._finite()
-        return (own if cases is self.sample else replace(self, training=cases)._solution).refit
+        return (own if cases is self.sample else replace(self, training=cases).solution).refit
 
-    def _weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
-        own = self._solution
-        table = super()._weight_limits(refits, limits)[own.shown].set_axis(own.index)
+    @override
+    def weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
+        own = self.solution
+        table = super().weight_limits(refits, limits)[own.shown].set_axis(own.index)
         table[np.isnan(own.estimates)] = np.nan
         return table

@@ -95,7 +95,7 @@ class Solution(Stored):
     @cached_property
     def penalised(self) -> Penalised:
         """`criterion` with Firth's penalty."""
-        return Penalised(self.criterion, self.fit.sample.cases.unit)
+        return Penalised(self.criterion, self.fit.sample.cases.mean_weight)
 
     @cached_property
     def information(self) -> Floats:

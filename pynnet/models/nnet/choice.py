@@ -38,8 +38,8 @@ def _unit_cost(sample: Sample, preconditioner: Preconditioner) -> float:
     """Return the size of one case's loss, against which a decay for z-scores is set."""
     family = preconditioner.network.family
     if family.probability and not family.least_squares:  # a log loss has no units
-        return sample.cases.unit * 0.5
-    return sample.cases.unit * (
+        return sample.cases.mean_weight * 0.5
+    return sample.cases.mean_weight * (
         preconditioner.null_loss / family.count_targets(preconditioner.network.means)
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, override
 
 import pandas as pd
 
@@ -46,7 +46,7 @@ class NnetModel(NnetArguments):
         model = self.checked(sample)
         fit = replace(model.fit(sample, model.trace), source=source)
         model.move_stream(self.seed, fit.network)
-        diagnose(fit._minimum)
+        diagnose(fit.minimum)
         if model.Hess:
             fit.hessian()
         return fit
@@ -62,7 +62,8 @@ class NnetFit(NetworkFit):
     winner: int
 
     @cached_property
-    def _minimum(self) -> Minimum:
+    def minimum(self) -> Minimum:
+        """The criterion around the fit."""
         # A copy of the fit, or the two would keep each other's rows alive.
         return Minimum(replace(self), self.recipe, self.penalty, self.solutions, self.winner)
 
@@ -74,12 +75,12 @@ class NnetFit(NetworkFit):
     @property
     def value(self) -> float:
         """The criterion at `wts`: the weighted loss plus the decay penalty."""
-        return self._minimum.value
+        return self.minimum.value
 
     @property
     def convergence(self) -> int:
         """0 if the search converged, 1 if it reached `maxit`, 2 if it was given up as poor."""
-        return int(self._minimum.status)
+        return int(self.minimum.status)
 
     @property
     def seed(self) -> int | RRandom:
@@ -99,7 +100,7 @@ class NnetFit(NetworkFit):
     @property
     def edf(self) -> float:
         """The effective degrees of freedom; without decay, the rank of the Jacobian."""
-        return self._minimum.edf
+        return self.minimum.edf
 
     @property
     def restarts(self) -> pd.DataFrame:
@@ -127,7 +128,7 @@ class NnetFit(NetworkFit):
 
     def summary(self) -> Summary:
         """Describe the fit: R's summary, a key to the inputs, the fit's quality and the starts."""
-        return Summary(summary.summary_parts(self._minimum, self.held_out))
+        return Summary(summary.summary_parts(self.minimum, self.held_out))
 
     def _parts(self) -> list[Part]:
         return [summary.printed(self, self.decay)]
@@ -153,13 +154,13 @@ class NnetFit(NetworkFit):
         if newdata is None:
             if y is not None or weights is not None:
                 raise PynnetError("y and weights belong to newdata. Give that too.")
-            values = self._minimum.hessian
+            values = self.minimum.hessian
         else:
             inputs = self.design.inputs(newdata)
             y, weights = observed_in(self, newdata, len(inputs), y, weights)
             kept = scorable(inputs.complete, weights)
             data = kernel_data(self.network, inputs.take(kept), y[kept], self.scaling)
-            values = self._minimum.hessian_on(data, weights[kept])
+            values = self.minimum.hessian_on(data, weights[kept])
         labels = self.network.labels()
         return pd.DataFrame(values, labels, labels, copy=True)
 
@@ -184,27 +185,32 @@ class NnetFit(NetworkFit):
             If hidden units have no decay, or the fit is not at a minimum.
         """
         codes, labels = self.source.grouped(self.sample, groups).groups, self.network.labels()
-        return pd.DataFrame(weight_covariance(self._minimum, codes), labels, labels)
+        return pd.DataFrame(weight_covariance(self.minimum, codes), labels, labels)
 
-    def _unselected(self) -> NnetModel:
+    @override
+    def as_selected(self) -> NnetModel:
         return self.recipe.for_refit(self.network)
 
-    def _delta(self) -> Delta:
+    @override
+    def uncertainty(self) -> Delta:
         return self._cached_delta
 
     @cached_property
     def _cached_delta(self) -> Delta:
-        root, bias = square_root(cautious_sandwich(self._minimum)), self._bias()
-        minima = bias.lighter() if bias.lighter else self._minimum.explored().plausible
-        return Delta(self.predictor, root, minima, self._error_df, bias.conditions)
+        root, bias = square_root(cautious_sandwich(self.minimum)), self.shrinkage()
+        minima = bias.lighter() if bias.lighter else self.minimum.explored().plausible
+        return Delta(self.predictor, root, minima, self.error_df, bias.conditions)
 
-    def _bias(self) -> Bias:
-        return decay_bias(self.penalty, self.network, lambda: self._minimum.lighter.plausible)
+    @override
+    def shrinkage(self) -> Bias:
+        return decay_bias(self.penalty, self.network, lambda: self.minimum.lighter.plausible)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
-        return self._minimum.explored().on(cases).refit
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
+        return self.minimum.explored().on(cases).refit
 
-    def _as_nnet(self) -> tuple[NnetModel, Penalty | None]:
+    @override
+    def as_nnet(self) -> tuple[NnetModel, Penalty | None]:
         model = self.recipe.with_default_search(self.predictor, self.decays)
         restarts = FOLDS if self.penalty.chosen else model.restarts
         return replace(model, Wts=self.wts, restarts=restarts), self.penalty

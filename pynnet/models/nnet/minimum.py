@@ -104,8 +104,8 @@ class Minimum(Stored):
         """
         fit, cases = self.fit, self.fit.sample.cases
         exact = fit.family.extras.size and not fit.network.hidden  # as in glm.nb
-        if not fit.family.least_squares and (exact or not fit._is_scattered):
-            return cases.unit
+        if not fit.family.least_squares and (exact or not fit.has_dispersion):
+            return cases.mean_weight
         factor = Noise.of(fit.family, fit.fitted, fit.targets, cases, self.edf).factor
         if fit.family.least_squares:  # the loss is twice minus the log-likelihood
             factor = 2 * factor / (1.0 if fit.scaling is None else fit.scaling.y_scale**2)
@@ -145,7 +145,7 @@ class Minimum(Stored):
     def lighter(self) -> Minimum:
         """The minimum at a fraction of the decay, which shows what the decay has smoothed away."""
         fit, model = self.fit, self.model
-        divisor = _LIGHTER_FOR_COUNTS if fit._is_scattered else _LIGHTER_FOR_CLASSES
+        divisor = _LIGHTER_FOR_COUNTS if fit.has_dispersion else _LIGHTER_FOR_CLASSES
         divisor = _LIGHTER if fit.family.free_dispersion else divisor
         penalty = Penalty.given(self.penalty.decays / divisor, fit.network)
         random = generator(model.position.seed)

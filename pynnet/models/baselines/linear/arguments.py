@@ -8,7 +8,7 @@ import numpy as np
 from pynnet.arguments import choice, number
 from pynnet.data.choosing import checked_family, family_reading, refuse_glm_habits
 from pynnet.data.sample import Sample
-from pynnet.data.targets import count_outputs
+from pynnet.data.targets import count_outputs, count_responses
 from pynnet.errors import PynnetError
 from pynnet.families.catalogue import OFFERED
 from pynnet.families.family import Family
@@ -80,6 +80,6 @@ class LinearArguments(BaselineModel):
         targets, offsets, weights = response_arrays(sample, family)
         if sample.cases.has_likelihood(self.takes_precisions(sample)):
             weights = sample.weights  # their scale is that of a given dispersion
-        count = 1 if family.joint else targets.shape[1]
+        count = count_responses(sample, family)
         pairs = zip(np.hsplit(targets, count), np.hsplit(offsets, count), strict=True)
         return [Regression(family, x, y, offset, weights) for y, offset in pairs]

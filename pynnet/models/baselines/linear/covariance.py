@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, override
 
 import numpy as np
 lazy from scipy.linalg import block_diag
@@ -10,7 +10,7 @@ lazy from scipy.linalg import block_diag
 from pynnet.arrays import Bools, Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.sample import Sample
-from pynnet.data.targets import as_cases
+from pynnet.data.targets import as_cases, may_be_overdispersed
 from pynnet.inference.covariance import square_root, t_quantile
 from pynnet.inference.noise import Noise
 from pynnet.models.baselines.fit import BaselineFit
@@ -30,7 +30,7 @@ class _Scale(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LinearCovariance(RegressionFit, BaselineFit):
+class LinearCovariance(BaselineFit, RegressionFit):
     """The covariance of the predictor's weights."""
 
     predictor: AdditivePredictor
@@ -67,7 +67,7 @@ class LinearCovariance(RegressionFit, BaselineFit):
         return self.sample.cases.need_sandwich(self.recipe.takes_precisions(self.sample))
 
     @property
-    def _residual_df(self) -> float:
+    def residual_df(self) -> float:
         """The cases less each response's coefficients and thresholds."""
         theta = 0 if self.family.absorbs_intercept else self.family.extras.size
         return self._cases.cases.n - (self.edf - theta) / len(self._glms)
@@ -75,7 +75,7 @@ class LinearCovariance(RegressionFit, BaselineFit):
     @cached_property
     def _pearson(self) -> _Scale:
         """Pearson's estimate of the dispersion; NaN for a saturated model."""
-        cases, df = self._cases.cases, self._residual_df
+        cases, df = self._cases.cases, self.residual_df
         with single_blas_thread:
             # Zeros that are fitted exactly say nothing of the dispersion.
             if self.separated and not self.recipe.quasi:
@@ -88,10 +88,9 @@ class LinearCovariance(RegressionFit, BaselineFit):
         noise = Noise.of(self.family, fitted, targets, cases, (cases.n - df) * len(self._glms))
         return _Scale(noise.dispersion, df)
 
-    @property
+    @cached_property
     def _may_be_overdispersed(self) -> bool:
-        """Whether the family fixes a variance that counts or proportions need not obey."""
-        return self._is_scattered and not (self.family.free_dispersion or self.family.extras.size)
+        return may_be_overdispersed(self.sample, self.family)
 
     @cached_property
     def _scale(self) -> _Scale:
@@ -108,18 +107,19 @@ class LinearCovariance(RegressionFit, BaselineFit):
         return known
 
     @property
-    def _error_df(self) -> float:
+    @override
+    def error_df(self) -> float:
         if self.sample.groups is not None:
             return self.sample.cases.n_groups - 1
         if self._sandwich:
-            return self._pearson.df if self._is_scattered else np.inf
+            return self._pearson.df if self.has_dispersion else np.inf
         return self._scale.df
 
     @cached_property
     def _sandwiches(self) -> list[Floats]:
         """Each response's, with n / (n - p) where a dispersion is measured: HC1, or else HC0."""
-        spent = self._cases.cases.n - self._residual_df if self._is_scattered else 0.0
-        if spent and self._residual_df < 1:
+        spent = self._cases.cases.n - self.residual_df if self.has_dispersion else 0.0
+        if spent and self.residual_df < 1:
             return [np.full((glm.root.shape[1],) * 2, np.nan) for glm in self._glms]
         with single_blas_thread:
             return [glm.sandwich(self._cases.cases, spent) for glm in self._glms]
@@ -136,10 +136,11 @@ class LinearCovariance(RegressionFit, BaselineFit):
                 roots = [g.root * size for g, size in zip(self._glms, sizes, strict=True)]
         return np.asarray(block_diag(*roots))
 
-    def _noise(self) -> Noise:
-        if self.recipe.dispersion is not None or self._residual_df < 1:
+    @override
+    def noise(self) -> Noise:
+        if self.recipe.dispersion is not None or self.residual_df < 1:
             return Noise(self.family, *self._scale)
-        return super()._noise()
+        return super().noise()
 
     def _runs_away(self, combinations: Floats) -> Bools:
         """Mark the combinations of the predictor's weights that have no finite estimate."""

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from typing import Any, override
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from pynnet.data.targets import count_outputs
 from pynnet.display import LINE_WIDTH, Summary, listed, r_number
 from pynnet.errors import PynnetError, warn
 from pynnet.inference.delta import Delta
-from pynnet.models.baselines.fit import NullModel
 from pynnet.models.baselines.linear.arguments import LinearArguments
 from pynnet.models.baselines.linear.covariance import SATURATED
 from pynnet.models.baselines.linear.glm import Glm
@@ -56,7 +55,7 @@ class LinearModel(LinearArguments):
     def run(self, sample: Sample, source: Source) -> Fit:
         """Check the arguments, fit, and warn of estimates that are infinite."""
         fit = super().run(sample, source)
-        if isinstance(fit, LinearFit) and (found := fit._cautions()):
+        if isinstance(fit, LinearFit) and (found := fit.cautions()):
             warn(" ".join(found))
         return fit
 
@@ -64,11 +63,6 @@ class LinearModel(LinearArguments):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LinearFit(NestedLinear):
     """What `linear` returns. It has all that a `Fit` has."""
-
-    @cached_property
-    def llnull(self) -> float:
-        """The log-likelihood of intercepts and offsets alone, with their own dispersion."""
-        return NullModel(family=self.family).fit(self.sample).loglik()
 
     def to_statsmodels(self) -> Any:
         """Return statsmodels' own results, or a list for several responses.
@@ -93,7 +87,8 @@ class LinearFit(NestedLinear):
         ]
         return results[0] if len(results) == 1 else results
 
-    def _cautions(self) -> list[str]:
+    @override
+    def cautions(self) -> list[str]:
         if not self.separated:
             return []
         return [
@@ -107,27 +102,31 @@ class LinearFit(NestedLinear):
 
     def _require_errors(self) -> None:
         if self.separated:
-            raise PynnetError(self._cautions()[0])
+            raise PynnetError(self.cautions()[0])
         if np.isnan(self._root).any():
             raise PynnetError(SATURATED)
 
     # What analyses ask for
 
-    def _delta(self) -> Delta:
+    @override
+    def uncertainty(self) -> Delta:
         self._require_errors()
-        return Delta(self.predictor, self._root, self._root.T[:0], self._error_df)
+        return Delta(self.predictor, self._root, self._root.T[:0], self.error_df)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
         self._require_errors()
         return partial(
             _refits, self._glms, self._glms[0].regression.weights.sum() / cases.weights.sum()
         )
 
-    def _weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
+    @override
+    def weight_limits(self, refits: Floats, limits: Callable[[Floats], Floats]) -> pd.DataFrame:
         stack = np.array([self._reported(wts) for wts in (self.predictor.wts, *refits)])
         return pd.DataFrame(limits(stack[:, self._tabled]).T, self._index, ESTIMATES)
 
-    def _as_nnet(self) -> tuple[NnetModel, None]:
+    @override
+    def as_nnet(self) -> tuple[NnetModel, None]:
         x, ones = self._glms[0].regression.x, np.ones((len(self._cases), 1))
         if not self.predictor.columns.intercept and combination_of(x, ones) is None:
             raise PynnetError("Term tests need a model with an intercept. Use drop1().")
@@ -140,7 +139,7 @@ class LinearFit(NestedLinear):
         if np.isnan(self._root).any():
             table, notes = pd.DataFrame(self.coef()), [SATURATED]
         else:
-            table, notes = self.table, [self._errors_text(), *self._cautions()]
+            table, notes = self.table, [self._errors_text(), *self.cautions()]
         dispersion, df = self._pearson
         if self._may_be_overdispersed and is_overdispersed(dispersion.max(), df):
             notes.append(f"The rows are overdispersed.{overdispersion_advice(self)}")
@@ -157,7 +156,7 @@ class LinearFit(NestedLinear):
         return Summary([*self._parts(), table, text, f"{rows_text(self.sample)}\n{quality}"])
 
     def _errors_text(self) -> str:
-        df = self._error_df
+        df = self.error_df
         tests = "tests are z" if np.isinf(df) else f"t has {df:,.10g} degrees of freedom"
         if self._sandwich:
             return f"The standard errors are sandwich errors; {tests}."
@@ -165,7 +164,7 @@ class LinearFit(NestedLinear):
         if self.family.least_squares:
             return f"Residual standard error {', '.join(f'{v:.4g}' for v in used**0.5)}; {tests}."
         text = f"The standard errors use a dispersion of {', '.join(f'{v:.4g}' for v in used)}"
-        if not self._may_be_overdispersed or self._residual_df < 1:
+        if not self._may_be_overdispersed or self.residual_df < 1:
             return f"{text}; {tests}." if (used != 1).any() else ""
         if (used != pearson).any():
             text += f" (Pearson's is {', '.join(f'{v:.4g}' for v in pearson)})"

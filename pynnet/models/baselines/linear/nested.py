@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, override
 
 import numpy as np
 lazy from scipy.linalg import null_space
@@ -22,12 +22,13 @@ from pynnet.models.regression import combination_of
 class NestedLinear(LinearParameters):
     """The tests and criteria of nested models."""
 
-    def _check_testable(self, function: str, tests: bool) -> None:
+    @override
+    def check_testable(self, function: str, tests: bool) -> None:
         if len(self._glms) > 1:
             raise PynnetError(f"{function} takes one response. Fit each of them alone.")
 
     @cached_property
-    def _tested(self) -> Self:
+    def as_tested(self) -> Self:
         """Firth's estimates give way to the likelihood's supremum, which is finite."""
         if not self.rescued:
             return self
@@ -38,11 +39,12 @@ class NestedLinear(LinearParameters):
     @cached_property
     def _misfit(self) -> float:
         """The deviance, but for a constant that is the same under every theta."""
-        glm = self._tested._glms[0]
+        glm = self.as_tested._glms[0]
         with single_blas_thread:
             return glm.regression.loss(glm.theta) / self.family.loss_per_deviance
 
-    def _mismatch(self, other: Self) -> str | None:
+    @override
+    def mismatch(self, other: Self) -> str | None:
         ours, theirs = ((f.family, f.recipe.quasi, f.recipe.dispersion) for f in (self, other))
         if ours != theirs:
             return "The fits have different families or dispersions. Use compare()."
@@ -61,10 +63,11 @@ class NestedLinear(LinearParameters):
         wanted, counted = np.hstack([other.x, other.offsets - own.offsets]), own.weights > 0
         return combination_of(own.x[counted], wanted[counted])
 
-    def _contains(self, smaller: Self) -> bool:
+    @override
+    def contains(self, smaller: Self) -> bool:
         return self._embedding(smaller) is not None
 
-    def _nested_test(self, smaller: Self, largest: Self) -> NestedTest:
+    def nested_test(self, smaller: Self, largest: Self) -> NestedTest:
         """Test the fall in deviance, over the `largest` model's dispersion, as R's anova does."""
         if self._sandwich:
             return self._wald_test(smaller)
@@ -83,10 +86,10 @@ class NestedLinear(LinearParameters):
             by_weight = outside @ np.linalg.pinv(glm.back)[: outside.shape[1]]
             root = by_weight @ self._root
         root[self._runs_away(by_weight)] = np.nan
-        tested = Coefficients(gaps, root, self._error_df, self.sample.groups is not None)
+        tested = Coefficients(gaps, root, self.error_df, self.sample.groups is not None)
         return NestedTest(*tested.test(np.arange(len(gaps))), "Wald")
 
-    def _criterion(self, k: float, largest: Callable[[], Self]) -> Callable[[Self], float]:
+    def step_criterion(self, k: float, largest: Callable[[], Self]) -> Callable[[Self], float]:
         """Return AIC or, where the likelihood is not to be trusted, what stands in for it.
 
         Overdispersion gives QAIC (Lebreton and others 1992). A sandwich gives Takeuchi's
@@ -104,10 +107,11 @@ class NestedLinear(LinearParameters):
             raise PynnetError(f"The largest model is saturated. {SATURATED}")
         constant = 0.0
         if self.has_likelihood and not self.family.free_dispersion:
-            constant = -2 * self._tested.loglik() - self._misfit
+            constant = -2 * self.as_tested.loglik() - self._misfit
         return lambda fit: (fit._misfit + constant) / dispersion + k * fit.edf
 
-    def _test_notes(self) -> list[str]:
+    @override
+    def test_notes(self) -> list[str]:
         notes = []
         if self.rescued or self.separated:
             notes.append("Some of these models are separated, so p values are approximate.")

@@ -71,10 +71,6 @@ class LinearParameters(LinearCovariance):
         pairs = [(name, term) for name in names for term in self._terms]
         return pd.MultiIndex.from_tuples(pairs + [("", own) for own in ancillary])[self._tabled]
 
-    @property
-    def _labels(self) -> list[str]:
-        return [":".join(map(str, np.atleast_1d(label))) for label in self._index]
-
     @cached_property
     def _unscaling(self) -> Floats:
         """What turns the coefficients of z-scores into those of the data; NaN where aliased."""
@@ -110,7 +106,7 @@ class LinearParameters(LinearCovariance):
         at_bound = self._jacobian.any(axis=1) & ~root.any(axis=1) & ~self._tabled
         root[self._infinite | at_bound] = np.nan
         estimates = self._reported(self.predictor.wts)
-        return Coefficients(estimates, root, self._error_df, self.sample.groups is not None)
+        return Coefficients(estimates, root, self.error_df, self.sample.groups is not None)
 
     @property
     def _coefficients(self) -> Coefficients:
