@@ -41,6 +41,7 @@ FAMILIES = {
     "costs": "gamma",
     "overdispersed trials": "binomial",
     "ordered": "ordinal",
+    "excess zeros": "zero_inflated_poisson",
 }
 
 
@@ -66,6 +67,8 @@ class Case:
             return np.digitize(special.logit(mean) + random.logistic(size=len(mean)), [-2, -1, 0])
         if self.errors == "overdispersed trials":
             return random.binomial(TRIALS, random.beta(9 * mean, 9 * (1 - mean))) / TRIALS
+        if self.errors == "excess zeros":
+            return random.poisson(mean / 0.75) * (random.random(len(mean)) < 0.75)
         rate = mean if self.errors == "counts" else random.gamma(2, mean / 2)
         return rate if self.errors == "costs" else random.poisson(rate)
 

@@ -51,6 +51,9 @@ class ZeroInflatedPoisson(Logarithmic):
         each = mean[..., :1] * (moves[..., :1] - by_zero), (1 - mean[..., 1:]) * by_zero
         return np.concatenate(each, axis=-1)
 
+    def clip(self, means: Floats) -> Floats:
+        return np.minimum(super().clip(means), [np.inf, 1.0][: means.shape[-1]])
+
     def over_population(self, links: Floats, sd: Floats, groups: int) -> Floats:
         rate = POISSON.over_population(links[..., :1], sd, groups)
         return _joined(rate, BINOMIAL.over_population(links[..., 1:].clip(max=_SURE), sd, groups))
@@ -91,12 +94,12 @@ class ZeroInflatedPoisson(Logarithmic):
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         rate, zero = _parts(mean)
         own = rate + (variance - self.variance(mean)) / (1 - zero)
-        return Distribution(_Inflated(POISSON.distribution(rate, own, precisions).frozen, zero))
+        return Distribution(_Inflated(POISSON.distribution(rate, own, np.ones(1)).frozen, zero))
 
     def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
         rate, zero = _parts(mean)
         own = rate + (variance - self.variance(mean)) / (1 - zero)
-        counted = POISSON.quantile(rate, own, precisions, (share - zero) / (1 - zero))
+        counted = POISSON.quantile(rate, own, np.ones(1), (share - zero) / (1 - zero))
         return np.where(share <= zero, 0.0, counted)
 
 

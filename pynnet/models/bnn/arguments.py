@@ -97,7 +97,7 @@ class BnnArguments(Model):
             cases.counts,
             groups,
             equal or not family.identity,
-            quasi=may_be_overdispersed(sample, family) and not family.further_means,
+            quasi=may_be_overdispersed(sample, family),
         )
         kept = 5 * self.chains * (self.draws or 2 * DRAWS) * posterior.size
         check_memory("The draws", kept, "Use fewer draws, inputs or groups.")

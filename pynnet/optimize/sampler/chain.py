@@ -57,7 +57,9 @@ class Chain:
     # Tuned in the warm-up. Curvatures are for a dispersion of 1.
     curvature: Floats  # of each row's loss
     squares: Floats  # each weight's and log scale's mean squared gradient, which is its curvature
-    moments: Floats  # running averages of each row's mean and squared residual, for counts
+    moments: (
+        Floats  # running means of each count's variance by its family, and of its squared residual
+    )
     step: float = 0.1
     log_steps: list[float] = field(default_factory=list)
     turns: int = 0
@@ -148,14 +150,16 @@ class _Mover:
         That also tempers a chain at its start, where large counts would freeze it far from the fit.
         """
         posterior, chain = self.posterior, self.chain
-        means = posterior.network.family.mean(chain.links)[:, 0]
-        latest = np.stack([means, (posterior.targets[:, 0] - means) ** 2])
+        family = posterior.network.family
+        means = family.mean(chain.links)
+        each = family.variance(means), family.residuals(means, posterior.targets) ** 2
+        latest = np.hstack(each).T * [posterior.precisions, posterior.precisions**2]
         gain = 2 / (6 + max(chain.turns - _TEMPERED * chain.warmup, 0)) if chain.turns else 1.0
         chain.moments = chain.moments + gain * (latest - chain.moments)
         found = fit_overdispersion(
             posterior, chain.moments[0], chain.moments[1], chain.draw.overdispersion
         )
-        rows = count_dispersions(posterior, chain.moments[0], found)
+        rows = count_dispersions(chain.moments[0], found)
         typical = np.array(1 / np.average(1 / rows, weights=chain.curvature + 1e-300))
         chain.draw = chain.draw._replace(dispersion=typical, overdispersion=found)
         self._set_rows()
@@ -165,7 +169,7 @@ class _Mover:
         posterior, chain = self.posterior, self.chain
         self.relative = np.exp(-posterior.x @ chain.draw.variance_slopes)
         if posterior.quasi:
-            rows = count_dispersions(posterior, chain.moments[0], chain.draw.overdispersion)
+            rows = count_dispersions(chain.moments[0], chain.draw.overdispersion)
             self.relative = chain.draw.dispersion / rows
         self.gram = (posterior.z.T * (chain.curvature * self.relative)) @ posterior.z
 

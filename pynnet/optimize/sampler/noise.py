@@ -40,26 +40,23 @@ def draw_gamma_dispersion(
     return np.array(np.exp(tried))
 
 
-def count_dispersions(posterior: Posterior, means: Floats, overdispersion: Floats) -> Floats:
+def count_dispersions(v: Floats, overdispersion: Floats) -> Floats:
     """Return each row's 1 + a + b v, where v is the variance that its family gives its count.
 
     Dividing each row's log-likelihood by this gives a quasi-posterior, whose intervals cover. The
     term a is quasi-Poisson's, and the term b v is the negative binomial's.
     """
     a, b = overdispersion
-    return np.asarray(1 + a + b * posterior.precisions * posterior.network.family.variance(means))
+    return np.asarray(1 + a + b * v)
 
 
-def fit_overdispersion(
-    posterior: Posterior, means: Floats, squares: Floats, last: Floats
-) -> Floats:
+def fit_overdispersion(posterior: Posterior, v: Floats, squares: Floats, last: Floats) -> Floats:
     """Return the a, b ≥ 0 of `count_dispersions`, by a regression of squared Pearson residuals.
 
     The variance of one of those is about (2 + 1 / v) dispersion².
     """
-    unit = posterior.network.family.variance(means) + 1e-300
-    v, pearson = posterior.precisions * unit, posterior.precisions * squares / unit
-    root = np.sqrt(posterior.counts * v / (2 * v + 1)) / count_dispersions(posterior, means, last)
+    pearson = squares / (v + 1e-300)
+    root = np.sqrt(posterior.counts * v / (2 * v + 1)) / count_dispersions(v, last)
     return np.asarray(nnls(np.column_stack([root, root * v]), root * (pearson - 1))[0])
 
 
