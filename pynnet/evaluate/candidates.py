@@ -14,6 +14,7 @@ from pynnet.data.targets import count_outputs
 from pynnet.display import LINE_WIDTH
 from pynnet.errors import PynnetError
 from pynnet.evaluate.external import external_fit
+from pynnet.families.binomial import BINOMIAL
 from pynnet.families.family import Family
 from pynnet.families.scorer import DensityScorer, Scorer, both_classes
 from pynnet.models.baselines.additive import AdditiveModel
@@ -101,12 +102,7 @@ def common_scorer(fits: dict[str, Fit]) -> Scorer:
 
 
 def _response_text(fit: Fit) -> str:
-    kind = (
-        "classes"
-        if fit.predictor.deviance_family.probability
-        and not fit.predictor.deviance_family.least_squares
-        else "a quantity"
-    )
+    kind = "classes" if fit.predictor.deviance_family.of_classes else "a quantity"
     return f"{fit.design.response.name} as {kind}"
 
 
@@ -149,10 +145,10 @@ def separation_notes(
 ) -> list[str]:
     """Say where the baselines gave up maximum likelihood; `folds` were dealt from `cases`."""
     widest = models.get("linear", models["null"])
-    if widest.family.least_squares or not widest.family.in_r:
+    if not (widest.family.softmax or widest.family == BINOMIAL):
         return []
     baselines = [models[name] for name in BASELINES if name in models]
-    places = ["the whole table"] * any(getattr(fit, "rescued", False) for fit in baselines)
+    places = ["the whole table"] if any(getattr(fit, "rescued", False) for fit in baselines) else []
     if folds is not None:
         shared = cases, widest.family, "linear" in models
         if count := sum(run(_is_separated, shared, folds.each, n_jobs)):

@@ -251,7 +251,7 @@ def compare(
 def _cautions(
     models: dict[str, Fit], sample: Sample, cases: Sample, folds: Folds | None, n_jobs: int | None
 ) -> list[str]:
-    cause = "Fractional counts" if sample.weights_type == "frequency" else "These weights"
+    cause = "Fractional counts" if sample.cases.are_counts else "These weights"
     notes = [] if models["null"].has_likelihood else [f"{cause} give no AIC."]
     return notes + separation_notes(models, cases, folds, n_jobs)
 

@@ -93,6 +93,9 @@ class Binomial(_Logistic):
             return None
         return weights[:, None] * np.hstack([1 - y, y]), np.array([[0.0], [1.0]])
 
+    def has_percentiles(self, trials: bool) -> bool:
+        return trials
+
     def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
         trials = is_whole(weights) and is_whole(targets * weights[:, None])
         return trials and self.has_dispersion(targets)
@@ -133,7 +136,14 @@ class LogisticSquares(_Logistic):
 
     name = "gaussian with a logit link"
     least_squares = free_dispersion = True
-    score_names = GAUSSIAN.score_names
+    score_names, wording = GAUSSIAN.score_names, GAUSSIAN.wording
+
+    @property
+    def baseline(self) -> Family:
+        return GAUSSIAN
+
+    def has_percentiles(self, trials: bool) -> bool:
+        return False
 
     def loss(self, mean: Floats, targets: Floats, floor: float = 0.0) -> Floats:
         return GAUSSIAN.loss(mean, targets)

@@ -41,6 +41,14 @@ class Ancillary(NamedTuple):
     jacobian: Floats  # by the intercept, and then by each extra
 
 
+class Wording(NamedTuple):
+    """What summaries call a family's deviance, the share of it that is explained, and its method."""
+
+    deviance: str
+    explained: str
+    method: str
+
+
 class Family:
     """A kind of response. It prints as its name, and is equal to it.
 
@@ -53,6 +61,7 @@ class Family:
     identity: ClassVar[bool] = False  # the mean is the link, so the response may be rescaled
     probability: ClassVar[bool] = False  # the mean lies within [0, 1]
     joint: ClassVar[bool] = False  # the means are the probabilities of one set of classes
+    softmax: ClassVar[bool] = False  # and each of those classes has a link of its own
     censored: ClassVar[bool] = False  # targets mark the possible classes, not the observed one
     logarithmic: ClassVar[bool] = False  # the link is the mean's logarithm
     free_dispersion: ClassVar[bool] = False  # its likelihood has a scale, estimated afterwards
@@ -60,6 +69,7 @@ class Family:
     further_means: ClassVar[tuple[str, ...]] = ()  # the names of those that `expected` drops
     scratch_lines: ClassVar[int] = 0  # that its compiled loss needs on the workspace
     absorbs_intercept: ClassVar[bool] = False  # a regression reports `ancillary` in its place
+    wording: ClassVar[Wording] = Wording("Deviance", "deviance explained", "likelihood")
     score_names: ClassVar[tuple[str, str]]  # the main loss first
 
     def __init__(self, extras: Floats | None = None) -> None:
@@ -77,6 +87,16 @@ class Family:
     def at(self, extras: Floats) -> Self:
         """Return this family with these values of its extras, or a stack of them."""
         return type(self)(extras) if extras.size else self
+
+    @property
+    def of_classes(self) -> bool:
+        """Whether its loss is the log loss of classes, or of their shares."""
+        return self.probability and not self.least_squares
+
+    @property
+    def baseline(self) -> Family:
+        """The family of an ordinary regression that is judged by the same loss."""
+        return self
 
     def count_targets(self, means: int) -> int:
         """Return how many targets go with so many means."""
@@ -230,7 +250,7 @@ class Family:
 
     def variance(self, mean: Floats) -> Floats:
         """Return the variance of a response with this mean, at a dispersion of 1."""
-        return mean * (1 - mean) if self.probability and not self.least_squares else 0 * mean + 1
+        return mean * (1 - mean) if self.of_classes else 0 * mean + 1
 
     def pearson(self, mean: Floats, targets: Floats) -> Floats:
         """Return each squared residual over its variance at a dispersion of 1."""
@@ -261,6 +281,10 @@ class Family:
     def adjusted(self, mean: Floats, targets: Floats, weights: Floats, leverage: float) -> Self:
         """Return this family with any extras that measure noise corrected for overfitting."""
         return self
+
+    def has_percentiles(self, trials: bool) -> bool:
+        """Tell whether `percentiles` make the best residuals, given whether rows count `trials`."""
+        return True
 
     def percentiles(
         self, mean: Floats, targets: Floats, variance: Floats, precisions: Floats

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pynnet.arrays import Floats, moments
-from pynnet.families.family import Distribution, Family, Start, diagonal
+from pynnet.families.family import Distribution, Family, Start, Wording, diagonal
 from pynnet.jit import inner
 from pynnet.simd.lanes import WIDTH, filled, load, store, total
 
@@ -15,6 +15,7 @@ class Gaussian(Family):
 
     name = "gaussian"
     least_squares = identity = free_dispersion = in_r = True
+    wording = Wording("RSS", "R-squared", "least squares")
     score_names = ("rmse", "mae")
 
     def mean(self, link: Floats) -> Floats:
@@ -49,6 +50,9 @@ class Gaussian(Family):
 
     def has_dispersion(self, targets: Floats) -> bool:
         return True
+
+    def has_percentiles(self, trials: bool) -> bool:
+        return False
 
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         return Distribution(_Normal(mean, variance))

@@ -20,7 +20,7 @@ class Multinomial(Family):
     """Minus the log-likelihood of the classes' counts."""
 
     name = "multinomial"
-    probability = joint = in_r = True
+    probability = joint = softmax = in_r = True
     score_names = ("log_loss", "accuracy")
 
     @property
@@ -30,6 +30,9 @@ class Multinomial(Family):
     def link_offsets(self, offset: Floats, links: int) -> Floats:
         # One offset for all classes would cancel. Of two, it is the second's log odds.
         return offset * [0.0, 1.0] if links == 2 else offset
+
+    def has_percentiles(self, trials: bool) -> bool:
+        return False
 
     def count_free_links(self, means: int) -> int:
         return means - 1

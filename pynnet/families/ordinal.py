@@ -27,7 +27,8 @@ class Ordinal(Multinomial):
     """One output unit, and a mean for each class."""
 
     name = "ordinal"
-    in_r, scratch_lines = False, 3
+    softmax = in_r = False
+    scratch_lines = 3
     absorbs_intercept = True
 
     @property
@@ -128,6 +129,9 @@ class Ordinal(Multinomial):
         ends = BINOMIAL.link(np.cumsum(shares / shares.sum())[:-1])
         links = np.append(-ends[0] - mean_offset(offsets, weights), np.log(np.diff(ends)))
         return Start(links, np.ones_like(links), 1 / 6)
+
+    def has_percentiles(self, trials: bool) -> bool:
+        return True
 
     def percentiles(
         self, mean: Floats, targets: Floats, variance: Floats, precisions: Floats

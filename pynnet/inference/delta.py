@@ -85,7 +85,7 @@ class Delta(Uncertainty):
         if scale is family:
             return self._limits_from_links(inputs, level)
         outputs = predictor.outputs(inputs)
-        if family.joint and family.in_r:  # the links keep a sure class's digits
+        if family.softmax:  # the links keep a sure class's digits
             odds, moves = _log_odds(predictor.outputs(inputs, True), self._link_moves(inputs))
             minima = _log_odds(self._at_minima(inputs, True), moves[:0, None])[0]
         else:  # a canonical link's slope is one over the variance

@@ -98,8 +98,9 @@ def _has_trials(family: Family, targets: Floats, cases: Cases) -> bool:
 def check_predictable(predictor: Predictor, targets: Floats, cases: Cases, type: str) -> None:
     """Refuse a prediction interval for classes, or on the link's scale."""
     family = predictor.family
-    shares = family.probability and not family.least_squares
-    if not family.has_dispersion(targets) or (shares and not _has_trials(family, targets, cases)):
+    if not family.has_dispersion(targets) or (
+        family.of_classes and not _has_trials(family, targets, cases)
+    ):
         raise PynnetError(
             f"{predictor.response.name} is fitted as classes, so has no prediction interval. "
             'interval="confidence" gives an interval for its probability.'

@@ -131,7 +131,7 @@ class Bootstrap(Result):
         units = max(self._resampler.cases.sum(), 2)
         reach = np.exp(t_quantile(share("level", level), units - 1) * error)
         values = [apparent, apparent - 1 + left, 1 - left, 1 - left * reach, 1 - left / reach]
-        name = "R-squared" if fit.predictor.deviance_family.least_squares else "deviance explained"
+        name = fit.predictor.deviance_family.wording.explained
         return pd.Series(values, ["apparent", "optimism", "corrected", *LIMITS[1:]], name=name)
 
     def _parts(self) -> list[Part]:

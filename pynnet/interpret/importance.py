@@ -187,7 +187,7 @@ def _by_weights(fit: Fit, method: str) -> pd.DataFrame:
             values = matrix[..., : values.shape[1]] @ values
         if network.skip and network.hidden:
             values += later[-1][..., network.hidden[-1] :] * deviations
-        if fit.family.joint and network.outputs > 1:  # only differences between classes matter
+        if fit.family.softmax:  # only differences between classes matter
             values -= values[:, :1] if network.outputs == 2 else values.mean(axis=1, keepdims=True)
     values, outputs = values[:, shown_outputs(fit)], fit.predictor.link_names[shown_outputs(fit)]
     index = pd.MultiIndex.from_product([fit.coefnames, outputs], names=["variable", "output"])

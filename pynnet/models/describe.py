@@ -51,7 +51,7 @@ def outliers_text(sample: Sample) -> str:
 
 def quality_text(fit: Fit, dispersion: bool = True, extras: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
-    measure = "RSS" if fit.predictor.deviance_family.least_squares else "Deviance"
+    measure = fit.predictor.deviance_family.wording.deviance
     explained = f"{fit.deviance_explained:.4f}"
     text = f"{measure} {r_number(fit.deviance)} against {r_number(fit.null_deviance)} for the null "
     text += (
@@ -72,7 +72,7 @@ def family_notes(fit: Fit, dispersion: bool = True, extras: bool = True) -> list
     if dispersion and not family.least_squares and not family.extras.size and fit.has_dispersion:
         with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
             notes.append(_dispersion_text(fit))
-    if response.ordered and family.in_r and len(response.levels or ()) > 2:
+    if response.ordered and not family.has_percentiles(False) and len(response.levels or ()) > 2:
         notes.append(f'{response.name} is ordered. nnet(..., family="ordinal") would use that.')
     return [textwrap.fill(note, LINE_WIDTH) for note in notes if note]
 

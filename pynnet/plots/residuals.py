@@ -1,5 +1,6 @@
 """Residual diagnostics."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,6 @@ lazy from scipy.special import ndtri
 
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
-from pynnet.families.binomial import BINOMIAL
 from pynnet.models.fit import Fit, as_fit
 from pynnet.plots.style import BLUE, GREY, VERMILION, drawn_on, panels, plain
 from pynnet.rng import generator
@@ -39,9 +39,7 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
         raise PynnetError("A censored fit has no residuals, since the true classes are not known.")
     used, names = fit.sample.weights > 0, fit.output_names
     fitted, targets, weights = fit.fitted[used], fit.targets[used], fit.sample.weights[used]
-    if not fit.family.in_r or (
-        fit.family == BINOMIAL and fit.sample.weights_type == "precision" and fit.has_likelihood
-    ):
+    if fit.family.has_percentiles(fit.sample.cases.are_precisions and fit.has_likelihood):
         axes, name = panels(ax, 3, (3.5, 3.1)), fit.predictor.link_names[0]
         links = fit.outputs_for(fit.sample.inputs, None, True)[used, 0]
         _three(axes, links, quantile_residuals(fit)[used], weights, f"link for {name}", scale=1.0)
@@ -55,7 +53,7 @@ def plot_residuals(fit: Fit, ax: Any = None) -> Any:
             names, fitted, targets = names[1:], fitted[:, 1:], targets[:, 1:]
     if binary or fit.family.joint:
         axes = panels(ax, len(names), (5.5, 3.8) if len(names) == 1 else (3.6, 3.0))
-        squares = weights if fit.sample.weights_type == "frequency" else weights**2
+        squares = replace(fit.sample.cases, weights=weights).squared_weights
         for k, name in enumerate(names):
             _binned(axes[k], fitted[:, k], targets[:, k], weights, squares, name)
         return drawn_on(axes)

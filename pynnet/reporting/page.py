@@ -23,7 +23,6 @@ from pynnet.errors import PynnetError
 from pynnet.evaluate.compare import Comparison, compare
 from pynnet.evaluate.confusion import confusion
 from pynnet.evaluate.stepwise import Steps
-from pynnet.families.ordinal import ORDINAL
 from pynnet.interpret.bootstrap import bootstrap
 from pynnet.interpret.effects import effects
 from pynnet.interpret.importance import Importance, importance
@@ -104,7 +103,7 @@ def report(
         "Importance and tests": page.tests,
         "Relevance": page.relevance,
         "Interactions": page.interactions,
-        "Confusion matrix" if fit.lev and fit.family != ORDINAL else "Residuals": page.errors,
+        "Confusion matrix" if _has_confusion(fit) else "Residuals": page.errors,
         "Data": page.data,
         "Model": page.model,
         "Training" if hasattr(fit, "history") else "Restarts": page.search,
@@ -174,7 +173,7 @@ class _Page:
         shown = list(variables)[:_MOST_VARIABLES]
         more = f" These are {len(shown)} of {len(variables):,} variables."
         yield paragraph(rows_text(self.fit.sample) + "." + more * (len(shown) < len(variables)))
-        repeated = self.fit.sample.weights_type == "frequency"
+        repeated = self.fit.sample.cases.are_counts
         rows = {name: _describe(variables[name], weights, repeated) for name in shown}
         yield pd.DataFrame.from_dict(rows, orient="index").to_html(na_rep="", border=0)
 
@@ -230,7 +229,7 @@ class _Page:
             )
 
     def errors(self) -> Iterator[str]:
-        if self.fit.lev and self.fit.family != ORDINAL:
+        if _has_confusion(self.fit):
             matrix = confusion(self.fit)
             yield figure(matrix.plot, caption="The fitted rows, which flatter the model.")
             yield table(matrix.classes)
@@ -316,6 +315,11 @@ class _Page:
             ):
                 fitted[name] = own
         return list(fitted)
+
+
+def _has_confusion(fit: Fit) -> bool:
+    """Tell whether a fit's errors are best shown as a confusion matrix, and not as residuals."""
+    return bool(fit.lev) and not fit.family.has_percentiles(trials=False)
 
 
 def _usual_resamples(fit: Fit) -> int:

@@ -92,7 +92,7 @@ class Statistics(Analysable):
                 raise PynnetError(f"Fractional counts {lack}")
             remedy = 'If the weights count repeated rows, fit with weights_type="frequency".'
             raise PynnetError(f"{kind.capitalize()} weights {lack} {remedy}")
-        if family.probability and not family.least_squares and cases.repeats_rows:
+        if family.of_classes and cases.repeats_rows:
             return -self.deviance / 2
         used = cases.weights > 0
         rows = self.log_densities(self.fitted[used], self.targets[used], cases.precisions[used])

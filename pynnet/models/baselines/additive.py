@@ -186,7 +186,7 @@ class AdditiveFit(BaselineFit, RegressionFit):
         """Each reported link, as a combination of the fitted ones."""
         names = self.predictor.link_names
         links = pd.DataFrame(np.eye(len(names)), names)
-        return links.iloc[1:] - links.iloc[0] if self.family.joint and len(names) > 1 else links
+        return links.iloc[1:] - links.iloc[0] if self.family.softmax else links
 
     @property
     def _index(self) -> pd.Index:

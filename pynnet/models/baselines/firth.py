@@ -27,7 +27,7 @@ def class_counts(
 
     The `weights` count cases, and `x` has no intercept.
     """
-    if family.joint and family.in_r:
+    if family.softmax:
         return [Counts(x, True, family, targets, offsets, weights)]
     pairs = zip(targets.T, offsets.T, strict=True) if family == BINOMIAL else ()
     return [

@@ -14,7 +14,6 @@ from pynnet.data.targets import count_outputs, offsets_of, usual_family
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
-from pynnet.families.gaussian import GAUSSIAN
 from pynnet.families.multinomial import MULTINOMIAL
 from pynnet.families.scorer import targets_of
 from pynnet.models.baselines.firth import class_counts, firth_if_separated
@@ -64,7 +63,7 @@ class BaselineFit(Fit):
         return []
 
     def _parts(self) -> list[Part]:
-        method = "least squares" if self.family.least_squares else "likelihood"
+        method = self.family.wording.method
         if not self.family.least_squares:
             method += f" ({self.family})"
         if self.rescued:
@@ -80,7 +79,7 @@ def response_arrays(sample: Sample, family: Family) -> tuple[Floats, Floats, Flo
     outputs = count_outputs(sample.design, family)
     targets, offsets = targets_of(sample.y, outputs), offsets_of(sample.inputs, family, outputs)
     weights, links = sample.weights, family.count_links(outputs)
-    trials = sample.weights_type == "precision" and family.takes_precisions(targets, weights)
+    trials = sample.cases.are_precisions and family.takes_precisions(targets, weights)
     if family.free_dispersion or not trials:
         weights = weights * (sample.cases.n / weights.sum())
     return targets, np.zeros((len(targets), links)) if offsets is None else offsets, weights
@@ -148,10 +147,6 @@ class NullFit(BaselineFit):
 def baseline_family(fit: Fit) -> Family:
     """Return the family of an ordinary regression of a fit's response."""
     if fit.design.response.levels is None or not fit.family.in_r:
-        return (
-            GAUSSIAN
-            if fit.predictor.deviance_family.least_squares
-            else fit.predictor.deviance_family
-        )
+        return fit.predictor.deviance_family.baseline
     offset = fit.sample.inputs.offset
     return MULTINOMIAL if offset is not None and offset.shape[1] > 1 else usual_family(fit.sample)

@@ -37,7 +37,7 @@ _MOST_STEP_COST = 0.006  # a step must lower the loss by 2 / n, as in AIC, or by
 def _unit_cost(sample: Sample, preconditioner: Preconditioner) -> float:
     """Return the size of one case's loss, against which a decay for z-scores is set."""
     family = preconditioner.network.family
-    if family.probability and not family.least_squares:  # a log loss has no units
+    if family.of_classes:  # a log loss has no units
         return sample.cases.mean_weight * 0.5
     return sample.cases.mean_weight * (
         preconditioner.null_loss / family.count_targets(preconditioner.network.means)

@@ -76,7 +76,7 @@ def _in_standard_coordinates(minimum: Minimum, groups: Ints | None) -> tuple[Flo
         bread = np.asarray(np.linalg.solve(curvature, root.T), np.float64)
         if as_lm:
             filling = _modelled_meat(minimum) * (n - spent) / n
-        counted = spent if network.hidden or fit.family.least_squares or fit.has_dispersion else 0.0
+        counted = spent if network.hidden or fit.has_dispersion or fit.family.least_squares else 0.0
         return root, sandwich(bread, filling, cases.cases, counted)
 
 

@@ -13,7 +13,6 @@ from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary
 from pynnet.errors import PynnetError
-from pynnet.families.negative_binomial import NEGATIVE_BINOMIAL
 from pynnet.inference.covariance import square_root
 from pynnet.inference.delta import Delta
 from pynnet.inference.uncertainty import Bias
@@ -118,8 +117,8 @@ class NnetFit(NetworkFit):
     @cached_property
     def held_out(self) -> tuple[float, str] | None:
         """The cross-validated mean loss and its folds, if they are known or cheap to find."""
-        # The decay of a negative binomial was chosen under another theta.
-        if isinstance(self.penalty, ChosenPenalty) and self.family != NEGATIVE_BINOMIAL:
+        # The decay was chosen under another value of any such dispersion.
+        if isinstance(self.penalty, ChosenPenalty) and self.family.own_dispersion is None:
             return self.penalty.loss, self.penalty.folds
         if not self.recipe.control.maxit:
             return None

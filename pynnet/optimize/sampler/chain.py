@@ -186,9 +186,8 @@ class _Mover:
         draw, random, path = chain.draw, chain.random, hamiltonian.path
         logs = slice(posterior.size, posterior.size + draw.log_scales.size)
 
-        # A Gaussian's loss is a sum of squares, which is twice minus its log-likelihood.
         precision = self.relative / draw.dispersion
-        weights = posterior.weights * precision / (1 + self.gaussian)
+        weights = posterior.weights * precision / (2 * posterior.network.family.loss_per_deviance)
         hamiltonian.weigh(weights, chain.curvature * precision)
         priors = np.append(posterior.prior.intercept**-2, draw.linear_precisions[posterior.terms])
         lower, path.root[:] = cholesky(self.gram / draw.dispersion + np.diag(priors))

@@ -15,7 +15,6 @@ from pynnet.blas import single_blas_thread
 from pynnet.data.labels import ESTIMATES
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
-from pynnet.data.targets import count_outputs
 from pynnet.display import LINE_WIDTH, Summary, listed, r_number
 from pynnet.errors import PynnetError, warn
 from pynnet.inference.delta import Delta
@@ -40,7 +39,7 @@ class LinearModel(LinearArguments):
     def fit(self, sample: Sample) -> Fit:
         """Fit these rows. Unordered classes make it a `multinom`."""
         family = self.family_for(sample)
-        if family.joint and family.count_links(count_outputs(sample.design, family)) > 1:
+        if family.softmax:
             return MultinomModel(censored=family.censored, firth_if_separated=True).fit(sample)
         intercept = sample.design.intercept or self.add_intercept or family.absorbs_intercept
         with single_blas_thread:
