@@ -42,7 +42,7 @@ class Ancillary(NamedTuple):
 
 
 class Wording(NamedTuple):
-    """What summaries call a family's deviance, the share of it that is explained, and its method."""
+    """What summaries call a deviance, the share of it that is explained, and the method."""
 
     deviance: str
     explained: str
