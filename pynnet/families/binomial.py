@@ -43,8 +43,8 @@ class _Logistic(Family):
         return not ((targets == 0) | (targets == 1)).all()
 
     def mean(self, link: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):  # incomplete rows are NaN
-            return np.exp(-np.logaddexp(0, -link))
+        with np.errstate(over="ignore"):  # which rightly gives 0
+            return 1 / (1 + np.exp(-link))
 
     def link(self, mean: Floats) -> Floats:
         return surprise(1 - mean, 1e-300) - surprise(mean, 1e-300)

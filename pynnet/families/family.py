@@ -274,9 +274,8 @@ class Family:
         raise NotImplementedError
 
     def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
-        """Return the quantiles of `distribution`."""
-        found = self.distribution(mean, variance, precisions)
-        return np.asarray(found.frozen.ppf(share) / found.scale)
+        """Return the quantiles of `distribution`, however large the mean."""
+        raise NotImplementedError
 
     def adjusted(self, mean: Floats, targets: Floats, weights: Floats, leverage: float) -> Self:
         """Return this family with any extras that measure noise corrected for overfitting."""

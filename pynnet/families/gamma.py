@@ -8,7 +8,7 @@ lazy from scipy.stats import gamma
 from pynnet.arrays import Floats
 from pynnet.errors import PynnetError
 from pynnet.families.family import Distribution, diagonal
-from pynnet.families.logarithmic import REACH, Logarithmic, bounded
+from pynnet.families.logarithmic import REACH, Logarithmic, bounded, gamma_quantiles
 from pynnet.jit import inner
 from pynnet.simd.elementary import exp, log
 from pynnet.simd.lanes import WIDTH, filled, if_less, load, store, total
@@ -45,6 +45,9 @@ class Gamma(Logarithmic):
 
     def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
         return Distribution(gamma(mean**2 / variance, scale=variance / mean))
+
+    def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
+        return gamma_quantiles(mean, variance, share)
 
 
 GAMMA = Gamma()

@@ -18,6 +18,8 @@ OVERFLOW = 1e80
 """A mean or limit beyond this may have been held at `REACH`, and so is reported as infinite;
 and one below its reciprocal, as 0.
 """
+_POISSON = 1e-7  # an excess of variance over the mean that is as good as none
+_FEW = 30  # a count up to which quantiles are summed
 _MANY = 1e7  # a count beyond which SciPy's quantiles can hang, and a gamma's are as good
 
 
@@ -72,14 +74,30 @@ class Logarithmic(Family):
         shift = logsumexp(np.outer(distinct, scores), axis=1) - np.log(groups)
         return self.mean(links + shift[where])
 
+    def exposures(self, precisions: Floats) -> Floats:
+        """Return what turns each response into a count."""
+        return np.ones_like(precisions)
+
+    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
+        """Return Poisson's distribution or, for a larger variance, the negative binomial."""
+        exposures = self.exposures(precisions)
+        count, excess = mean * exposures, variance * exposures / mean - 1
+        if not (excess > _POISSON).any():
+            return Distribution(poisson(count), exposures)
+        excess = np.maximum(excess, _POISSON)
+        return Distribution(nbinom(count / excess, 1 / (1 + excess)), exposures)
+
     def quantile(self, mean: Floats, variance: Floats, precisions: Floats, share: Floats) -> Floats:
-        shape = (mean**2 / variance).clip(1e-300, 1e15)
-        large = np.maximum(mean, variance / mean) * precisions > _MANY
-        small = np.where(large, 1 / precisions, mean)
-        exact = super().quantile(small, np.where(large, small**2, variance), precisions, share)
-        smooth = mean * gammaincinv(shape, share) / shape
-        whole = smooth if self.free_dispersion else np.round(smooth * precisions) / precisions
-        return np.where(large, whole, exact)
+        exposures = self.exposures(precisions)
+        given = mean * exposures, np.maximum(variance * exposures / mean - 1, _POISSON), share
+        count, excess, share = np.broadcast_arrays(*given)
+        size, found = np.maximum(count, excess), np.full(count.shape, np.nan)
+        few, many = (size <= _FEW) & (share >= 0) & (share < 1), size > _MANY
+        found[few] = _summed_quantiles(count[few], excess[few], share[few])
+        found[many] = gamma_quantiles(count[many], count[many] * (1 + excess[many]), share[many])
+        if (rest := ~few & ~many).any():
+            found[rest] = nbinom.ppf(share[rest], (count / excess)[rest], 1 / (1 + excess[rest]))
+        return found.round() / exposures
 
     def scores(self, mean: Floats, targets: Floats) -> tuple[Floats, Floats]:
         return self.deviance(mean, targets), np.abs(self.residuals(mean, targets))[..., 0]
@@ -114,13 +132,23 @@ def rough_null(t: Floats, offsets: Floats | None, weights: Floats) -> tuple[floa
     return float(np.log(rate) - top), rate * exposure
 
 
-def count_distribution(mean: Floats, variance: Floats, exposures: Floats) -> Distribution:
-    """Return Poisson's distribution of a rate or, for a larger variance, the negative binomial."""
-    count, excess = mean * exposures, variance * exposures / mean - 1
-    if not (excess > 1e-7).any():
-        return Distribution(poisson(count), exposures)
-    excess = np.maximum(excess, 1e-7)
-    return Distribution(nbinom(count / excess, 1 / (1 + excess)), exposures)
+def gamma_quantiles(mean: Floats, variance: Floats, share: Floats) -> Floats:
+    """Return the quantiles of the gamma distributions that have these moments."""
+    shape = (mean**2 / variance).clip(1e-300, 1e15)
+    return np.asarray(mean * gammaincinv(shape, share) / shape)
+
+
+def _summed_quantiles(count: Floats, excess: Floats, share: Floats) -> Floats:
+    """Add up negative binomial probabilities, which for small counts is quicker than SciPy."""
+    found, rows, k = np.zeros(len(count)), np.arange(len(count)), 0
+    chance = np.exp(-count * np.log1p(excess) / excess)
+    left = share - chance
+    while (more := (left > 0) & (chance > 0)).any():
+        rows, chance, left = rows[more], chance[more], left[more]
+        chance *= (count[rows] + k * excess[rows]) / ((k + 1) * (1 + excess[rows]))
+        left -= chance
+        found[rows] = k = k + 1
+    return found
 
 
 @inline

@@ -8,13 +8,12 @@ lazy from scipy.optimize import minimize_scalar
 lazy from scipy.special import betaln, digamma, polygamma
 
 from pynnet.arrays import Floats
-from pynnet.families.family import Ancillary, Distribution, Start
+from pynnet.families.family import Ancillary, Start
 from pynnet.families.logarithmic import (
     REACH,
     Logarithmic,
     bounded,
     check_counts,
-    count_distribution,
     rough_null,
 )
 from pynnet.jit import inline, inner
@@ -86,9 +85,6 @@ class NegativeBinomial(Logarithmic):
 
     def variance(self, mean: Floats) -> Floats:
         return mean + mean**2 / self.theta.item()
-
-    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
-        return count_distribution(mean, variance, np.ones_like(mean))
 
     def adjusted(self, mean: Floats, targets: Floats, weights: Floats, leverage: float) -> Self:
         """Maximise Cox and Reid's (1987) adjusted likelihood, with one leverage for all rows.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pynnet.arrays import Floats
-from pynnet.families.family import Distribution, diagonal, is_whole
-from pynnet.families.logarithmic import REACH, Logarithmic, bounded, count_distribution, rough_null
+from pynnet.families.family import diagonal, is_whole
+from pynnet.families.logarithmic import REACH, Logarithmic, bounded, rough_null
 from pynnet.jit import inner
 from pynnet.simd.elementary import exp, log
 from pynnet.simd.lanes import WIDTH, filled, if_less, load, store, total
@@ -36,8 +36,8 @@ class Poisson(Logarithmic):
     def takes_precisions(self, targets: Floats, weights: Floats) -> bool:
         return True  # a rate's precision is its exposure
 
-    def distribution(self, mean: Floats, variance: Floats, precisions: Floats) -> Distribution:
-        return count_distribution(mean, variance, precisions)
+    def exposures(self, precisions: Floats) -> Floats:
+        return precisions
 
 
 POISSON = Poisson()

@@ -102,3 +102,10 @@ def test_the_negative_binomial_is_advised_only_where_it_can_be_fitted(y):
     text = str(pn.linear(f"{y} ~ age", data, family="poisson").summary())
     assert "overdispersed" in text
     assert ("negative_binomial" in text) == ("3.5" not in y)
+
+
+@pytest.mark.parametrize("share", [0.001, 0.4, 0.975])
+def test_quantiles_of_counts_are_scipys(share):
+    mean, theta = np.geomspace(0.01, 5000, 40)[:, None], np.array([0.2, 3.0, 500.0])
+    ours = FAMILIES["poisson"].quantile(mean, mean + mean**2 / theta, np.ones(1), share)
+    assert_array_equal(ours, stats.nbinom.ppf(share, theta, theta / (theta + mean)))
