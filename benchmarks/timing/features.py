@@ -222,7 +222,7 @@ def _classifying(table: pd.DataFrame, x: Any, codes: Any, model: Any) -> Iterato
     stepped = {"R": "capture.output(chosen <- step(model, trace=0)); chosen$AIC"}
     yield Race("`step`", lambda: pn.step(model).aic, stepped, close(1e-5))
 
-    peer = peers.LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10).fit(x, codes)
+    peer = peers.LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10).fit(x, codes)
     matrix = {"scikit-learn": lambda: metrics.confusion_matrix(codes, peer.predict(x))}
     yield Race("`confusion`", lambda: pn.confusion(model, table).table, matrix)
     area = {

@@ -18,7 +18,7 @@ def logistic(x: Any, y: Any, solvers: Sequence[str] = ()) -> dict[str, Runner]:
     """Return scikit-learn's solvers for an unpenalised multinomial model; each gives a deviance."""
 
     def fit(solver: str) -> Later:
-        model = LogisticRegression(C=np.inf, solver=solver, max_iter=1000).fit(x, y)
+        model = LogisticRegression(alpha=0, solver=solver, max_iter=1000).fit(x, y)
         return lambda: 2 * log_loss(y, model.predict_proba(x), normalize=False)
 
     solvers = solvers or ("lbfgs", "newton-cg", "newton-cholesky")

@@ -69,7 +69,7 @@ def test_foreign_classifiers_equal_the_linear_baseline(ozone):
     several = smf.mnlogit("band ~ temp", data).fit(disp=0)
     for response, theirs in (("high", binomial), ("factor(band)", several)):
         fit = pn.nnet(f"{response} ~ temp", data, **OPTIONS)
-        plain = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+        plain = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10)
         table = pn.compare(fit, sm=theirs, sk=plain, folds=3, seed=1).table
         scores = ["deviance", "cv_log_loss", "cv_accuracy"]
         assert_allclose(table.loc["sk", scores], table.loc["linear", scores], rtol=1e-5)

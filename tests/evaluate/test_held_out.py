@@ -40,7 +40,7 @@ def test_a_tuning_on_a_splitter_is_saved_nested_and_predicts(ozone, tmp_path):
 def test_classifiers_are_judged_on_held_out_predictions():
     births = pn.datasets.load("birthwt").sample(frac=1, random_state=0)
     folds = pn.cross_validate(pn.multinom("low ~ lwt + smoke", births), KFold(4))
-    peer = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
+    peer = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-10)
     p = cross_val_predict(
         peer, births[["lwt", "smoke"]], births.low, cv=KFold(4), method="predict_proba"
     )

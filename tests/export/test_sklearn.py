@@ -24,7 +24,7 @@ def test_without_hidden_units_they_are_regressions(ozone):
     plain = {"size": 0, "skip": True, "decay": 0, "random_state": 1}
     expected = LinearRegression().fit(x, y, weights).predict(x)
     assert_allclose(NNetRegressor(**plain).fit(x, y, weights).predict(x), expected, atol=1e-5)
-    logistic = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-12).fit(x, y > 10)
+    logistic = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-12).fit(x, y > 10)
     chances = NNetClassifier(**plain).fit(x, y > 10).predict_proba(x)
     assert_allclose(chances, logistic.predict_proba(x), atol=1e-6)
 
