@@ -40,7 +40,7 @@ from pynnet.io.r.fit import RFit, RModel
 from pynnet.models.avnnet.fit import AvnnetFit, AvnnetModel
 from pynnet.models.baselines.additive import AdditiveFit, AdditiveModel
 from pynnet.models.baselines.fit import NullFit, NullModel
-from pynnet.models.baselines.linear import LinearFit, LinearModel
+from pynnet.models.baselines.linear.fit import LinearFit, LinearModel
 from pynnet.models.bnn.fit import BnnFit, BnnModel
 from pynnet.models.fit import Fit, Model
 from pynnet.models.mlp.fit import MlpFit, MlpModel
@@ -142,7 +142,7 @@ NETWORK = record(
 )
 ADDITIVE = record(
     dict,
-    columns=record(Columns, kept=CODES, centre=VECTOR, scale=VECTOR),
+    columns=record(Columns, kept=CODES, centre=VECTOR, scale=VECTOR, intercept=FLAG),
     splines=each(record(Spline, column=WHOLE, knots=VECTOR, mix=MATRIX)),
 )
 _STACK = array(np.float64, 3)
@@ -160,7 +160,7 @@ POSTERIOR = record(
         soft_scale=VECTOR,
     ),
     size=WHOLE,
-    lines=_STACK,
+    linear=_STACK,
     link_centre=VECTOR,
     link_scale=NUMBER,
     dispersions=VECTOR,

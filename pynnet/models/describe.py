@@ -49,7 +49,7 @@ def outliers_text(sample: Sample) -> str:
     return textwrap.fill(f"Outliers: {listed(found, 3, '; ')}. {advice}", LINE_WIDTH)
 
 
-def quality_text(fit: Fit, dispersion: bool = True) -> str:
+def quality_text(fit: Fit, dispersion: bool = True, extras: bool = True) -> str:
     """Set the fit's loss beside the null model's."""
     measure = "RSS" if fit.predictor.judge.least_squares else "Deviance"
     explained = f"{fit.deviance_explained:.4f}"
@@ -62,13 +62,13 @@ def quality_text(fit: Fit, dispersion: bool = True) -> str:
     if fit.predictor.response.levels is not None:
         right = fit.predictor.probabilities(fit.fitted).argmax(axis=1) == fit.sample.y.ravel()
         text += f"\nAccuracy on these rows {np.average(right, weights=fit.sample.weights):.4f}"
-    return "\n".join([text, *family_notes(fit, dispersion)])
+    return "\n".join([text, *family_notes(fit, dispersion, extras)])
 
 
-def family_notes(fit: Fit, dispersion: bool = True) -> list[str]:
+def family_notes(fit: Fit, dispersion: bool = True, extras: bool = True) -> list[str]:
     """Give the family's own estimates, and point to another family where one would suit."""
     family, response = fit.family, fit.design.response
-    notes = [fit._noise_family.describe(fit.lev)]
+    notes = [fit._noise_family.describe(fit.lev)] if extras else []
     if dispersion and not family.least_squares and not family.extras.size and fit._is_scattered:
         with suppress(PynnetError):  # the weights have no known meaning, or no rows are left over
             notes.append(_dispersion_text(fit))
@@ -81,13 +81,23 @@ def _dispersion_text(fit: Fit) -> str:
     noise = fit._noise()
     dispersion, df = noise.dispersion[0], noise.df
     text = f"Dispersion {dispersion:.4g}"
-    if fit.family.free_dispersion or dispersion < 1.1 or chdtrc(df, dispersion * df) > 0.01:
+    if fit.family.free_dispersion or not is_overdispersed(dispersion, df):
         return text
     text += ": overdispersed. Intervals and tests allow for that, and AIC does not."
+    return text + overdispersion_advice(fit)
+
+
+def is_overdispersed(dispersion: float, df: float) -> bool:
+    """Tell whether Pearson's dispersion is above 1 by enough to matter, and beyond chance."""
+    return bool(dispersion >= 1.1 and chdtrc(df, dispersion * df) <= 0.01)
+
+
+def overdispersion_advice(fit: Fit) -> str:
+    """Point to the negative binomial, where it can be fitted."""
     counts = fit.family == POISSON and is_whole(fit.targets) and fit.targets.max() > 1
     if counts and not fit.sample.cases.are_precisions:
-        text += ' family="negative_binomial" models it.'
-    return text
+        return ' family="negative_binomial" models it.'
+    return ""
 
 
 def held_out_text(fit: Fit, loss: float, folds: str) -> str:
@@ -102,5 +112,5 @@ def held_out_text(fit: Fit, loss: float, folds: str) -> str:
         text = f"deviance explained {1 - loss / null:.2f}, against {1 - own / null:.2f}"
     else:
         text = f"log loss {loss:.3f}, against {own:.3f}"
-    verdict = "\nIt predicts new rows worse than the null model does." * bool(loss > 1.05 * null)
+    verdict = "\nIt predicts new rows worse than the null model does." if loss > 1.05 * null else ""
     return f"Cross-validated {text} on these rows ({folds}){verdict}"
