@@ -1,3 +1,6 @@
+import signal
+import threading
+
 import matplotlib
 import pytest
 
@@ -12,6 +15,21 @@ def close_figures():
     from matplotlib import pyplot
 
     pyplot.close("all")
+
+
+@pytest.fixture
+def ctrl_c_after():
+    """Press Ctrl-C after some seconds, even in a shell's background job, which ignores it."""
+    timers, handler = [], signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def press(seconds):
+        timers.append(threading.Timer(seconds, signal.raise_signal, [signal.SIGINT]))
+        timers[-1].start()
+
+    yield press
+    for timer in timers:
+        timer.cancel()
+    signal.signal(signal.SIGINT, handler)
 
 
 @pytest.fixture

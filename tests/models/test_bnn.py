@@ -1,8 +1,6 @@
 """`bnn` as users meet it. The sampler's own tests are in tests/network/test_sampler.py."""
 
 import re
-import signal
-import threading
 
 import numpy as np
 import pandas as pd
@@ -191,11 +189,10 @@ def test_chains_that_disagree_run_on_and_say_so(monkeypatch):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_ends_it(n_jobs):
+def test_ctrl_c_ends_it(n_jobs, ctrl_c_after):
     pn.bnn("y ~ a", rows(20), **QUICK | {"draws": 10})  # compile first
-    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):
-        timer.start()
+        ctrl_c_after(0.2)
         pn.bnn("y ~ a", rows(2000), **QUICK | {"draws": 50_000, "n_jobs": n_jobs})
 
 

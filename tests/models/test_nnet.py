@@ -1,8 +1,6 @@
 """The default search, the fit's contents, and what bad arguments and poor fits are told."""
 
 import pickle
-import signal
-import threading
 import time
 import tracemalloc
 
@@ -154,11 +152,11 @@ def test_worker_processes_give_the_same_weights(ozone):
 @pytest.mark.parametrize(
     ("rows", "restarts", "n_jobs"), [(300, 20_000, 1), (300, 20_000, 2), (100_000, 1, 2)]
 )
-def test_ctrl_c_stops_a_long_fit(ozone, rows, restarts, n_jobs):
+def test_ctrl_c_stops_a_long_fit(ozone, rows, restarts, n_jobs, ctrl_c_after):
     x, y = wide_table(rows)
     headline(ozone)  # compile first
     started = time.process_time()  # which a busy machine does not lengthen
-    threading.Timer(0.5, signal.raise_signal, (signal.SIGINT,)).start()
+    ctrl_c_after(0.5)
     with pytest.raises(KeyboardInterrupt):
         pn.nnet(x, y, 12, restarts=restarts, n_jobs=n_jobs, maxit=10**6, reltol=0)
     assert time.process_time() - started < 2.0 * n_jobs
