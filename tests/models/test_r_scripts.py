@@ -127,30 +127,32 @@ def fgl_folds(net, stream):
     }
 
 
-def check(name, expected, tolerance, most=np.inf):
+def run(name, most=np.inf):
     stream = pn.RRandom(1)
 
     def net(*rows, maxit, **options):
         return pn.nnet(*rows, maxit=min(maxit, most), method="r", seed=stream, **options)
 
     found = globals()[name](net, stream)
-    assert found.keys() == expected.keys()
-    for key, value in found.items():
-        assert_allclose(value, expected[key], rtol=tolerance, err_msg=key)
+    assert found.keys() == R["analyses"][name]["long"].keys()
+    return found
 
 
 @pytest.mark.parametrize("name", R["analyses"])
 def test_a_script_cut_to_five_iterations(name):
-    check(name, R["analyses"][name]["short"], 1e-8, most=5)
+    for key, value in run(name, most=5).items():
+        assert_allclose(value, R["analyses"][name]["short"][key], rtol=1e-8, err_msg=key)
 
 
 @pytest.mark.parametrize("name", R["analyses"])
 def test_a_whole_script(name):
-    # A long search magnifies rounding: with the rows reversed, R's own numbers move by up to 0.2%.
-    # So four digits are asked for where R repeats six, and two elsewhere. Weights are not stable.
-    long, again = R["analyses"][name]["long"], R["analyses"][name]["reversed"]
-    steady = all(np.allclose(long[key], again[key], rtol=1e-6, atol=0) for key in long)
-    check(name, long, 1e-4 if steady else 1e-2)
+    # A long search magnifies rounding. With the rows shuffled, most of R's own numbers keep four
+    # digits, but iris_factor's value has a range of 4%, and one of rock's curvatures of 24%.
+    # So each number may differ by its range in R, and by a part in 10,000 more.
+    for key, value in run(name).items():
+        expected, spread = (np.array(R["analyses"][name][part][key]) for part in ("long", "spread"))
+        assert np.shape(value) == expected.shape
+        assert np.all(abs(np.asarray(value) - expected) <= spread + 1e-4 * abs(expected)), key
 
 
 def test_low_birth_weight_by_multinom():

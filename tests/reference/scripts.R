@@ -106,18 +106,21 @@ analyses <- list(
   }
 )
 
-# Reversing the rows changes only the rounding, so it shows how well R agrees with itself.
-run <- function(analysis, most = Inf, reversed = FALSE) {
+# Another order of the rows changes only the rounding, so it shows how well R agrees with itself.
+# Sorting by a sine shuffles them, and leaves the random stream alone.
+run <- function(analysis, most = Inf, shuffle = 0) {
   net <- function(a, b, ..., maxit) {
-    turned <- function(d) if (reversed && !is.null(dim(d))) d[nrow(d):1, ] else d
+    turned <- function(d) if (is.null(dim(d))) d else d[order(sin(shuffle * seq_len(nrow(d)))), ]
     nnet(turned(a), turned(b), ..., maxit = min(maxit, most), trace = FALSE)
   }
   set.seed(1)
   lapply(analysis(net), unname)
 }
-answers <- lapply(analyses, function(analysis) {
-  list(short = run(analysis, 5), long = run(analysis), reversed = run(analysis, reversed = TRUE))
-})
+answers <- Map(function(analysis, shuffles) {
+  runs <- lapply(0:shuffles, function(k) run(analysis, shuffle = k))
+  extreme <- function(pick) Reduce(function(a, b) Map(pick, a, b), runs)
+  list(short = run(analysis, 5), long = runs[[1]], spread = Map(`-`, extreme(pmax), extreme(pmin)))
+}, analyses, ifelse(endsWith(names(analyses), "_folds"), 10, 100))
 
 # The Hessian on rows that were not fitted, with case weights.
 elsewhere <- function(formula, y, ...) {
