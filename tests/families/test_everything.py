@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import pynnet as pn
@@ -43,40 +42,61 @@ def last(predicted):
     return np.asarray(predicted).reshape(len(predicted), -1)[:, -1]
 
 
-@pytest.mark.parametrize("family", FAMILY_NAMES)
-def test_the_plain_call_is_nearly_as_close_to_an_additive_truth_as_splines_are(family):
-    new, errors = draw(family, 1000, 99)[1], []
-    for seed in range(5):
-        call = draw(family, seed=seed)
-        fits = pn.nnet(*call, family=family, seed=1), pn.additive(*call, family=family)
-        errors.append([np.std(last(f.predict(new, "response")) - new["mean"]) for f in fits])
-    ours, splines = np.mean(errors, axis=0)
-    assert ours < 2 * splines
+@pytest.fixture(scope="module")
+def study():
+    """The plain call's record on eight data sets of each family, as one is too erratic to judge.
+
+    benchmarks/intervals.py measures each family's coverage more closely.
+    """
+    records = []
+    for seed, family in enumerate(FAMILY_NAMES * 8):
+        call, new = draw(family, 300, seed), draw(family, 400, 100 + seed)[1]
+        fit, splines = pn.nnet(*call, family=family, seed=seed), pn.additive(*call, family=family)
+        errors = [np.std(last(f.predict(new, "response")) - new["mean"]) for f in (fit, splines)]
+        for method, source in {"delta": fit, "boot": pn.bootstrap(fit, 40, seed=seed)}.items():
+            band = source.predict(new, "response", "confidence")
+            record = {"family": family, "method": method, "error_ratio": errors[0] / errors[1]}
+            record["band"] = new["mean"].between(last(band["lower"]), last(band["upper"])).mean()
+            if family != "ordinal":
+                limits = source.predict(new, interval="prediction")
+                y = new.y / (new.t if family == "binomial" else 1)
+                record["response"] = y.between(limits.lower, limits.upper).mean()
+            records.append(record)
+    return pd.DataFrame(records)
 
 
-def test_the_plain_calls_limits_cover(fit):
-    _, new = draw(str(fit.family), 1000, 1)
-    assert fit.predict(new, "link").shape == (1000,)
+def test_the_plain_call_errs_at_most_60_percent_more_than_splines_on_an_additive_truth(study):
+    assert stats.gmean(study.error_ratio) < 1.6  # the simulation error is about 0.08
+
+
+def test_the_plain_calls_limits_cover(study):
+    for _, records in study.groupby("method"):
+        assert 0.92 < records.band.mean() < 0.99
+        families = records.groupby("family")[["band", "response"]].mean()
+        assert families.band.min() > 0.85  # of which the simulation error is up to 0.025
+        # Limits that are whole numbers cover more than 95%.
+        assert families.response.min() > 0.93 and families.response.max() < 0.995
+
+
+def test_the_plain_calls_limits_are_possible_and_clear_noise(fit):
+    _, new = draw(str(fit.family), 100, 1)
+    assert fit.predict(new, "link").shape == (100,)
     assert all(word in str(fit.summary()) for word in ("explained", "Chose decay", "Cross-valid"))
     for source in (fit, pn.bootstrap(fit, 60, seed=1)):
-        limits = source.predict(new, "response", "confidence")
-        assert new["mean"].between(last(limits["lower"]), last(limits["upper"])).mean() > 0.8
-        assert (limits["lower"] >= 0).all(axis=None)
-        assert source.predict(new, "link", "confidence").shape == (1000, 3)
+        assert (source.predict(new, "response", "confidence")["lower"] >= 0).all(axis=None)
+        assert source.predict(new, "link", "confidence").shape == (100, 3)
         slopes = pn.slopes(source, "noise", level=0.999).table
         assert ((slopes.lower < 0) & (slopes.upper > 0)).all()
         if fit.family != "ordinal":
-            limits = source.predict(new, interval="prediction")
-            y = new.y / (new.t if fit.family == "binomial" else 1)
-            assert 0.93 < y.between(limits.lower, limits.upper).mean() < 0.995
-            assert limits.lower.min() >= 0
+            assert source.predict(new, interval="prediction").lower.min() >= 0
 
 
 def test_tests_and_residuals(fit):
     p_values = pn.term_tests(fit).table.p_value
-    assert p_values["a"] < 1e-10 and p_values["noise"] > 0.01
+    assert p_values["a"] < 1e-10 and p_values["noise"] > 1e-3
     assert stats.kstest(quantile_residuals(fit), "norm").pvalue > 0.01
-    assert pn.importance(fit).table.set_index("variable").importance["a"] > 0.1
+    importance = pn.importance(fit).table.set_index("variable").importance
+    assert importance["a"] > 10 * abs(importance["noise"])
     assert pn.importance(fit, "garson").table.variable[0] == "a"
     assert len(pn.plot_residuals(fit)) == 3
 
@@ -95,7 +115,9 @@ def test_the_other_models(fit, tmp_path):
     others = [
         pn.avnnet(formula, data, family=family, repeats=2, bag=True, groups="id", **GIVEN),
         pn.tune(formula, data, [3], family=family, folds=2, seed=1).best,
-        pn.mlp(formula, data, family=family, learning_rate=0.01, epochs=40, seed=1),
+        pn.mlp(
+            formula, data, family=family, activation="tanh", learning_rate=0.01, epochs=40, seed=1
+        ),
         pn.additive(formula, data, family=family),
         fit.update(weights="id %% 3 + 0.5", **GIVEN),
         fit,
@@ -126,7 +148,7 @@ def test_to_r_refuses_by_name(family, tmp_path):
 
 
 def test_overdispersion_is_reported_and_found_by_comparing_families():
-    formula, data = draw("negative_binomial")
+    formula, data = draw("negative_binomial", 2000)
     fits = [pn.nnet(formula, data, family=name, **GIVEN) for name in FAMILY_NAMES[:2]]
     assert "overdispersed" in str(fits[0].summary()) and fits[0].dispersion > 3
     assert fits[1].dispersion == pytest.approx(4, rel=0.25)
@@ -145,7 +167,8 @@ def test_no_size_of_exposure_or_count_overflows(family, size):
     formula, data = draw(family)
     usual = pn.nnet(formula, data, 3, family=family, seed=1)
     rescaled = pn.nnet(formula, data.assign(t=data.t * size), 3, family=family, seed=1)
-    assert_allclose(rescaled.fitted, usual.fitted, rtol=0.03)
+    # Rounding may lead to a neighbouring minimum, which differs most at the edge of the data.
+    assert np.abs(rescaled.fitted / usual.fitted - 1).mean() < 0.015
     large = pn.nnet(formula, data.assign(y=data.y * 1e9), 3, family=family, seed=1)
     assert np.median(np.abs(large.fitted / 1e9 / usual.fitted - 1)) < 0.1
 

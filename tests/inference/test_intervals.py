@@ -159,19 +159,22 @@ def test_shapes_missing_rows_and_refusals(penguins, iris):
 
 @pytest.mark.parametrize("options", [{}, {"size": 4, "decay": 0.3, "standardize": True}])
 def test_slopes_and_bands_allow_for_the_bias_of_decay(options):
-    random, grid, covered, bands = np.random.default_rng(1), np.linspace(-1.9, 1.9, 9), [], []
+    random, grid, errors, bands = np.random.default_rng(1), np.linspace(-1.9, 1.9, 9), [], []
     for seed in range(40):
         a, b = random.uniform(-2, 2, (2, 200))
         y = np.sin(1.5 * a) + 0.5 * b + random.normal(0, 0.5, 200)
         fit = pn.nnet("y ~ a + b", {"a": a, "b": b, "y": y}, seed=seed, **options)
         both = pd.concat([pn.slopes(fit, "a", debias=on).table for on in (True, False)])
         truth = np.mean(1.5 * np.cos(1.5 * a))
-        covered.append((both.lower < truth) & (truth < both.upper))
-        band = fit.predict({"a": grid, "b": 0 * grid}, interval="confidence")
-        bands.append((band.lower < np.sin(1.5 * grid)) & (np.sin(1.5 * grid) < band.upper))
-    corrected, plain = np.mean(covered, axis=0)
-    assert corrected >= 0.875
-    assert plain < 0.5 if options else 0.9 < np.mean(bands) < 0.99
+        errors.append((both.estimate - truth) / (both.upper - both.lower) * 3.92)
+        if not options:
+            band = fit.predict({"a": grid, "b": 0 * grid}, interval="confidence")
+            bands.append((band.lower < np.sin(1.5 * grid)) & (np.sin(1.5 * grid) < band.upper))
+    # In standard errors, their root mean square is 1, give or take 0.11, for limits that are right.
+    assert np.isnan(errors).mean() < 0.1  # a fit whose spare units coincide has no limits
+    corrected, plain = np.sqrt(np.nanmean(np.square(errors), axis=0))
+    assert corrected < 1.35
+    assert plain > 2 if options else 0.9 < np.mean(bands) < 0.99
 
 
 def test_the_correction_undoes_a_ridge(ozone):

@@ -36,12 +36,21 @@ def test_it_finds_the_curve_and_the_unequal_variance(fit):
     band, limits = (fit.predict(new, interval=kind) for kind in ("confidence", "prediction"))
     assert_allclose(band.fit, fit.predict(new))
     assert np.std(band.fit - new["mean"]) < 0.15
-    assert new["mean"].between(band.lower, band.upper).mean() > 0.8
-    covered = new.y.between(limits.lower, limits.upper).groupby(new.b > 0).mean()
-    assert covered.between(0.9, 0.99).all()
-    assert np.polyfit(new.b, np.log(limits.upper - limits.lower), 1)[0] == pytest.approx(
-        0.5, abs=0.15
-    )
+    growth = np.polyfit(new.b, np.log(limits.upper - limits.lower), 1)[0]
+    assert growth == pytest.approx(0.5, abs=0.15)
+
+
+def test_its_limits_cover_on_average_over_data_sets():
+    # One data set's band may cover anything from 70% to 100% of the curve.
+    bands, responses = [], []
+    for seed in range(12):
+        fit = pn.bnn("y ~ a + b", rows(100, seed), **QUICK | {"size": 8, "seed": seed})
+        new = rows(400, 100 + seed)
+        band, limits = (fit.predict(new, interval=kind) for kind in ("confidence", "prediction"))
+        bands.append(new["mean"].between(band.lower, band.upper).mean())
+        responses.append(new.y.between(limits.lower, limits.upper).groupby(new.b > 0).mean())
+    assert 0.9 < np.mean(bands) < 0.995
+    assert_allclose(np.mean(responses, axis=0), 0.95, atol=0.035)  # at low noise, and at high
 
 
 def test_relevance_tells_a_curve_from_noise(fit):
@@ -62,7 +71,8 @@ def test_the_analyses_take_it(fit, tmp_path):
     assert_allclose(curve[["fit", "lower", "upper"]], direct)
     assert pn.importance(fit, seed=1).table.variable.iloc[-1] == "idle"
     table = pn.compare(fit.update(chains=1, draws=40), folds=3, seed=1).table
-    assert table.cv_rmse["bnn"] < 0.8 * table.cv_rmse["linear"]
+    noise = np.std(data.y - data["mean"])
+    assert table.cv_rmse["bnn"] - noise < (table.cv_rmse["linear"] - noise) / 2
     page = pn.report(fit, tmp_path / "r.html", comparison=False, seed=1).read_text("utf-8")
     assert "<h2>Relevance" in page and "credible intervals" in page
     assert page.count("Left out") == page.count("has no term tests") == 1
@@ -272,20 +282,22 @@ def test_each_family_recovers_its_truth(family):
     assert np.std(np.log(limits.fit / mean[300:])) < 0.15
     assert fit.dispersion == pytest.approx(dispersion, rel=0.35)
     y = data.y / data.t if family == "binomial" else data.y
-    assert 0.92 < y[300:].between(limits.lower - 1e-9, limits.upper + 1e-9).mean() < 0.995
+    covered = y[300:].between(limits.lower - 1e-9, limits.upper + 1e-9).mean()
+    best = data.y.between(*truth.interval(0.95))[300:].mean()  # whole limits cover more than 95%
+    assert covered == pytest.approx(best, abs=0.035)
     logs = truth.logpdf(data.y) if family == "gamma" else truth.logpmf(data.y)
     assert -25 < fit.loo()["elpd"] - logs[:300].sum() < 5
 
 
 @pytest.mark.parametrize("family", ["ordinal", None])
 def test_classes_get_their_probabilities(family):
-    data = rows(400)
-    latent = 2 * data["mean"] + np.random.default_rng(5).logistic(size=400)
+    data = rows(1200)
+    latent = 2 * data["mean"] + np.random.default_rng(5).logistic(size=1200)
     data["y"] = pd.cut(latent, [-np.inf, -1, 1, np.inf], labels=["low", "mid", "top"])
     fit = pn.bnn("y ~ a + b", data, family=family, **QUICK | {"size": 6})
     below = special.expit(np.array([-1, 1]) - 2 * data[["mean"]].to_numpy())
     truth, found = np.diff(below, prepend=0, append=1), fit.predict(type="probs")
-    assert np.abs(found.to_numpy() - truth).mean() < 0.06
+    assert np.abs(found.to_numpy() - truth).mean() < 0.05
     assert_allclose(found.sum(axis=1), 1)
     link = fit.predict(data[:2], type="link", interval="confidence")
     assert link.shape[1] == (3 if family else 9)
@@ -299,12 +311,15 @@ def test_huge_counts_do_not_freeze_the_chains():
 
 
 def test_correcting_a_slope_costs_little_where_a_variable_has_few_values():
-    random = np.random.default_rng(8)
-    data = pd.DataFrame({"x": random.geometric(0.7, 200) - 1, "constant": 1.5})
-    data["y"] = data.x + random.normal(size=200)
-    fit = pn.bnn("y ~ x + constant", data, **QUICK)
-    slope, plain = (pn.slopes(fit, "x", debias=debias).table.iloc[0] for debias in (True, False))
-    assert 0 < slope.lower < 1 < slope.upper < slope.lower + 1.3 * (plain.upper - plain.lower)
+    random, ratios, covered = np.random.default_rng(8), [], 0
+    for _ in range(5):
+        data = pd.DataFrame({"x": random.geometric(0.7, 200) - 1, "constant": 1.5})
+        data["y"] = data.x + random.normal(size=200)
+        fit = pn.bnn("y ~ x + constant", data, **QUICK)
+        slope, plain = (pn.slopes(fit, "x", debias=on).table.iloc[0] for on in (True, False))
+        ratios.append((slope.upper - slope.lower) / (plain.upper - plain.lower))
+        covered += slope.lower < 1 < slope.upper
+    assert np.median(ratios) < 1.2 and covered >= 4
     assert fit.relevance.relevance["constant"] == 0
 
 
