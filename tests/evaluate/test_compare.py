@@ -127,7 +127,8 @@ def test_arrays_and_a_test_set_alone(ozone):
 
 def test_sparse_inputs_leave_the_null_model_and_a_reason():
     data = {"text": ["good fun", "bad dull"] * 20, "y": ["up", "down"] * 20}
-    result = pn.compare(pn.mlp("y ~ words(text)", data, hidden=(2,), epochs=5, seed=1), folds=2)
+    fit = pn.mlp("y ~ words(text)", data, 2, activation="tanh", learning_rate=0.05, seed=1)
+    result = pn.compare(fit, folds=2, seed=1)
     assert len(result.table) == 2
     assert "The linear model is left out: it cannot take sparse inputs" in str(result)
 

@@ -1,6 +1,5 @@
 """Splitters, held-out predictions as a classifier's, and levels that were never seen."""
 
-import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression, LogisticRegression

@@ -284,7 +284,7 @@ def test_what_r_cannot_predict_is_named(tmp_path):
         return 2 * x
 
     refused = {
-        "mlp": pn.mlp("y ~ x", DATA, hidden=(3,), epochs=60, seed=1),
+        "mlp": pn.mlp("y ~ x", DATA, 3, activation="tanh", optimizer="bfgs", decay=0.1, seed=1),
         "double": pn.nnet("y ~ double(x)", DATA, 1, decay=0.1, seed=1),
         "np.cbrt": net("y ~ np.cbrt(x)"),
         "avnnet": pn.avnnet("h ~ x + y + z", DATA, 2, repeats=2, decay=0.01, seed=1),

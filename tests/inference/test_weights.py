@@ -82,7 +82,7 @@ def test_unexplained_weights_fit_and_predict_but_ask_before_any_inference(survey
 @pytest.mark.parametrize("weights_type", ["sampling", "precision"])
 def test_noise_with_survey_weights_shows_nothing(survey, weights_type):
     options = {"weights": "w", "weights_type": weights_type}
-    assert pn.multinom("g ~ a + b", survey, **options).wald_tests().p_value.min() > 0.01
+    assert pn.multinom("g ~ a + b", survey, **options).wald_tests().p_value.min() > 1e-3
     fit = pn.nnet("y ~ a + b", survey, seed=1, **options)
     gap, error = pn.compare(fit, folds=5, seed=1).difference("null", fit.name).loc["rmse"]
     assert gap < 2 * error

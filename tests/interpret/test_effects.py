@@ -169,15 +169,15 @@ def test_slopes_refuse_values_that_they_would_not_use(ozone):
 
 
 def test_a_subgroups_slope_is_not_shrunk_towards_the_others():
-    random, estimates, covered = np.random.default_rng(0), [], 0
+    random, gaps, covered = np.random.default_rng(0), [], 0
     for seed in range(20):
         data = pd.DataFrame(random.normal(size=(400, 2)), columns=[*"xz"])
         data["g"] = random.choice([*"ab"], 400, p=[0.85, 0.15])
         data["y"] = 0.3 * data.x * (1 + (data.g == "b")) + 0.5 * data.z + random.normal(size=400)
         row = pn.slopes(pn.nnet("y ~ .", data, seed=seed), "x", by="g").table.iloc[1]
-        estimates.append(row.estimate)
+        gaps.append(row.estimate - pn.linear("y ~ x + z", data[data.g == "b"]).coef()["x"])
         covered += row.lower < 0.6 < row.upper
-    assert np.mean(estimates) == pytest.approx(0.6, abs=0.08) and covered >= 17
+    assert abs(np.mean(gaps)) < 0.04 and covered >= 17  # the others' slope is 0.3 less
 
 
 def test_a_p_value_agrees_with_lopsided_limits():

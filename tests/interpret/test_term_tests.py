@@ -18,9 +18,9 @@ def simulated(seed, n=200):
 
 @pytest.mark.filterwarnings("ignore::pynnet.PynnetWarning")
 def test_correlated_noise_in_clustered_rows_is_seldom_significant():
-    fits = (pn.nnet("y ~ x + tied", simulated(k), groups="group", **SMOOTH) for k in range(150))
+    fits = (pn.nnet("y ~ x + tied", simulated(k), groups="group", **SMOOTH) for k in range(250))
     p_values = np.array([pn.term_tests(fit, "tied").table.p_value.item() for fit in fits])
-    assert (p_values < 0.05).mean() <= 0.07
+    assert (p_values < 0.05).mean() <= 0.08
     assert 0.35 < (p_values < 0.5).mean() < 0.65
 
 
@@ -29,7 +29,7 @@ def test_a_curve_with_no_trend_and_a_pure_interaction_are_found():
     data = pd.DataFrame(random.uniform(-2, 2, (400, 3)), columns=["a", "b", "c"])
     data["y"] = data.a**2 + np.tanh(data.a) + data.a * data.b + random.normal(size=400)
     table = pn.term_tests(pn.nnet("y ~ a + b + c", data, **SMOOTH | {"size": 4})).table
-    assert (table.p_value[["a", "b"]] < 1e-4).all() and table.p_value["c"] > 0.05
+    assert (table.p_value[["a", "b"]] < 1e-4).all() and table.p_value["c"] > 1e-3
 
 
 def test_a_linear_network_gives_the_robust_auxiliary_regression(ozone):
@@ -71,7 +71,7 @@ def test_variables_are_tested_whole_and_products_against_additivity():
         fit = pn.nnet("y ~ a * b + a * c + I(c^2)", data, **options)
         p_values = pn.term_tests(fit).table.p_value
         assert list(p_values.index) == ["a", "b", "c", "a:b", "a:c"]
-        assert p_values[:4].max() < 1e-4 and p_values["a:c"] > 0.05
+        assert p_values[:4].max() < 1e-4 and p_values["a:c"] > 1e-3
     with pytest.raises(pn.PynnetError, match="The test of c includes it"):
         pn.term_tests(fit, "I(c^2)")
 

@@ -119,9 +119,10 @@ def test_the_summary_shows_an_overfit_and_names_a_step(ozone):
     data = simulated(lambda a, b: 0.1 * a, 80, seed=1)
     text = str(pn.nnet("y ~ .", data, 5, decay=1e-3, standardize=True, seed=1).summary())
     assert "Cross-validated R-squared -" in text and "worse than the null model" in text
-    fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.001, seed=1)
+    # The lowest minima have a step. Ten starts find one only half the time.
+    fit = pn.nnet("O3 ~ temp + ibh", ozone, 2, decay=0.001, restarts=100, seed=1)
     assert "(mostly in ibh) has become a step" in str(fit.summary())
-    assert "step" not in str(fit.update(decay=None).summary())
+    assert "step" not in str(fit.update(decay=None, restarts=None).summary())
 
 
 def test_a_continuous_response_gets_linear_outputs_in_any_range(ozone):

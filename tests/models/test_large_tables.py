@@ -102,13 +102,20 @@ def test_an_additive_model_of_many_classes_is_close_to_that_of_the_whole_hessian
 
 
 def test_the_plain_call_converges_on_a_panel_with_little_noise(monkeypatch):
-    monkeypatch.setitem(MAXIT, "bfgs", 500)
+    monkeypatch.setitem(MAXIT, "bfgs", 1000)  # half the default, to save time
     random, unit = np.random.default_rng(0), np.arange(800) % 40
     data = pd.DataFrame(random.normal(size=(800, 2)), columns=[*"ab"]).assign(g=unit.astype(str))
     level, slope = random.normal(size=(2, 40))[:, unit]
     data["y"] = level + slope * np.tanh(data.a) + data.b**2 + random.normal(0, 0.02, 800)
     fit = pn.nnet("y ~ a + b + factor(g)", data, seed=1)
-    assert fit.convergence == 0 and fit.restarts.iterations.max() > 500
+    assert fit.convergence == 0
+
+
+@pytest.mark.filterwarnings("ignore:The search had not converged")
+def test_the_plain_calls_best_start_gets_as_many_iterations_again(ozone, monkeypatch):
+    monkeypatch.setitem(MAXIT, "bfgs", 10)
+    iterations = pn.nnet("O3 ~ .", ozone, seed=1).restarts.iterations
+    assert sorted(iterations)[-2:] == [10, 20]
 
 
 @pytest.mark.parametrize("far", [20, 60, 2000])

@@ -84,7 +84,7 @@ def test_sandwiches_of_several_classes_match_statsmodels():
 
 def test_clustered_tests_keep_their_level():
     random, groups, p_values = np.random.default_rng(3), np.repeat(np.arange(30), 10), []
-    for _ in range(300):
+    for _ in range(600):
         x = random.normal(size=(30, 1))[groups] + random.normal(size=(300, 1))
         y = (random.normal(size=(30, 4))[groups] + random.gumbel(size=(300, 4))).argmax(axis=1)
         p_values.append(pn.multinom(x, y, groups=groups).null_test()["p_value"])
@@ -286,7 +286,7 @@ def test_slopes_match_statsmodels_and_the_bootstrap_agrees():
     slopes = pn.slopes(fit).table
     assert_allclose(slopes.estimate, flat(peer.margeff), atol=1e-5)
     assert_allclose((slopes.upper - slopes.lower) / 3.919928, flat(peer.margeff_se), rtol=1e-3)
-    booted = pn.slopes(pn.bootstrap(fit, 400, seed=1)).table
+    booted = pn.slopes(pn.bootstrap(fit, 2000, seed=1)).table
     assert_allclose(booted.upper - booted.lower, slopes.upper - slopes.lower, rtol=0.25)
     assert_allclose(pn.effects(fit).table.groupby("value").fit.sum(), 1)
 

@@ -52,7 +52,7 @@ def test_groups_given_later_are_read_as_at_the_fit(ozone, form):
 
 def test_bagging_resamples_the_cases_of_a_table():
     table = pd.DataFrame({"x": [0.0, 1.0, 2.0], "a": [90, 50, 10], "b": [10, 50, 90]})
-    fit = pn.avnnet("cbind(a, b) ~ x", table, softmax=True, bag=True, repeats=20, **QUICK)
+    fit = pn.avnnet("cbind(a, b) ~ x", table, softmax=True, bag=True, repeats=60, **QUICK)
     shares = np.array([member.predict(table).to_numpy()[1, 0] for member in fit.members])
     assert 0.01 < shares.std() < 0.07  # a share of 100 cases has a standard deviation of 0.05
 
@@ -93,6 +93,7 @@ def test_every_model_finds_the_same_aliased_columns(gap):
     assert pn.additive("lwt ~ age + twin", data).rss <= same_span.rss * (1 + 1e-6)
 
 
+@pytest.mark.filterwarnings("ignore:The fit is no better")  # smoking says little of either
 @pytest.mark.parametrize("formula", ["factor(low) ~ lwt + age", "cbind(lwt, age) ~ smoke"])
 def test_an_mlps_history_has_the_scores_of_score(formula):
     options = {"learning_rate": 0.1, "epochs": 150, "hidden": 30, "seed": 1}
@@ -122,7 +123,7 @@ def test_a_linear_models_slopes_are_its_coefficients(ozone):
     assert_allclose(pn.slopes(fit).table[["lower", "upper"]], theirs.conf_int()[1:], rtol=1e-6)
     limits = theirs.get_prediction(ozone).conf_int(obs=True)
     assert_allclose(fit.predict(ozone, interval="prediction")[["lower", "upper"]], limits)
-    resampled = pn.bootstrap(fit, 400, seed=1).confint()
+    resampled = pn.bootstrap(fit, 1000, seed=1).confint()
     robust = theirs.get_robustcov_results("HC0").bse
     assert_allclose((resampled.upper - resampled.lower) / 3.92, robust, rtol=0.15)
 

@@ -1,6 +1,7 @@
 """Responses and offsets in awkward units, and calls repeated after pickling."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def test_unequal_responses_warn_and_keep_the_criterion(table):
     assert_allclose(fit.value, fit.rss + 1e-4 * np.sum(fit.wts**2), rtol=1e-9)
 
 
-@pytest.mark.parametrize("fitter", [pn.nnet, pn.mlp, pn.avnnet])
+@pytest.mark.parametrize("fitter", [pn.nnet, partial(pn.mlp, activation="tanh"), pn.avnnet])
 def test_standardizing_with_an_offset_equals_fitting_the_difference(table, fitter):
     options = {"decay": 0.1, "standardize": True, "seed": 1}
     offset = fitter("I(p + base) ~ a + offset(base)", table, 2, **options)
@@ -98,7 +99,7 @@ def test_leaving_decay_out_is_advised_only_where_one_would_be_chosen(table, opti
 
 def test_a_warning_about_one_network_of_an_average_says_so(table):
     with pytest.warns(pn.PynnetWarning, match="one of the networks .* not converged"):
-        pn.avnnet("p ~ a", table, 2, decay=0.1, maxit=2, seed=1)
+        pn.avnnet("p ~ a", table, 2, decay=0.1, maxit=6, seed=1)
 
 
 def test_notes_about_weights_fit_the_weights_that_were_given(table):
