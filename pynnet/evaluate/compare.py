@@ -215,11 +215,13 @@ def compare(
             "The families differ, so the loss is minus the log-likelihood of a row.\n"
             f"The baselines are {first.family}."
         )
-    source = first.source.lasting(sample)
-    models |= {name: replace(each.fit(sample), source=source) for name, each in baselines.items()}
+    source, plain = first.source.lasting(sample), sample.without_smooths()
+    models |= {name: replace(each.fit(plain), source=source) for name, each in baselines.items()}
     table = pd.DataFrame([_in_sample(fit, scorer) for fit in models.values()], list(models))
     heading = [f"Models of {first.design.response.name}: {rows_text(sample)}"]
-    if len({tuple(fit.design.terms) for fit in models.values()}) > 1:
+    if plain is not sample:
+        notes.append(f"The baselines have the terms of {next(iter(models))}, without s().")
+    elif len({tuple(fit.design.terms) for fit in models.values()}) > 1:
         notes.append(f"The baselines have the terms of {next(iter(models))}.")
     test: dict[str, Any] = {}
     fold_scores, errors, cases, dealt = None, np.empty(0), sample, None
@@ -249,7 +251,7 @@ def compare(
 def _cautions(
     models: dict[str, Fit], sample: Sample, cases: Sample, folds: Folds | None, n_jobs: int | None
 ) -> list[str]:
-    cause = "Fractional counts" if sample.weights_type == "frequency" else "These weights"
+    cause = "Fractional counts" if sample.cases.are_counts else "These weights"
     notes = [] if models["null"].has_likelihood else [f"{cause} give no AIC."]
     return notes + separation_notes(models, cases, folds, n_jobs)
 
@@ -260,7 +262,7 @@ def _in_sample(fit: Fit, scorer: Scorer) -> dict[str, float]:
     elif scorer.family.least_squares:
         quality = {"r_squared": round(fit.r_squared, 14) + 0.0}  # so that the null model's is 0
     elif scorer.family.logarithmic:  # under one theta, if there is one, so that they compare
-        quality = {"deviance": fit._deviance(scorer.family, fit.fitted)}
+        quality = {"deviance": fit.deviance_under(scorer.family, fit.fitted)}
     else:
         quality = {"deviance": fit.deviance}
     has_aic = fit.has_likelihood and np.isfinite(fit.edf)
@@ -287,10 +289,10 @@ def _held_out(
             dealt[fit.sample] = as_cases(grouped, fit.family)
             if len(dealt[fit.sample]) != len(cases):  # a factor keeps rows of no weight; 0/1 do not
                 dealt[fit.sample] = grouped.take(np.isin(sample.rows, cases.rows), relearn=False)
-    own = [(fit._for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
+    own = [(fit.for_refit(), dealt[fit.sample]) for fit in fits if fit.recipe.portable]
     stacks = map(iter, held_out_predictions(own, folds, n_jobs, densities))
     return [
-        stacked([next(stack) if fit.recipe.portable else fit._held_out(fold) for fit in fits])
+        stacked([next(stack) if fit.recipe.portable else fit.predict_fold(fold) for fit in fits])
         for fold, stack in zip(folds.each, stacks, strict=True)
     ]
 
@@ -315,7 +317,7 @@ def _on_new_data(
 ) -> tuple[dict[str, Any], str]:
     """Score every model on the rows that all of them can predict."""
     x, y = x_and_y(newdata)
-    predicted = stacked([fit._scored(x) for fit in models.values()])
+    predicted = stacked([fit.scored_rows(x) for fit in models.values()])
     first = next(iter(models.values()))
     observed, weights = observed_in(first, x, predicted.shape[1], y)
     if isinstance(scorer, DensityScorer):

@@ -10,7 +10,8 @@ import numpy as np
 from pynnet.arrays import Floats
 from pynnet.blas import single_blas_thread
 from pynnet.data.inputs import Inputs
-from pynnet.inference.uncertainty import Uncertainty, around, summed, t_quantile
+from pynnet.inference.covariance import t_quantile
+from pynnet.inference.uncertainty import Uncertainty, around, summed
 from pynnet.predictors.predictor import Parametric
 
 
@@ -84,7 +85,7 @@ class Delta(Uncertainty):
         if scale is family:
             return self._limits_from_links(inputs, level)
         outputs = predictor.outputs(inputs)
-        if family.joint and family.in_r:  # the links keep a sure class's digits
+        if family.softmax:  # the links keep a sure class's digits
             odds, moves = _log_odds(predictor.outputs(inputs, True), self._link_moves(inputs))
             minima = _log_odds(self._at_minima(inputs, True), moves[:0, None])[0]
         else:  # a canonical link's slope is one over the variance

@@ -9,7 +9,7 @@ from pynnet.arrays import Floats
 from pynnet.data.cases import Cases
 from pynnet.errors import PynnetError
 from pynnet.families.family import Family
-from pynnet.inference.uncertainty import t_quantile
+from pynnet.inference.covariance import t_quantile
 from pynnet.predictors.predictor import Predictor
 
 _ANGLES = np.linspace(0, np.pi / 2, 9)[:, None, None, None]  # they miss at most 0.5% of a reach
@@ -98,8 +98,9 @@ def _has_trials(family: Family, targets: Floats, cases: Cases) -> bool:
 def check_predictable(predictor: Predictor, targets: Floats, cases: Cases, type: str) -> None:
     """Refuse a prediction interval for classes, or on the link's scale."""
     family = predictor.family
-    shares = family.probability and not family.least_squares
-    if not family.is_scattered(targets) or (shares and not _has_trials(family, targets, cases)):
+    if not family.has_dispersion(targets) or (
+        family.of_classes and not _has_trials(family, targets, cases)
+    ):
         raise PynnetError(
             f"{predictor.response.name} is fitted as classes, so has no prediction interval. "
             'interval="confidence" gives an interval for its probability.'

@@ -18,7 +18,8 @@ from pynnet.arrays import Floats, Ints
 from pynnet.data.targets import split_counts
 from pynnet.display import LINE_WIDTH, Part, Result, listed
 from pynnet.errors import PynnetError
-from pynnet.inference.uncertainty import Uncertainty, t_quantile
+from pynnet.inference.covariance import t_quantile
+from pynnet.inference.uncertainty import Uncertainty
 from pynnet.interpret.contrasts import CONTRASTS, Average, Averager
 from pynnet.interpret.debiasing import Debiaser
 from pynnet.interpret.variables import Rows, as_values, output_label, shown_outputs
@@ -126,11 +127,11 @@ def slopes(
     rows, refusal = Rows.of(cases), ""
     names, ends = rows.choose(variables), variables if isinstance(variables, Mapping) else {}
     try:
-        uncertainty = known or fit._delta()
+        uncertainty = known or fit.uncertainty()
     except PynnetError as error:
         uncertainty, refusal = Uncertainty(fit.predictor), f"No intervals. {error}"
     # Censored rows have no residuals that could show what was shrunk away.
-    corrected = flag("debias", debias) and fit._bias().shrunk and not fit.family.censored
+    corrected = flag("debias", debias) and fit.shrinkage().shrunk and not fit.family.censored
     debiaser = Debiaser(fit, cases) if corrected else None
     groups = _column_names(by)
     parts = list(_subgroups(fit, rows, origin[cases.weights > 0], groups, at))

@@ -1,25 +1,22 @@
 """The Bayesian network: the model, and its fit."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 import pandas as pd
 
-from pynnet.arguments import share
 from pynnet.arrays import Floats, Ints
 from pynnet.data.inputs import Inputs
-from pynnet.data.labels import labelled_limits, like
-from pynnet.data.observed import known_groups, precisions
+from pynnet.data.observed import known_groups
 from pynnet.data.sample import Sample
 from pynnet.data.source import Source
 from pynnet.display import Part, Summary, counted
 from pynnet.errors import PynnetError
-from pynnet.inference.noise import Noise, check_predictable
+from pynnet.inference.noise import Noise
 from pynnet.inference.posterior import Drawn
-from pynnet.inference.uncertainty import Bias, Uncertainty
+from pynnet.inference.uncertainty import Bias
 from pynnet.models.bnn.arguments import DRAWS, BnnArguments, Standardized
 from pynnet.models.bnn.export import to_arviz
 from pynnet.models.bnn.likelihood import (
@@ -166,7 +163,7 @@ class BnnFit(Fit):
         draws, names = self.predictor.intercepts, self.predictor.link_names
         if not draws.size:
             raise PynnetError("This fit has no random intercepts. Give bnn the groups.")
-        limits = self._delta().summarised(draws, 0.95, link=True)
+        limits = self.uncertainty().summarised(draws, 0.95, link=True)
         index = self._labels
         if draws.shape[-1] > 1:
             index = pd.MultiIndex.from_product([index, names], names=[index.name, "output"])
@@ -254,38 +251,34 @@ class BnnFit(Fit):
             return None
         return known_groups(self.sample, self.recipe.group_labels, newdata)
 
-    def _outputs(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
+    @override
+    def outputs_for(self, inputs: Inputs, newdata: Any, link: bool) -> Floats:
         return self.predictor.outputs(inputs, link, self._groups(newdata))
 
-    def _limits(
-        self,
-        uncertainty: Uncertainty,
-        noise: Callable[[], Noise],
-        newdata: Any,
-        type: str,
-        interval: str,
-        level: float,
-    ) -> Any:
-        drawn = Drawn(self.predictor, groups=self._groups(newdata))
-        if interval != "prediction":
-            return super()._limits(drawn, noise, newdata, type, interval, level)
-        check_predictable(self.predictor, self.targets, self.sample.cases, type)
-        inputs = self.sample.inputs if newdata is None else self.design.inputs(newdata)
-        weights = precisions(self.sample, newdata, len(inputs))
-        limits = drawn.response_limits(inputs, share("level", level), weights)
-        return like(newdata, labelled_limits(self.sample, inputs, limits, self.output_names[:1]))
+    def _row_uncertainty(self, newdata: Any) -> Drawn:
+        return Drawn(self.predictor, groups=self._groups(newdata))
 
-    def _delta(self) -> Drawn:
+    @override
+    def uncertainty(self) -> Drawn:
         return Drawn(self.predictor, "" if self.converged else " The chains disagree.")
 
-    def _bias(self) -> Bias:
+    @override
+    def noise(self) -> Noise:
+        family, (a, b) = self.family, self.predictor.overdispersion
+        dispersion = self.predictor.dispersions.mean() if family.free_dispersion else 1 + a
+        return Noise(family, np.array([dispersion]), np.inf, growth=b)
+
+    @override
+    def shrinkage(self) -> Bias:
         return Bias(shrunk=True)
 
-    def _unselected(self) -> BnnModel:
+    @override
+    def as_selected(self) -> BnnModel:
         grouped = bool(self.predictor.intercepts.size)
         return replace(self.recipe, family=self.family, group_labels=None, has_intercepts=grouped)
 
-    def _refit(self, cases: Sample, rows: Ints) -> Refit:
+    @override
+    def refitter(self, cases: Sample, rows: Ints) -> Refit:
         raise PynnetError(
             "A bnn needs no bootstrap: its intervals come from its draws. Give the fit itself to "
             'effects() and slopes(), or use predict(interval="confidence").'
