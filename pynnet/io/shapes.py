@@ -95,6 +95,7 @@ def _design(design: Design) -> None:
     require(all(part.label == label for label, part in expressions.items()), "the terms")
     require(response.levels == response.expression.levels, "the classes")
     require(len(design.indicator) == len(design.columns), "the columns")
+    require(design.formula is None or all(bag.tree for bag in design.bags.values()), "the terms")
     trees = [part.tree for part in (response.expression, *expressions.values())]
     names = {*design.variables, *(name for tree in trees for name in names_in(tree))}
     require(names <= design.prototypes.keys(), "the variables")

@@ -181,6 +181,15 @@ def test_an_edited_file_is_refused(old, new, message, fits, path):
         pn.load(path)
 
 
+def test_a_text_term_without_its_expression_is_refused(fits, path):
+    pn.save(fits["mlp_text"], path)
+    document = json.loads(members(path)["fit.json"])
+    document["predictor"]["design"]["bags"][1][1]["tree"] = None
+    rewrite(path, members(path) | {"fit.json": json.dumps(document)})
+    with pytest.raises(PynnetError, match="the terms"):
+        pn.load(path)
+
+
 @pytest.mark.parametrize("kind", ["nnet", "multinom", "avnnet", "mlp", "mlp_text"])
 def test_arrays_that_kernels_read_must_agree(kind, fits, path):
     pn.save(fits[kind], path)
