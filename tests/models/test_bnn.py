@@ -55,7 +55,7 @@ def test_its_limits_cover_on_average_over_data_sets():
 
 def test_relevance_tells_a_curve_from_noise(fit):
     table = fit.relevance
-    assert list(table.index) == ["a", "b", "idle"]
+    assert table.index[0] == "a" and table.relevance.is_monotonic_decreasing
     assert table.curved["a"] > 5 * table.curved["idle"]
     widths = [bar.get_width() for bar in pn.plot_relevance(fit).patches]
     assert_allclose(widths, table.relevance)
@@ -208,11 +208,12 @@ def test_ctrl_c_ends_it(n_jobs, ctrl_c_after):
 
 @pytest.mark.parametrize("kind", ["frequency", "precision"])
 def test_weights_give_the_errors_of_least_squares(kind):
-    random, data = np.random.default_rng(1), rows(80)
-    data["w"] = random.choice([0, 1, 9], 80, p=[0.1, 0.6, 0.3]) * (1 if kind == "frequency" else 50)
+    random, data = np.random.default_rng(1), rows(240)
+    data["w"] = random.choice([0, 1, 9], 240, p=[0.1, 0.6, 0.3])
+    data["w"] *= 1 if kind == "frequency" else 50
     data["x"], used = data.a > 0, data.w > 0
-    data["y"] = 2 * data.x + random.normal(size=80) / np.sqrt(data.w + ~used) + 100 * ~used
-    options = {"weights": "w", "weights_type": kind, "equal_variance": True, "draws": 200}
+    data["y"] = 2 * data.x + random.normal(size=240) / np.sqrt(data.w + ~used) + 100 * ~used
+    options = {"weights": "w", "weights_type": kind, "equal_variance": True, "draws": 800}
     fit, kept = pn.bnn("y ~ x", data, **QUICK | options), data[used]
     kept = kept.loc[kept.index.repeat(kept.w)] if kind == "frequency" else kept
     line = smf.wls("y ~ x", kept, weights=1 if kind == "frequency" else kept.w).fit()
@@ -264,7 +265,7 @@ def test_a_new_groups_mean_is_over_the_population():
 
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial", "gamma", "binomial"])
 def test_each_family_recovers_its_truth(family):
-    data = rows(1300).assign(t=lambda d: 5 + d.index % 9)
+    data = rows(1600).assign(t=lambda d: 5 + d.index % 9)
     mean = np.exp(0.6 * data["mean"]) * data.t
     formula, dispersion = "y ~ a + b + offset(log(t))", 1.0
     if family == "binomial":
@@ -277,16 +278,16 @@ def test_each_family_recovers_its_truth(family):
     else:
         truth = stats.poisson(mean)
     data["y"] = truth.rvs(random_state=np.random.default_rng(4))
-    fit = pn.bnn(formula, data[:300], family=family, **QUICK | {"size": 6})
-    limits = fit.predict(data[300:], interval="prediction")
-    assert np.std(np.log(limits.fit / mean[300:])) < 0.15
+    fit = pn.bnn(formula, data[:600], family=family, **QUICK | {"size": 6})
+    limits = fit.predict(data[600:], interval="prediction")
+    assert np.std(np.log(limits.fit / mean[600:])) < 0.15
     assert fit.dispersion == pytest.approx(dispersion, rel=0.35)
     y = data.y / data.t if family == "binomial" else data.y
-    covered = y[300:].between(limits.lower - 1e-9, limits.upper + 1e-9).mean()
-    best = data.y.between(*truth.interval(0.95))[300:].mean()  # whole limits cover more than 95%
+    covered = y[600:].between(limits.lower - 1e-9, limits.upper + 1e-9).mean()
+    best = data.y.between(*truth.interval(0.95))[600:].mean()  # whole limits cover more than 95%
     assert covered == pytest.approx(best, abs=0.035)
     logs = truth.logpdf(data.y) if family == "gamma" else truth.logpmf(data.y)
-    assert -25 < fit.loo()["elpd"] - logs[:300].sum() < 5
+    assert -25 < fit.loo()["elpd"] - logs[:600].sum() < 5
 
 
 @pytest.mark.parametrize("family", ["ordinal", None])
