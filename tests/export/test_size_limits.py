@@ -111,12 +111,12 @@ def test_millions_of_small_objects_are_refused(tmp_path):
     assert "more than the limit" in refusal(tmp_path / "fit.rds")
 
 
-def saved_with(fit, path, name, blocks):
+def saved_with(fit, path, name, blocks, level=None):
     """Save a fit, with these blocks of bytes in place of one member."""
     pn.save(fit, path)
     with (
         zipfile.ZipFile(io.BytesIO(path.read_bytes())) as old,
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as new,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as new,
     ):
         for other in set(old.namelist()) - {name}:
             new.writestr(zipfile.ZipInfo(other), old.read(other))
@@ -165,6 +165,6 @@ def test_a_fit_that_packs_very_well_opens_as_any_release_wrote_it(tmp_path):
     assert np.array_equal(pn.load(path).fitted, fit.fitted)
     with zipfile.ZipFile(path) as archive:
         document = archive.read("fit.json")
-    saved_with(fit, path, "fit.json", [document])  # packed, as by 0.1.0 and 0.2.0
+    saved_with(fit, path, "fit.json", [document], level=1)  # as 0.1.0 and 0.2.0 always did
     assert len(document) > 2**28 > 100 * path.stat().st_size
     assert np.array_equal(pn.load(path).fitted, fit.fitted)
