@@ -29,7 +29,7 @@ def test_confusion_and_roc_match_scikit_learn(vowels):
     assert_allclose(result.log_loss, metrics.log_loss(y, p, **weighted))
     squares = np.square(p - np.eye(11)[y]).sum(axis=1)
     assert_allclose(result.brier, np.average(squares, weights=weights))
-    expected = metrics.precision_recall_fscore_support(y, chosen, **weighted)
+    expected = metrics.precision_recall_fscore_support(y, chosen, average=None, **weighted)
     assert_allclose(result.classes[["precision", "recall", "f1", "cases"]].T, expected)
     assert result.pairs.cases[0] == (result.table * (1 - np.eye(11))).max(axis=None)
     area = metrics.roc_auc_score(y, p, multi_class="ovr", **weighted)

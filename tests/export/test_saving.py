@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import re
+import warnings
 import zipfile
 from dataclasses import fields
 from functools import reduce
@@ -28,7 +29,9 @@ ROWS = make_rows()
 
 @pytest.fixture(scope="module")
 def fits():
-    return make_fits(ROWS)
+    with warnings.catch_warnings():  # so small an mlp may learn nothing, and is saved all the same
+        warnings.filterwarnings("ignore", "The fit is no better")
+        return make_fits(ROWS)
 
 
 @pytest.fixture
