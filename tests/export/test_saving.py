@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import re
+import warnings
 import zipfile
 from dataclasses import fields
 from functools import reduce
@@ -28,7 +29,9 @@ ROWS = make_rows()
 
 @pytest.fixture(scope="module")
 def fits():
-    return make_fits(ROWS)
+    with warnings.catch_warnings():  # so small an mlp may learn nothing, and is saved all the same
+        warnings.filterwarnings("ignore", "The fit is no better")
+        return make_fits(ROWS)
 
 
 @pytest.fixture
@@ -178,6 +181,15 @@ def test_an_edited_file_is_refused(old, new, message, fits, path):
     pn.save(fits["nnet"], path)
     rewrite(path, {name: content.replace(old, new) for name, content in members(path).items()})
     with pytest.raises(PynnetError, match=message):
+        pn.load(path)
+
+
+def test_a_text_term_without_its_expression_is_refused(fits, path):
+    pn.save(fits["mlp_text"], path)
+    document = json.loads(members(path)["fit.json"])
+    document["predictor"]["design"]["bags"][1][1]["tree"] = None
+    rewrite(path, members(path) | {"fit.json": json.dumps(document)})
+    with pytest.raises(PynnetError, match="the terms"):
         pn.load(path)
 
 
