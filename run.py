@@ -19,7 +19,7 @@ SITE = ["--doctree-dir", "build/doctrees", ".", "build/site"]
 # Each task's optional dependencies, and its commands.
 TASKS = {
     "example": ("", [["python", "vignettes/ozone.py"]]),
-    "test": ("[test]", [["pytest"]]),
+    "test": ("[test]", [["pytest", "--numprocesses=auto", "--maxprocesses=4"]]),
     "widths": ("[test]", [["pytest", *KERNEL_TESTS]]),
     "lint": (
         "[test,lint]",
