@@ -1,6 +1,7 @@
 """From counts to coefficients: by maximum likelihood, or with Firth's penalty."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from pynnet.optimize.restarts import Control
 from pynnet.optimize.whitening import Basis
 
 CONTROL = Control(1000, abstol=1e-8, reltol=1e-12)
+_PATIENCE = 500  # iterations: half the usual limit
 _START_CONTROL = Control(200, abstol=0.0, reltol=1e-8)  # loose, as it only finds a start
 _DRAWN_IN = (0.9, 0.99, 1.0)  # shares of a runaway to undo, as Firth's log odds are a few units
 
@@ -51,18 +53,32 @@ def maximum_likelihood(
         odds = np.delete(by_class - by_class[reference], reference, axis=0)
         links = odds[:, 0] + counts.x @ odds[:, 1:].T
         start = np.linalg.lstsq(basis.columns(counts.x), links, rcond=None)[0].T.ravel()
-    found = criterion.minimum(start, control, report)
+    # A search that is still going after so long has usually been given a poor scale.
+    first = replace(control, maxit=control.maxit if decay else min(control.maxit, _PATIENCE))
+    found = criterion.minimum(start, first, report)
+    if not found.converged and first != control:
+        basis, criterion, start = _rescaled(counts, basis, criterion, found.theta, reference)
+        found = criterion.minimum(start, control, report, spent=found.iterations)
     doubtful = found.converged and not found.proven and not decay
     separation = find_separation(criterion, found.theta, basis) if doubtful else None
     if doubtful and not separation:
-        # Far-out rows that are certain of their class may have set the coordinates' scale.
-        p = criterion.probabilities(found.theta)
-        local = Basis.of(counts.x, counts.cases * (p * (1 - p)).sum(axis=0), counts.intercept, 0)
-        if (local.aliased == basis.aliased).all():
-            start = local.same_as(basis, found.theta.reshape(len(p) - 1, -1)).ravel()
-            basis, criterion = local, Criterion.of(counts, local, reference, decay)
+        before = basis
+        basis, criterion, start = _rescaled(counts, basis, criterion, found.theta, reference)
+        if basis is not before:
             found = criterion.minimum(start, control, spent=found.iterations)
     return Estimate(basis, criterion, found, separation)
+
+
+def _rescaled(
+    counts: Counts, basis: Basis, criterion: Criterion, theta: Floats, reference: int
+) -> tuple[Basis, Criterion, Floats]:
+    """Change to coordinates whose scale is not set by far-out rows that are sure of their class."""
+    p = criterion.probabilities(theta)
+    local = Basis.of(counts.x, counts.cases * (p * (1 - p)).sum(axis=0), counts.intercept, 0)
+    if (local.aliased != basis.aliased).any():
+        return basis, criterion, theta
+    start = local.same_as(basis, theta.reshape(len(p) - 1, -1)).ravel()
+    return local, Criterion.of(counts, local, reference, 0.0), start
 
 
 def bias_reduced(
